@@ -1,0 +1,66 @@
+#include <cstring>
+#include <new>
+
+#include "backend/backend.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+#include "kernels/cpu/dispatch.hpp"
+#include "kernels/cpu/operations.hpp"
+
+namespace fewsense {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const Context& context) : context_(context) {}
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    static constexpr std::align_val_t cache_line{64};
+    return {std::memset(::operator new(bytes, cache_line), 0, bytes),
+            [](void* memory) { ::operator delete(memory, cache_line); }};
+  }
+
+  void copy(const void* from, void* to, std::size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+
+  void multiply(Factor<float> a, Factor<float> b, MatrixView<float> out, float scale,
+                float keep) override {
+    fewsense::multiply(context_, a, b, out, scale, keep);
+  }
+
+  void run(const Operation& operation) override {
+    // Enough work in a task to repay waking a thread.
+    constexpr Index task_work = 65536;
+    const auto [rows, row_work] = std::visit(
+        []<class Op>(const Op& op) -> std::pair<Index, Index> {
+          if constexpr (requires { op.row_work(); }) {
+            return {op.rows, op.row_work()};
+          } else if constexpr (HasLanes<Op>) {
+            return {op.rows, op.cols};
+          } else {
+            return {op.rows, 128};
+          }
+        },
+        operation);
+    parallel_blocks(context_, rows, 1 + task_work / (1 + row_work), [&](Index begin, Index end) {
+      dispatch([&](auto isa) { run_rows(isa, operation, begin, end); });
+    });
+  }
+
+ private:
+  const Context& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(const Context& context) {
+  return std::make_unique<CpuBackend>(context);
+}
+
+std::unique_ptr<Backend> make_backend(const Context& context) {
+  require(context.device == Device::cpu, "device is 'cuda', but this build has no CUDA support");
+  return make_cpu_backend(context);
+}
+
+}  // namespace fewsense

@@ -1,0 +1,45 @@
+#include "catalog/tasks.hpp"
+
+#include <algorithm>
+
+#include "cascade/tasks.hpp"
+#include "core/files.hpp"
+#include "core/require.hpp"
+#include "counts/tasks.hpp"
+#include "design/file.hpp"
+#include "projections/tasks.hpp"
+#include "sensors/tasks.hpp"
+#include "spectra/tasks.hpp"
+
+namespace fewsense {
+
+const Task& find_task(std::string_view name) {
+  static const std::vector<Task> tasks = [] {
+    std::vector<Task> all;
+    for (const auto& family :
+         {sensor_tasks(), count_tasks(), spectrum_tasks(), projection_tasks(), cascade_tasks()}) {
+      all.insert(all.end(), family.begin(), family.end());
+    }
+    return all;
+  }();
+  const auto found = std::ranges::find(tasks, name, &Task::name);
+  require(found != tasks.end(), "there is no task '", name, "' in this release of fewsense");
+  return *found;
+}
+
+Design fit(const Recipe& recipe, const Examples& examples, const Context& context) {
+  return find_task(recipe.task).fit(examples, Record::parse(recipe.options), context);
+}
+
+Design design_from_json(std::string_view text) { return read_design(text, find_task); }
+
+Design load_design(const std::filesystem::path& path) {
+  constexpr std::uintmax_t max_design_bytes = 2'000'000'000;
+  try {
+    return design_from_json(read_file(path, max_design_bytes));
+  } catch (const InvalidInput& error) {
+    refuse(path.string(), ": ", error.what());
+  }
+}
+
+}  // namespace fewsense

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "design/task.hpp"
+
+namespace fewsense {
+
+/// Refuses a name that no family has.
+const Task& find_task(std::string_view name);
+
+}  // namespace fewsense

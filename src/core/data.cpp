@@ -1,0 +1,174 @@
+#include "fewsense/data.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/require.hpp"
+
+namespace fewsense {
+namespace {
+
+constexpr Index max_extent = std::numeric_limits<std::int32_t>::max();
+
+Index index_at(const Data::Indices& indices, Index position) {
+  return std::visit([&](auto span) { return Index(span[position]); }, indices);
+}
+
+Index length_of(const Data::Indices& indices) {
+  return std::visit([](auto span) { return std::ssize(span); }, indices);
+}
+
+template <class Source, class T>
+void copy_dense_row(const Source* source, Index stride, std::span<T> out, const double* offsets) {
+  const Index n = std::ssize(out);
+  if (stride == 1 && offsets == nullptr) {
+    for (Index j = 0; j < n; ++j) out[j] = T(source[j]);
+  } else if (stride == 1) {
+    for (Index j = 0; j < n; ++j) out[j] = T(double(source[j]) - offsets[j]);
+  } else {
+    for (Index j = 0; j < n; ++j) {
+      out[j] = T(double(source[j * stride]) - (offsets == nullptr ? 0 : offsets[j]));
+    }
+  }
+}
+
+}  // namespace
+
+Data Data::dense(Values values, Index rows, Index cols, Index row_stride, Index col_stride) {
+  require_between("the number of rows", double(rows), 0, max_extent);
+  require_between("the number of columns", double(cols), 0, max_extent);
+  Data data;
+  data.values_ = values;
+  data.rows_ = rows;
+  data.cols_ = cols;
+  data.row_stride_ = row_stride;
+  data.col_stride_ = col_stride;
+  return data;
+}
+
+Data Data::sparse(Values values, Indices columns, Indices row_starts, Index cols) {
+  Data data = dense(values, length_of(row_starts) - 1, cols, 0, 0);
+  data.columns_ = columns;
+  data.row_starts_ = row_starts;
+  data.sparse_ = true;
+  std::visit(
+      [&](auto stored, auto starts) {
+        for (Index row = 0; row < data.rows_; ++row) {
+          require(0 <= starts[row] && starts[row] <= starts[row + 1] &&
+                      starts[row + 1] <= std::ssize(stored),
+                  "sparse row ", row, " lies outside the stored values");
+          Index previous = -1;
+          for (Index k = starts[row]; k < starts[row + 1]; previous = stored[k++]) {
+            require(previous < stored[k] && stored[k] < cols, "the columns of sparse row ", row,
+                    " must rise and stay below ", cols);
+          }
+        }
+      },
+      columns, row_starts);
+  return data;
+}
+
+bool Data::holds_integers() const {
+  return std::visit([]<class T>(const T*) { return std::is_integral_v<T>; }, values_);
+}
+
+Data Data::select_rows(std::span<const Index> rows) const {
+  std::vector<Index> selection;
+  selection.reserve(rows.size());
+  for (const Index row : rows) {
+    require(0 <= row && row < rows_, "there is no row ", row, " among ", rows_);
+    selection.push_back(stored_row(row));
+  }
+  Data data = *this;
+  data.rows_ = std::ssize(rows);
+  data.selection_ = std::make_shared<const std::vector<Index>>(std::move(selection));
+  return data;
+}
+
+// Calls visit(column, value) for a sparse row's stored cells in [first_col, end_col).
+template <class Visit>
+void Data::visit_stored(Index row, Index first_col, Index end_col, Visit visit) const {
+  const Index begin = index_at(row_starts_, stored_row(row));
+  const Index end = index_at(row_starts_, stored_row(row) + 1);
+  std::visit(
+      [&](const auto* values, auto columns) {
+        const auto first = columns.begin();
+        for (Index k = std::lower_bound(first + begin, first + end, first_col) - first;
+             k < end && columns[k] < end_col; ++k) {
+          visit(Index(columns[k]), double(values[k]));
+        }
+      },
+      values_, columns_);
+}
+
+template <class T>
+void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
+                      std::span<const double> offsets) const {
+  if (sparse_) {
+    const auto offset = [&](Index j) { return offsets.empty() ? 0 : offsets[j]; };
+    for (Index i = 0; i < out.rows; ++i) {
+      for (Index j = 0; j < out.cols; ++j) out(i, j) = T(0 - offset(j));
+      visit_stored(first_row + i, first_col, first_col + out.cols, [&](Index col, double value) {
+        out(i, col - first_col) = T(value - offset(col - first_col));
+      });
+    }
+    return;
+  }
+  // Column-major cells are read in narrow strips, which stay in cache from one row to the next.
+  const Index strip = col_stride_ == 1 ? out.cols : 16;
+  std::visit(
+      [&](const auto* values) {
+        for (Index j = 0; j < out.cols; j += strip) {
+          for (Index i = 0; i < out.rows; ++i) {
+            copy_dense_row(
+                values + stored_row(first_row + i) * row_stride_ + (first_col + j) * col_stride_,
+                col_stride_, out.row(i).subspan(j, std::min(strip, out.cols - j)),
+                offsets.empty() ? nullptr : offsets.data() + j);
+          }
+        }
+      },
+      values_);
+}
+
+template void Data::read_block(Index, Index, MatrixView<double>, std::span<const double>) const;
+template void Data::read_block(Index, Index, MatrixView<float>, std::span<const double>) const;
+
+void Data::read_columns(Index first_row, std::span<const Index> columns,
+                        MatrixView<double> out) const {
+  for (Index i = 0; i < out.rows; ++i) {
+    if (sparse_) {
+      for (Index j = 0; j < out.cols; ++j) {
+        read_block(first_row + i, columns[j], out.block(i, j, 1, 1));
+      }
+      continue;
+    }
+    std::visit(
+        [&](const auto* values) {
+          const auto* row = values + stored_row(first_row + i) * row_stride_;
+          for (Index j = 0; j < out.cols; ++j) out(i, j) = double(row[columns[j] * col_stride_]);
+        },
+        values_);
+  }
+}
+
+void Data::read_nonzeros(Index row, Nonzeros& out) const {
+  out.columns.clear();
+  out.values.clear();
+  const auto keep = [&](Index col, double value) {
+    if (value == 0) return;
+    out.columns.push_back(std::int32_t(col));
+    out.values.push_back(value);
+  };
+  if (sparse_) {
+    visit_stored(row, 0, cols_, keep);
+    return;
+  }
+  std::visit(
+      [&](const auto* values) {
+        const auto* cells = values + stored_row(row) * row_stride_;
+        for (Index j = 0; j < cols_; ++j) keep(j, double(cells[j * col_stride_]));
+      },
+      values_);
+}
+
+}  // namespace fewsense

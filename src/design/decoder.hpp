@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "core/examples.hpp"
+#include "core/record.hpp"
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// The part of a design that turns readings into an answer. It never changes once made.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  virtual Index n_readings() const = 0;
+  virtual Index n_outputs() const = 0;
+  /// Readings are checked against this before they reach the decoder.
+  virtual ValueRule reading_rule() const { return {.may_be_missing = true}; }
+  virtual bool gives_deviations() const { return false; }
+  virtual Index workspace_size() const { return 0; }
+
+  /// Decodes one sample without allocating, as an instrument's control loop needs. `deviations` is
+  /// empty unless they are wanted. Returns false if the readings fit nothing that the design knows.
+  virtual bool decode_one(std::span<const double> readings, std::span<double> values,
+                          std::span<double> deviations, std::span<double> workspace) const = 0;
+
+  /// Decodes rows [begin, end) into the same rows of `answers`, on this thread. Override it where
+  /// a product over the block, or skipping zeros, beats `decode_one` on each row.
+  virtual void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const;
+
+  /// What the instrument reads from full-width rows. Override it where that is more than the sensed
+  /// columns, the masks' sums or the projections.
+  virtual Matrix measure(const Design& design, const Data& rows, const Context& context) const;
+
+  /// Refuses a design, as read from a file, whose other parts do not fit this decoder.
+  virtual void check(const Design& design) const;
+
+  /// What its task's `read_decoder` takes.
+  virtual Record write() const = 0;
+};
+
+}  // namespace fewsense

@@ -1,0 +1,31 @@
+#include "design/task.hpp"
+
+#include "core/require.hpp"
+
+namespace fewsense {
+
+Design begin_design(std::string_view task, const Record& options, Question question,
+                    const Examples& examples, const Context& context) {
+  check_shapes(examples);
+  Design design{.recipe = {std::string(task), options.dump()},
+                .seed = context.seed,
+                .question = question,
+                .measurements = {.n_columns = examples.rows.cols()},
+                .column_names = examples.column_names};
+  if (question == Question::targets || question == Question::amounts) {
+    design.output_names = examples.output_names;
+  }
+  if (question != Question::label) return design;
+
+  const std::vector<Index> sizes = class_sizes(examples);
+  design.output_names = class_names(examples);
+  for (std::size_t label = 0; label < sizes.size(); ++label) {
+    if (sizes[label] != 1) continue;
+    design.warnings.push_back(concat(
+        "class '", design.output_names[label],
+        "' has only one row: it is used for training, but no accuracy can be measured for it"));
+  }
+  return design;
+}
+
+}  // namespace fewsense

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fewsense/data.hpp"
+
+namespace fewsense {
+
+/// Row numbers, rising.
+struct Split {
+  std::vector<Index> train;
+  std::vector<Index> test;
+};
+
+/// Up to `n_folds` splits whose test rows do not overlap; fewer, perhaps none, if the rows are too
+/// few. Subjects stay whole. Otherwise a time series is cut into blocks of neighbours, and other
+/// rows are dealt at random, class by class. A class never lies wholly in a test side: one that
+/// would, such as a class of one row, stays in training with the rest of its subjects' rows.
+std::vector<Split> make_folds(const Examples& examples, int n_folds, std::uint64_t seed);
+
+/// The last of `n_folds` folds, so that a time series is tested on its end. If the rows are too few
+/// to hold any out, `test` is empty.
+Split hold_out(const Examples& examples, int n_folds, std::uint64_t seed);
+
+}  // namespace fewsense

@@ -1,0 +1,34 @@
+#pragma once
+
+// Only for *.simd.cpp files, whose other functions belong in an unnamed namespace or take the tag:
+// the linker keeps one copy of any that share a name.
+
+#include <xsimd/xsimd.hpp>
+
+#include "kernels/cpu/dispatch.hpp"
+#include "kernels/portable.hpp"
+
+namespace fewsense {
+
+#if defined(__AVX512F__)
+using ThisIsa = Avx512;
+#elif defined(__AVX2__)
+using ThisIsa = Avx2;
+#else
+using ThisIsa = Baseline;
+#endif
+
+template <class T>
+using Lanes = xsimd::batch<T>;
+
+/// The sum of a batch's lanes. xsimd's own changed its name between the releases that we support.
+template <class T>
+FEWSENSE_SHARED T sum_lanes(Lanes<T> lanes) {
+#if XSIMD_VERSION_MAJOR >= 9
+  return xsimd::reduce_add(lanes);
+#else
+  return xsimd::hadd(lanes);
+#endif
+}
+
+}  // namespace fewsense

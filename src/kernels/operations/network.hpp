@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/adam.hpp"
+
+namespace fewsense {
+
+struct GatherRows {
+  Index rows, cols;
+  const float* source;
+  const std::int32_t* source_rows;
+  float* out;
+
+  template <class V>
+  FEWSENSE_SHARED void lanes(Index row, Index col) const {
+    store(out + row * cols + col, load<V>(source + source_rows[row] * cols + col));
+  }
+};
+
+/// Adds the bias to each row, and raises the result to at least `floor`.
+struct AddBias {
+  Index rows, cols;
+  const float* bias;
+  float floor;
+  float* values;
+
+  template <class V>
+  FEWSENSE_SHARED void lanes(Index row, Index col) const {
+    float* const cell = values + row * cols + col;
+    store(cell, fmax(load<V>(cell) + load<V>(bias + col), V(floor)));
+  }
+};
+
+/// Passes a gradient back through rectified units.
+struct BlockInactive {
+  Index rows, cols;
+  const float* activations;
+  float* gradient;
+
+  template <class V>
+  FEWSENSE_SHARED void lanes(Index row, Index col) const {
+    const Index i = row * cols + col;
+    store(gradient + i, select(load<V>(activations + i) > V(0), load<V>(gradient + i), V(0)));
+  }
+};
+
+/// Replaces each row's scores with the gradient of the mean cross-entropy.
+struct CrossEntropyGradient {
+  Index rows;
+  Index n_classes;
+  /// Each row's place in `labels`.
+  const std::int32_t* source_rows;
+  const std::int32_t* labels;
+  float* scores;
+
+  FEWSENSE_SHARED void row(Index row) const {
+    float* const score = scores + row * n_classes;
+    float greatest = score[0];
+    for (Index c = 1; c < n_classes; ++c) greatest = score[c] > greatest ? score[c] : greatest;
+    float sum = 0;
+    for (Index c = 0; c < n_classes; ++c) {
+      // The floor keeps subnormal numbers, which are slow, out of the products that follow.
+      const float below = score[c] - greatest;
+      sum += score[c] = exp(below > -30 ? below : -30);
+    }
+    const float scale = 1 / (sum * float(rows));
+    for (Index c = 0; c < n_classes; ++c) score[c] *= scale;
+    score[labels[source_rows[row]]] -= 1 / float(rows);
+  }
+};
+
+/// One step down the gradient, after shrinking each parameter by the factor `keep`.
+struct AdamDescent {
+  Index rows, cols;
+  AdamRule rule;
+  float keep;
+  const float* gradient;
+  float* first;
+  float* second;
+  float* parameters;
+
+  template <class V>
+  FEWSENSE_SHARED void lanes(Index row, Index col) const {
+    const Index i = row * cols + col;
+    V mean = load<V>(first + i);
+    V square = load<V>(second + i);
+    const V move = rule.move(load<V>(gradient + i), mean, square);
+    store(parameters + i, V(keep) * load<V>(parameters + i) - move);
+    store(first + i, mean);
+    store(second + i, square);
+  }
+};
+
+}  // namespace fewsense

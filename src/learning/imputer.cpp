@@ -1,0 +1,83 @@
+#include "learning/imputer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg.hpp"
+#include "core/require.hpp"
+#include "kernels/random.hpp"
+
+namespace fewsense {
+
+bool any_missing(std::span<const double> inputs) {
+  return std::ranges::any_of(inputs, [](double input) { return std::isnan(input); });
+}
+
+Imputer Imputer::fit(MatrixView<const double> inputs, const Context& context) {
+  const Index n = inputs.cols;
+  Imputer imputer{std::vector<double>(n), Matrix(n, n)};
+  Matrix centred(inputs);
+  for (Index i = 0; i < inputs.rows; ++i) {
+    for (Index j = 0; j < n; ++j) imputer.mean[j] += inputs(i, j) / double(inputs.rows);
+  }
+  for (Index i = 0; i < inputs.rows; ++i) {
+    for (Index j = 0; j < n; ++j) centred(i, j) -= imputer.mean[j];
+  }
+  Matrix covariance(n, n);
+  multiply(context, transpose(centred), centred, covariance, 1 / double(inputs.rows));
+  // With few rows the sample covariance claims that the live inputs fix the dead ones.
+  const double ridge = 1e-4 + 0.1 * double(n) / double(inputs.rows);
+  for (Index j = 0; j < n; ++j) {
+    covariance(j, j) += covariance(j, j) > 0 ? ridge * covariance(j, j) : 1e-12;
+    imputer.precision(j, j) = 1;
+  }
+  require(cholesky(covariance), "the readings are too large for their covariance to be finite");
+  solve_cholesky(covariance, imputer.precision);
+  return imputer;
+}
+
+void Imputer::check(Index n) const {
+  require(n_inputs() == n && precision.rows() == n && precision.cols() == n,
+          "the model for dead readings has the wrong size");
+}
+
+// With precision P, the dead block d given the live one l has precision P_dd = L Lᵀ and mean
+// μ_d - P_dd⁻¹ P_dl (x_l - μ_l). So a draw is μ_d + L⁻ᵀ (z - L⁻¹ P_dl (x_l - μ_l)).
+MatrixView<const double> Imputer::complete(std::span<const double> inputs,
+                                           std::span<double> workspace) const {
+  const Index n = n_inputs();
+  const MatrixView<double> completions{workspace.data(), n_completions, n};
+  const MatrixView<double> scratch{workspace.data() + n_completions * n, n + 2, n};
+  const auto pull = scratch.row(n);
+  const auto positions = scratch.row(n + 1);
+  Index n_dead = 0;
+  for (Index j = 0; j < n; ++j) {
+    if (std::isnan(inputs[j])) positions[n_dead++] = double(j);
+  }
+  const auto dead = [&](Index k) { return Index(positions[k]); };
+
+  const MatrixView<double> lower = scratch.block(0, 0, n_dead, n_dead);
+  for (Index a = 0; a < n_dead; ++a) {
+    pull[a] = 0;
+    for (Index j = 0; j < n; ++j) {
+      if (!std::isnan(inputs[j])) pull[a] += precision(dead(a), j) * (inputs[j] - mean[j]);
+    }
+    for (Index b = 0; b <= a; ++b) lower(a, b) = precision(dead(a), dead(b));
+  }
+  require(cholesky(lower), "the model for dead readings is not positive definite");
+  solve_lower(lower, {pull.data(), n_dead, 1});
+
+  for (Index draw = 0; draw < n_completions; ++draw) {
+    const auto out = completions.row(draw);
+    std::ranges::copy(inputs, out.begin());
+    Random random(Stream(0, "completions").at(draw / 2));
+    for (Index a = n_dead - 1; a >= 0; --a) {
+      double value = (draw % 2 == 0 ? 1 : -1) * random.normal() - pull[a];
+      for (Index b = a + 1; b < n_dead; ++b) value -= lower(b, a) * (out[dead(b)] - mean[dead(b)]);
+      out[dead(a)] = mean[dead(a)] + value / lower(a, a);
+    }
+  }
+  return completions;
+}
+
+}  // namespace fewsense

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, as test_FOLDER. The tests see the library's internals.
+file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder IN LISTS entries)
+  if(NOT IS_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    continue()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  target_include_directories(test_${folder} PRIVATE .)
+  target_compile_options(test_${folder} PRIVATE -O0)
+  target_link_libraries(test_${folder} PRIVATE fewsense_objects fewsense_linked_blas GTest::gtest_main)
+  fewsense_unite(test_${folder})
+  add_test(NAME ${folder} COMMAND test_${folder})
+endforeach()
