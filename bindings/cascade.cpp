@@ -1,0 +1,7 @@
+#include "convert.hpp"
+
+namespace fewsense {
+
+void bind_cascade(nb::module_&) {}
+
+}  // namespace fewsense

@@ -1,0 +1,7 @@
+#include "convert.hpp"
+
+namespace fewsense {
+
+void bind_evaluation(nb::module_&) {}
+
+}  // namespace fewsense

@@ -1,0 +1,7 @@
+#include "convert.hpp"
+
+namespace fewsense {
+
+void bind_information(nb::module_&) {}
+
+}  // namespace fewsense

@@ -1,0 +1,22 @@
+#include "convert.hpp"
+#include "fewsense/error.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace fewsense;
+  module.attr("__version__") = FEWSENSE_VERSION;
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const FileError& error) {
+      PyErr_SetString(PyExc_OSError, error.what());
+    }
+  });
+  module.def("load_scipy_blas", load_scipy_blas);
+  bind_context(module);
+  bind_data(module);
+  bind_design(module);
+  bind_information(module);
+  bind_evaluation(module);
+  bind_spectra(module);
+  bind_cascade(module);
+}

@@ -1,0 +1,47 @@
+// SciPy exports its BLAS and LAPACK to Cython as capsules, so the wheel needs none of its own.
+
+#include <atomic>
+#include <stdexcept>
+
+#include "convert.hpp"
+#include "core/blas.hpp"
+
+namespace fewsense {
+namespace {
+
+Blas scipy_routines;
+std::atomic<bool> scipy_routines_loaded = false;
+
+template <class Routine>
+void load_routine(Routine*& routine, const char* module, const char* name) {
+  const nb::object capsule = nb::module_::import_(module).attr("__pyx_capi__")[name];
+  routine = reinterpret_cast<Routine*>(nb::cast<nb::capsule>(capsule).data());
+}
+
+}  // namespace
+
+void load_scipy_blas() {
+  const char* const blas_module = "scipy.linalg.cython_blas";
+  const char* const lapack_module = "scipy.linalg.cython_lapack";
+  load_routine(scipy_routines.sgemm, blas_module, "sgemm");
+  load_routine(scipy_routines.dgemm, blas_module, "dgemm");
+  load_routine(scipy_routines.ssyrk, blas_module, "ssyrk");
+  load_routine(scipy_routines.dsyrk, blas_module, "dsyrk");
+  load_routine(scipy_routines.dtrsm, blas_module, "dtrsm");
+  load_routine(scipy_routines.dpotrf, lapack_module, "dpotrf");
+  load_routine(scipy_routines.dsyevd, lapack_module, "dsyevd");
+  load_routine(scipy_routines.dgeqrf, lapack_module, "dgeqrf");
+  load_routine(scipy_routines.dorgqr, lapack_module, "dorgqr");
+  scipy_routines_loaded = true;
+}
+
+const Blas& blas() {
+  if (!scipy_routines_loaded) throw std::logic_error("import fewsense._native before computing");
+  return scipy_routines;
+}
+
+// fewsense._native holds BLAS to one thread, through threadpoolctl.
+SerialBlas::SerialBlas() = default;
+SerialBlas::~SerialBlas() = default;
+
+}  // namespace fewsense

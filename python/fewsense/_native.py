@@ -1,0 +1,179 @@
+"""Conversions to and from the C++ library. Nothing here imports scikit-learn."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from threadpoolctl import ThreadpoolController
+
+from fewsense import _core
+
+Progress = Callable[[str, float], None]
+Kind = _core.Measurements.Kind
+
+_core.load_scipy_blas()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread until the last of any concurrent calls ends."""
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self._original: list[int] = []
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._original = [library.num_threads for library in self._libraries]
+                for library in self._libraries:
+                    library.set_num_threads(1)
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                for library, count in zip(self._libraries, self._original, strict=True):
+                    library.set_num_threads(count)
+
+
+_serial_blas = _SerialBlas()
+
+
+@contextmanager
+def running(
+    n_threads: int | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> Iterator[_core.Context]:
+    """The context for calls that compute, which belong inside the `with` block."""
+    if n_threads is None or n_threads == -1:
+        n_threads = 0
+    elif not isinstance(n_threads, Integral) or not 0 < n_threads < 2**31:
+        raise ValueError(f"n_threads is {n_threads!r}, but must be a positive whole number or None")
+    if not 0 <= seed < 2**63:
+        raise ValueError(f"random_state is {seed}, but must be between 0 and 2**63 - 1")
+    with _serial_blas:
+        yield _core.Context(int(n_threads), seed, str(device), progress)
+
+
+def _readable(values: Any) -> Any:
+    values = np.asarray(values)
+    if values.dtype == bool:
+        return values.view(np.uint8)
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    if values.dtype.kind in "iu" or values.dtype.char in "fd":
+        return np.require(values, values.dtype.newbyteorder("="), "A")
+    return values.astype(np.float64)
+
+
+def as_data(table: Any) -> _core.Data:
+    """A view of an array or sparse matrix. Only a type or layout that C++ cannot read is copied."""
+    if np.ndim(table) != 2:
+        raise ValueError(
+            f"Expected a 2D array of samples x columns, but its shape is {np.shape(table)}. "
+            "Reshape your data: one sample is [[...]]"
+        )
+    if not scipy.sparse.issparse(table):
+        return _core.Data.dense(_readable(table))
+    rows = table.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    parts = (np.ascontiguousarray(p) for p in (_readable(rows.data), rows.indices, rows.indptr))
+    values, columns, row_starts = parts
+    return _core.Data.sparse(values, columns, row_starts, rows.shape[1])
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "__array__"):
+        return np.asarray(value).tolist()
+    if isinstance(value, range | set | frozenset):
+        return sorted(value)
+    raise TypeError(f"a {type(value).__name__} cannot be used here")
+
+
+def as_recipe(task: str, options: Mapping[str, Any]) -> _core.Recipe:
+    members = []
+    for name, value in options.items():
+        try:
+            members.append(f'"{name}":{json.dumps(value, default=_plain, allow_nan=False)}')
+        except TypeError as error:
+            raise ValueError(f"{name}: {error}") from None
+        except ValueError:
+            raise ValueError(f"{name} holds NaN or infinity, but must be finite") from None
+    return _core.Recipe(task, "{" + ",".join(members) + "}")
+
+
+def _stored_array(value: dict[str, Any]) -> Any:
+    if value.keys() != {"type", "shape", "base64"}:
+        return value
+    from base64 import b64decode
+
+    return np.frombuffer(b64decode(value["base64"]), value["type"]).reshape(value["shape"])
+
+
+def from_json(text: str) -> Any:
+    """Options or results that C++ wrote, with their matrices as arrays."""
+    return json.loads(text, object_hook=_stored_array)
+
+
+def column_indices(parameter: str, columns: Any, names: Sequence[str]) -> Any:
+    """Replaces the names in a list of columns with their indices."""
+    if columns is None:
+        return None
+    columns = [columns] if isinstance(columns, str | Integral) else list(columns)
+    index_of = {name: index for index, name in enumerate(names)}
+    for column in columns:
+        if isinstance(column, str) and column not in index_of:
+            reason = "there is no such column" if names else "the columns have no names"
+            raise ValueError(f"{parameter} names {str(column)!r}, but {reason}")
+    return [index_of[column] if isinstance(column, str) else column for column in columns]
+
+
+def reading_names(design: _core.Design, column_names: Sequence[str] = ()) -> list[str]:
+    """The name of each reading: its column's, or `mask_0`, or `projection_0`."""
+    measurements = design.measurements
+    if measurements.kind in (Kind.sensors, Kind.all_columns):
+        names = column_names or design.column_names
+        columns = measurements.sensors or range(measurements.n_columns)
+        return [names[column] if names else f"x{column}" for column in columns]
+    stem = "mask" if measurements.kind == Kind.masks else "projection"
+    first = [f"{stem}_{index}" for index in range(measurements.count)]
+    # A second detector reads the light that each mask rejects.
+    return (first + [f"{name}_rejected" for name in first])[: design.n_readings]
+
+
+def match_readings(design: _core.Design, given: Sequence[str]) -> list[int]:
+    """Where each of the design's readings lies among named columns."""
+    wanted = reading_names(design)
+    position_of = {name: position for position, name in enumerate(given)}
+    missing = [name for name in wanted if name not in position_of]
+    if not missing and len(position_of) == len(given):
+        return [position_of[name] for name in wanted]
+    if not missing:
+        repeated = next(name for place, name in enumerate(given) if position_of[name] != place)
+        raise ValueError(f"the readings have two columns named {repeated!r}")
+    names_are_users = design.column_names and design.measurements.kind in (
+        Kind.sensors,
+        Kind.all_columns,
+    )
+    if len(missing) == len(wanted) and not names_are_users:
+        return list(range(len(given)))
+    raise ValueError(
+        f"the readings have no column {missing[0]!r}; for a dead sensor, give a column of NaN"
+    )

@@ -1,0 +1,258 @@
+"""The scikit-learn protocol that every estimator shares, and loading."""
+
+import inspect
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+import fewsense
+from fewsense import _core, _native
+
+# These say how the work is run. Every other parameter is an option of the C++ task.
+_CONTEXT_PARAMETERS = ("random_state", "n_threads", "device", "verbose")
+
+
+def _print_progress(stage: str, fraction: float) -> None:
+    print(f"\r{stage}: {fraction:.0%}".ljust(60), end="\r", file=sys.stderr, flush=True)
+
+
+class Designer(TransformerMixin, BaseEstimator):
+    """An estimator whose `fit` makes a design, held in `design_`.
+
+    Every estimator takes these parameters besides its own.
+
+    Parameters
+    ----------
+    random_state : int, default=0
+        The seed. One seed gives one design on any number of threads.
+    n_threads : int, optional
+        Threads to use; all cores by default.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where masks for counts are designed. Other work runs on the CPU.
+    verbose : bool or callable, default=False
+        Print progress, or pass `(stage, fraction)` to a function.
+    """
+
+    _task: ClassVar[str]
+    #: Parameters that list columns, which may be given by name.
+    _column_parameters: ClassVar[tuple[str, ...]] = ("include", "exclude")
+
+    random_state: Any
+    n_threads: int | None
+    device: str
+    verbose: bool | _native.Progress
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Design the measurements. Rows that share a value of `groups` are never split up."""
+        self.__dict__.pop("design_", None)
+        recipe, examples = self._prepare(X, y, groups)
+        with self._running(self._seed()) as context:
+            design = _core.fit(recipe, examples, context)
+        self._annotate(design)
+        self._adopt(design)
+        for message in design.warnings:
+            warnings.warn(message, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """What the instrument would read from full-width rows: samples x measurements."""
+        rows = self._rows(X)
+        with self._running() as context:
+            return self.design_.measure(rows, context)
+
+    def decode(self, readings: Any, return_std: bool = False) -> Any:
+        """The answers, from readings alone. NaN is a dead sensor; named columns match by name."""
+        return self._answer(self._decode(readings, return_std), return_std)
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The answers for full-width rows: `decode(transform(X))`."""
+        return self._answer(self._predict(X, return_std), return_std)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the design file, whole or not at all."""
+        check_is_fitted(self)
+        self.design_.save(path)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The names of the readings."""
+        check_is_fitted(self)
+        given = [] if input_features is None else list(input_features)
+        known = self.design_.column_names
+        if given and known and given != known:
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if given and len(given) != self.n_features_in_:
+            raise ValueError(
+                f"input_features should have length equal to {self.n_features_in_}, "
+                f"not {len(given)}"
+            )
+        return np.array(_native.reading_names(self.design_, given), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "design_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[_core.Recipe, _core.Examples]:
+        """What `fit` passes to C++. Sets `n_features_in_`, and `classes_` for a classifier."""
+        if y is None and self.__sklearn_tags__().target_tags.required:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        table = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False)
+        examples = _core.Examples(_native.as_data(table))
+        examples.column_names = names = list(getattr(self, "feature_names_in_", ()))
+        if groups is not None:
+            examples.groups = np.unique(column_or_1d(groups), return_inverse=True)[1].tolist()
+        options = self._options(names)
+        examples.time_ordered = bool(options.get("time_ordered"))
+        self._add_answers(examples, y)
+        return _native.as_recipe(self._task, options), examples
+
+    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
+        return {
+            name: _native.column_indices(name, value, column_names)
+            if name in self._column_parameters
+            else value
+            for name, value in self.get_params(deep=False).items()
+            if name not in _CONTEXT_PARAMETERS
+        }
+
+    def _add_answers(self, examples: _core.Examples, y: Any) -> None:
+        """Put the labels or targets into the examples."""
+
+    def _annotate(self, design: _core.Design) -> None:
+        """Note in a new design what only Python knows."""
+
+    def _adopt(self, design: _core.Design) -> None:
+        """Set the fitted attributes, after fitting or loading."""
+        self.design_ = design
+        self.n_features_in_ = design.measurements.n_columns
+        if design.column_names:
+            self.feature_names_in_ = np.array(design.column_names, dtype=object)
+
+    @classmethod
+    def _unfitted_for(cls, options: dict[str, Any], seed: int) -> Self:
+        """The estimator whose parameters are a saved design's options."""
+        parameters: dict[str, Any] = {"random_state": seed}
+        for name, parameter in inspect.signature(cls).parameters.items():
+            if name in options:
+                value = options[name]
+                empty = isinstance(value, list | np.ndarray) and len(value) == 0
+                parameters[name] = parameter.default if empty else value
+        return cls(**parameters)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _running(self, seed: int | None = None) -> AbstractContextManager[_core.Context]:
+        """With a seed, the context for designing; without, the one for applying a design."""
+        if seed is None:
+            return _native.running(self.n_threads)
+        verbose = self.verbose
+        progress = verbose if callable(verbose) else _print_progress if verbose else None
+        return _native.running(self.n_threads, seed, self.device, progress)
+
+    def _rows(self, X: Any) -> _core.Data:
+        check_is_fitted(self)
+        table = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+        return _native.as_data(table)
+
+    def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:
+        check_is_fitted(self)
+        names = list(getattr(readings, "columns", ()))
+        if names and all(isinstance(name, str) for name in names):
+            positions = _native.match_readings(self.design_, names)
+            readings = readings[[names[position] for position in positions]]
+        with self._running() as context:
+            return self.design_.decode(_native.as_data(readings), context, return_std)
+
+    def _predict(self, X: Any, return_std: bool = False) -> _core.Answers:
+        rows = self._rows(X)
+        with self._running() as context:
+            return self.design_.predict(rows, context, return_std)
+
+    def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
+        return (answers.values, answers.deviations) if return_std else answers.values
+
+
+class Classifier(ClassifierMixin, Designer):
+    """A design whose answer is a label."""
+
+    def decode_proba(self, readings: Any) -> NDArray[np.float64]:
+        """Each class's probability, from readings alone: samples x `classes_`."""
+        return self._decode(readings).values
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each class's probability for full-width rows: samples x `classes_`."""
+        return self._predict(X).values
+
+    def _add_answers(self, examples: _core.Examples, y: Any) -> None:
+        y = column_or_1d(y, warn=True)
+        missing = [row for row, label in enumerate(y.tolist()) if label is None or label != label]
+        if missing:
+            raise ValueError(f"y has no label (None or NaN) in row {missing[0]}")
+        if len(y) == 0:
+            raise ValueError("y is empty, but must have a label for each row")
+        with warnings.catch_warnings():
+            # One row a class is usual for reference spectra.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        examples.labels = labels.tolist()
+        examples.output_names = [str(label) for label in self.classes_]
+
+    def _annotate(self, design: _core.Design) -> None:
+        if self.classes_.dtype.kind in "biufO":
+            design.set_note("label_type", json.dumps(self.classes_.dtype.name))
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        self.classes_ = np.array(design.output_names)
+        label_type = str(json.loads(design.notes.get("label_type", '""')))
+        if label_type == "bool":
+            self.classes_ = self.classes_ == "True"
+        elif (
+            label_type.startswith(("int", "uint", "float", "object"))
+            and label_type in np.sctypeDict
+        ):
+            self.classes_ = self.classes_.astype(label_type)
+
+    def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
+        return self.classes_[answers.labels]
+
+
+def estimator_class(task: str) -> type[Designer]:
+    """The class of a C++ task: "count_classifier" is `CountClassifier`."""
+    name = "Cascade" if task.endswith("cascade") else task.title().replace("_", "")
+    found: type[Designer] = getattr(fewsense, name)
+    return found
+
+
+def from_design(design: _core.Design) -> Designer:
+    """The fitted estimator that holds a design."""
+    options = _native.from_json(design.recipe.options)
+    model = estimator_class(design.recipe.task)._unfitted_for(options, design.seed)
+    model._adopt(design)
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> Designer:
+    """Read a design file, as an estimator of the class that saved it."""
+    return from_design(_core.load_design(path))
