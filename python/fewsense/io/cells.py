@@ -1,0 +1,169 @@
+"""Delimited text as people save it: finding the separator, the header and the decimal mark."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+
+from fewsense.io.dataset import folded
+
+MISSING = [
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "na",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "None",
+    "#N/A",
+    "?",
+    "-",
+    ".",
+]
+_SPELLINGS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+}
+_PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}", "-  '")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """The value of a cell: NaN if it is missing, None if it is text."""
+    cell = cell.strip().translate(_PLAIN)
+    if cell.lower() in _SPELLINGS:
+        return _SPELLINGS[cell.lower()]
+    if _GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(rf"[^-\d{decimal}]", "", cell)
+    if "_" in cell or (decimal == "," and "." in cell):
+        return None
+    try:
+        return float(cell.replace(decimal, "."))
+    except ValueError:
+        return None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
+    return _either(cell) is not None
+
+
+def _either(cell: str) -> float | None:
+    value = number(cell)
+    value = number(cell, ",") if value is None else value
+    return None if value is None or math.isnan(value) else value
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+    """The mark that the cells use, or None if they do not show it."""
+    votes: Counter[str] = Counter()
+    unclear = None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            marks = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and "," in cell:
+                unclear = cell
+    if votes:
+        return votes.most_common(1)[0][0]
+    if unclear and separator != ";":
+        raise ValueError(
+            f"the comma in {unclear!r} may mark decimals or thousands; "
+            "give the decimal mark with --decimal , or --decimal ."
+        )
+    return "," if unclear else None
+
+
+def text(cell: str) -> str:
+    """A name or label, without padding or the apostrophe that keeps it from being a formula."""
+    cell = unicodedata.normalize("NFC", cell.strip().lstrip("\ufeff"))
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, str]]:
+    """Each line that is not empty: its number, and its cells unquoted and joined by tabs."""
+    numbered = enumerate(lines, 1)
+    for line_number, line in numbered:
+        if "\0" in line:
+            raise UnicodeError
+        if '"' in line:
+            rest = (following for _, following in numbered)  # a quoted cell may span lines
+            cells = next(
+                csv.reader(chain([line], rest), delimiter=separator, skipinitialspace=True)
+            )
+            record = "\t".join(" ".join(cell.split()) for cell in cells)
+        elif separator == " ":
+            record = "\t".join(line.split())
+        else:
+            record = line.rstrip("\r\n")
+            if separator != "\t":
+                record = record.replace("\t", " ").replace(separator, "\t")
+        if record.strip(" \t\xa0\x1a"):
+            yield line_number, record
+
+
+def find_separator(lines: Sequence[str], spaces: bool = True) -> str:
+    """The separator that gives most lines the same number of cells, and more than one."""
+
+    def agreement(separator: str) -> float:
+        widths = Counter(record.count("\t") for _, record in records(lines, separator))
+        tabs, count = widths.most_common(1)[0] if widths else (0, 0)
+        return count / widths.total() if tabs else 0
+
+    best = max("\t;,|", key=agreement)
+    if agreement(best):
+        return best
+    return " " if spaces and agreement(" ") else "\t"
+
+
+def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int | None, int]:
+    """Among a table's first rows, the index of the header, if any, and of the first row of data."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    full = [row for row in rows if len(row) == width][-10:]
+    numeric = [j for j in range(width) if 2 * sum(is_number(row[j]) for row in full) >= len(full)]
+
+    def share_of_numbers(row: list[str]) -> float:
+        return sum(is_number(row[j]) for j in numeric if j < len(row)) / len(numeric)
+
+    def likeness(index: int) -> tuple[bool, int, int]:
+        cells = {folded(text(cell)) for cell in rows[index]} - {""}
+        return not cells.isdisjoint(known), len(cells), index
+
+    if not numeric:
+        first = max(range(len(rows)), key=lambda index: (*likeness(index)[:2], -index))
+        return first, first + 1
+    first = next((i for i, row in enumerate(rows) if share_of_numbers(row) > 0.5), len(rows) - 1)
+    partly = (i for i, row in enumerate(rows) if len(row) == width and share_of_numbers(row))
+    header = max(range(first), key=likeness, default=None)
+    if (
+        header is not None
+        and 2 * likeness(header)[1] > len(numeric)
+        and len(rows[header]) >= width - 1
+    ):
+        return header, min(first, next((i for i in partly if i > header), first))  # past any units
+    # The names may be numbers themselves, such as wavelengths.
+    names = [rows[first][j] for j in numeric if j < len(rows[first])]
+    worded = any(number(name) is None and not is_number(name) for name in names)
+    axis = _is_axis(rows[first]) and not any(map(_is_axis, rows[first + 1 :]))
+    if worded or axis or likeness(first)[0]:
+        return first, first + 1
+    return None, min(first, next(partly, first))
+
+
+def _is_axis(row: list[str]) -> bool:
+    if len(row) > 2 and row == ["", *map(str, range(len(row) - 1))]:  # as pandas writes an array
+        return True
+    values = [value for value in map(_either, row[:200]) if value is not None]
+    steps = {(b > a) - (b < a) for a, b in pairwise(values)}
+    return len(values) >= _SHORTEST_AXIS and steps in ({1}, {-1})

@@ -1,0 +1,172 @@
+"""Sparse counts: Matrix Market, 10x, AnnData, and the UCI and LDA-C formats for words."""
+
+from __future__ import annotations
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewsense.io.dataset import (
+    Dataset,
+    ReadOptions,
+    as_text,
+    check_size,
+    choose,
+    distinct,
+    lines_of,
+    open_file,
+    read_lines,
+)
+
+_GENE_SYMBOLS = ("symbol", "gene_symbol", "gene_symbols", "gene_name", "feature_name")
+
+
+def compressed(form: str, shape: tuple[int, ...], data: Any, indices: Any, starts: Any) -> Any:
+    """A sparse array from its "csr" or "csc" parts, which may still be on disk."""
+    import scipy.sparse
+
+    check_size(shape, max(len(data), len(indices), len(starts)))
+    make = scipy.sparse.csr_array if form == "csr" else scipy.sparse.csc_array
+    return make((data[:], indices[:], starts[:]), shape=(shape[0], shape[1]))
+
+
+def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
+    """A .mtx file. With 10x's lists of genes and barcodes beside it, its columns are cells."""
+    import scipy.io
+
+    rows, columns, entries, *_ = scipy.io.mminfo(path)
+    check_size((rows, columns), entries)
+    values: Any = scipy.io.mmread(path)
+    prefix = path.name.partition("matrix.mtx")[0]
+    genes, barcodes = (
+        next((file for name in names if (file := _beside(path, f"{prefix}{name}.tsv"))), None)
+        for names in (("features", "genes"), ("barcodes",))
+    )
+    if genes is None or barcodes is None:
+        return Dataset(values.T if options.transpose else values)
+    features = [line.split("\t") for line in read_lines(genes, options.encoding)]
+    ids, symbols = ([feature[:2][part] for feature in features] for part in (0, -1))
+    return _cells(values.T, symbols, ids, read_lines(barcodes, options.encoding))
+
+
+def read_tenx_hdf5(file: Any, options: ReadOptions) -> Dataset:
+    """Cell Ranger's .h5: one group, or before version 3 a group for each genome."""
+    group = file[
+        choose([name for name in file if "barcodes" in file[name]], options.variable, "genome")
+    ]
+    symbols, ids = (
+        ("features/name", "features/id") if "features" in group else ("gene_names", "genes")
+    )
+    shape = tuple(group["shape"][:].tolist())[::-1]
+    values = compressed("csr", shape, group["data"], group["indices"], group["indptr"])
+    return _cells(values, group[symbols][:], group[ids][:], group["barcodes"][:])
+
+
+def _cells(values: Any, symbols: Any, ids: Any, barcodes: Any) -> Dataset:
+    if values.shape != (len(barcodes), len(symbols)):
+        found = f"{values.shape[0]} cells and {values.shape[1]} genes"
+        raise ValueError(f"it has {found}, but names {len(barcodes)} and {len(symbols)}")
+    variables = {"barcode": as_text(barcodes), "gene_id": as_text(ids)}
+    return Dataset(values, distinct(as_text(symbols)), variables=variables, identifier="barcode")
+
+
+def read_anndata(file: Any, options: ReadOptions) -> Dataset:
+    """An .h5ad file's X, or a layer. The annotations of cells and genes become variables."""
+    layers = [name for name in ("X", "raw/X") if name in file]
+    layers += [f"layers/{name}" for name in file.get("layers", ())]
+    asked = options.variable or ("X" if "X" in layers else None)
+    layer = choose(layers, f"layers/{asked}" if f"layers/{asked}" in layers else asked, "layer")
+    node = file[layer]
+    if hasattr(node, "shape"):
+        check_size(node.shape)
+        values = node[()]
+    else:
+        form = as_text(node.attrs["encoding-type"])[0][:3]
+        shape = tuple(node.attrs["shape"].tolist())
+        values = compressed(form, shape, node["data"], node["indices"], node["indptr"])
+    cells, barcodes = _annotations(file["obs"])
+    genes, ids = _annotations(file["raw/var" if layer == "raw/X" else "var"])
+    data = _cells(
+        values, next((genes[key] for key in _GENE_SYMBOLS if key in genes), ids), ids, barcodes
+    )
+    data.variables |= genes | cells
+    if len(layers) > 1 and options.variable is None:
+        data.remarks.append(f"reading {layer}; --variable chooses among {', '.join(layers)}")
+    return data
+
+
+def _annotations(group: Any) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
+    """The columns of a data frame as AnnData writes it, and its index."""
+    if "_index" not in group.attrs:
+        raise ValueError("it was written by anndata before 0.7; save it again with a later one")
+
+    def column(node: Any) -> Any:
+        if "categories" in node.attrs:  # anndata 0.7
+            return np.append(as_text(group.file[node.attrs["categories"]][()]), "")[node[()]]
+        if hasattr(node, "shape"):
+            return as_text(node[()]) if node.dtype.kind in "OS" else np.asarray(node[()])
+        if "codes" in node:  # a missing value has the code -1
+            return np.append(as_text(column(node["categories"])), "")[node["codes"][()]]
+        return np.where(node["mask"][()], "", as_text(node["values"][()]))
+
+    columns = {name: column(group[name]) for name in as_text(group.attrs["column-order"]).tolist()}
+    return columns, column(group[group.attrs["_index"]])
+
+
+def read_uci(path: Path, options: ReadOptions) -> Dataset:
+    """Three lines with the numbers of documents, words and entries, then "document word count"."""
+    import scipy.sparse
+
+    with open_file(path, options.encoding) as stream:
+        n_documents, n_words, n_entries = map(int, islice(filter(str.strip, lines_of(stream)), 3))
+        check_size((n_documents, n_words), n_entries)
+        entries = np.loadtxt(stream, np.int32, ndmin=2, max_rows=n_entries + 1)
+    if entries.shape != (n_entries, 3):
+        raise ValueError(f"its header promises {n_entries} entries of document, word and count")
+    documents, words, counts = entries.T
+    if (
+        min(documents.min(), words.min()) < 1
+        or documents.max() > n_documents
+        or words.max() > n_words
+    ):
+        raise ValueError(f"documents must be numbered 1 to {n_documents} and words 1 to {n_words}")
+    values = scipy.sparse.csr_array((counts, (documents - 1, words - 1)), (n_documents, n_words))
+    return Dataset(values.T if options.transpose else values)
+
+
+def read_ldac(path: Path, options: ReadOptions) -> Dataset:
+    """A line a document: the number of its different words, then "word:count" for each."""
+    documents = []
+    with open_file(path, options.encoding) as stream:
+        for number, line in enumerate(lines_of(stream), 1):
+            if line.strip():
+                size, *pairs = line.replace(":", " ").split()
+                if not (size + "".join(pairs)).isdigit() or len(pairs) != 2 * int(size):
+                    raise ValueError(f"line {number} is not a number N and then N of word:count")
+                documents.append(np.array(pairs, np.int32))
+    entries = np.concatenate(documents).reshape(-1, 2)
+    vocabulary = find_vocabulary(path, options)
+    shape = (
+        len(documents),
+        max(int(entries[:, 0].max()) + 1, len(vocabulary[1]) if vocabulary else 0),
+    )
+    starts = np.cumsum([0, *(len(document) // 2 for document in documents)])
+    return Dataset(compressed("csr", shape, entries[:, 1].copy(), entries[:, 0].copy(), starts))
+
+
+def find_vocabulary(path: Path, options: ReadOptions) -> tuple[Path, list[str]] | None:
+    """The list of words that goes with a file of counts: `--names`, or the usual name beside it."""
+    stem = path.name.removeprefix("docword.").partition(".")[0]
+    usual = (f"vocab.{stem}.txt", f"{stem}.vocab", f"{stem}.tokens", "vocab.txt")
+    files = [Path(options.names)] if options.names else [_beside(path, name) for name in usual]
+    file = next((file for file in files if file and file.is_file()), None)
+    return (file, read_lines(file, options.encoding)) if file else None
+
+
+def _beside(path: Path, name: str) -> Path | None:
+    return next(
+        (file for end in ("", ".gz") if (file := path.with_name(name + end)).exists()), None
+    )

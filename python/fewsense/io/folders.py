@@ -1,0 +1,104 @@
+"""Folders of images or of text documents, with one subfolder for each class."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewsense.io.dataset import Dataset, ReadOptions, blamed_on, check_size, lines_of, open_file
+from fewsense.io.layout import Layout
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".webp")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files that a person would see under `folder`, with 2 before 10."""
+
+    def visible(file: Path) -> bool:
+        hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
+        return (
+            file.is_file() and not hidden and file.name.lower() not in ("thumbs.db", "desktop.ini")
+        )
+
+    def order(file: Path) -> list[str]:
+        return [
+            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(file))
+        ]
+
+    entries = [file for entry in folder.iterdir() for file in (entry, *entry.rglob("*"))]
+    return sorted(filter(visible, entries), key=order)
+
+
+def read_images(folder: Path, files: Sequence[Path]) -> Dataset:
+    """A row for each image, or for each frame of one. All must have one size."""
+    images: list[NDArray[Any]] = []
+    sources = []
+    for file in files:
+        with blamed_on(file):
+            for image in _frames(file):
+                first = images[0] if images else image
+                if (image.shape[:2], image.dtype) != (first.shape[:2], first.dtype):
+                    raise ValueError(f"it is {_size(image)}, but {files[0]} is {_size(first)}")
+                check_size((max(len(files), len(images) + 1), image.size))
+                images.append(image)
+                sources.append(file)
+    if any(image.ndim == 3 for image in images):
+        images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
+    values = np.stack(images)
+    data = Dataset(values.reshape(len(values), -1), layout=Layout(values.shape[1:]))
+    return _with_file_names(data, folder, sources)
+
+
+def _frames(file: Path) -> Iterator[NDArray[Any]]:
+    from PIL import Image, ImageOps, ImageSequence
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", Image.DecompressionBombWarning)
+        image = Image.open(file)
+    with image:
+        # A camera's JPEG may hold a preview as a second frame.
+        for frame in ImageSequence.Iterator(image) if image.format in ("TIFF", "GIF") else [image]:
+            upright = ImageOps.exif_transpose(frame)
+            if upright.mode.startswith(("L", "I", "F")) and len(upright.getbands()) == 1:
+                yield np.asarray(upright)
+                continue
+            pixels = np.asarray(upright.convert("RGBA"))[..., :3]
+            yield pixels[..., 0] if (pixels == pixels[..., :1]).all() else pixels
+
+
+def _size(image: NDArray[Any]) -> str:
+    return f"{image.shape[1]} wide and {image.shape[0]} high with {8 * image.itemsize} bits"
+
+
+def read_documents(folder: Path, files: Sequence[Path], options: ReadOptions) -> Dataset:
+    """Counts of lower-case words, without numbers, single letters or English stop words."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    def text(file: Path) -> str:
+        with blamed_on(file), open_file(file, options.encoding) as stream:
+            return unicodedata.normalize("NFC", "".join(lines_of(stream)))
+
+    counter = CountVectorizer(
+        stop_words="english", token_pattern=r"\b[^\W\d_]{2,}\b", dtype=np.int32
+    )
+    values = counter.fit_transform(map(text, files))
+    data = Dataset(values, counter.get_feature_names_out().tolist(), open_vocabulary=True)
+    return _with_file_names(data, folder, files)
+
+
+def _with_file_names(data: Dataset, folder: Path, files: Sequence[Path]) -> Dataset:
+    paths = [file.relative_to(folder) for file in files]
+    data.variables["file"], data.identifier = np.array([path.as_posix() for path in paths]), "file"
+    if all(len(path.parts) > 1 for path in paths):
+        data.variables["folder"], data.labels = (
+            np.array([path.parts[0] for path in paths]),
+            "folder",
+        )
+    return data

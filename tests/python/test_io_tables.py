@@ -1,0 +1,203 @@
+"""Tables as people save them."""
+
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fewsense.io import ReadOptions, csv_line, dataset, read, write_csv
+from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
+
+CLEAN = "débit,b,c,kind\n1.5,20,-3,cat\n2.25,1200,4,dog\n0.5,,7,cat\n"
+VALUES = [[1.5, 20, -3], [2.25, 1200, 4], [0.5, np.nan, 7]]
+LABELLED = ReadOptions(reserved=("kind",))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "grouped thousands": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+    "quoted thousands": CLEAN.replace("1200", '"1,200"'),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "title": "Survey, spring 2020\n\n" + CLEAN,
+    "padded title": "Survey,,,\n,,,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "decomposed accent": CLEAN.replace("é", "e\u0301"),
+    "units": CLEAN.replace("kind\n", "kind\nl/s,K,K,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "note below": CLEAN + "\nSource: our survey\n",
+    "total": CLEAN + "Total,1220,8,\n",
+    "repeated header": CLEAN.replace("dog\n", "dog\ndébit,b,c,kind\n"),
+    "missing spelled out": CLEAN.replace(",,", ",NA,"),
+    "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "letter case": CLEAN.replace("kind", "KIND").replace("7,cat", "7,Cat"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_table(saved, spelling):
+    data = read(saved(SPELLINGS[spelling]), LABELLED)
+    assert data.names == ["débit", "b", "c"]
+    np.testing.assert_array_equal(data.values, VALUES)
+    assert as_labels(look_up(data, "kind", LABELLED), "kind").tolist() == ["cat", "dog", "cat"]
+
+
+def test_gzip_and_other_encodings(saved):
+    assert read(saved(gzip.compress(CLEAN.encode()), "t.CSV.gz"), LABELLED).names[0] == "débit"
+    for encoding in ("cp1252", "utf-16"):
+        path = saved(CLEAN.encode(encoding))
+        with pytest.raises(ValueError, match=r"table\.csv.*--encoding"):
+            read(path)
+        assert read(path, ReadOptions(encoding=encoding)).names[0] == "débit"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,b\nx,y\nz,w\n", "no column holds measurements"),
+        ("a,b,a\n1,2,3\n", "more than one column is named 'a'"),
+        ("a,b\n1,2\n\n3,4x\n5,6\n", "line 4, column 'b': '4x' is not a number"),
+        ("a,b,c\n1,2,3\n4,5,6\n7,8\n", "line 4 has 2 cells"),
+        ("a,b\n1,2\n4,5\n7,8,9\n", "line 4 has 3 cells"),
+        ("a\tb\n1,234\t2\n3\t4\n", "'1,234' may mark decimals or thousands"),
+    ],
+)
+def test_refusals_name_the_file_and_cause(saved, content, cause):
+    with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
+        read(saved(content))
+
+
+def test_decimal_commas_that_begin_late(saved):
+    data = read(saved("a;b\n" + "1;2\n" * 200 + "1,5;2\n"))
+    assert data.values[-1].tolist() == [1.5, 2]
+
+
+def test_identifiers_dates_and_text_are_set_aside_and_said_to_be(saved):
+    rows = "".join(
+        f"00{i * i},{i + 5},2020-01-0{i + 1},x{i % 2},{i % 3},{i / 7}\n" for i in range(9)
+    )
+    path = saved("patient_id,n,when,note,acid,b\n" + rows)
+    data = read(path)
+    assert data.names == ["acid", "b"]
+    assert all(name in data.remarks[0] for name in ("patient_id", "n (row", "when", "note"))
+    assert data.variables[data.identifier][1] == "001"
+    assert read(path, ReadOptions(keep=("n",), ignore=("b",))).names == ["n", "acid"]
+
+
+def test_tables_without_a_header(saved):
+    path = saved("1 5 0\n3 2 1\n", "table.txt")
+    assert read(path).values.tolist() == [[1, 5, 0], [3, 2, 1]]
+    last = read(path, ReadOptions(reserved=("-1",)))
+    assert (last.names, last.variables["-1"].tolist()) == (None, ["0", "1"])
+    assert read(path, ReadOptions(reserved=("0",))).names == ["column 1", "column 2"]
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_numbers_as_column_names(tmp_path, index):
+    values = np.random.default_rng(0).normal(size=(5, 9))
+    pd.DataFrame(values).to_csv(tmp_path / "t.csv", index=index)
+    np.testing.assert_allclose(read(tmp_path / "t.csv").values, values)
+
+
+def test_row_names_from_r_and_samples_as_columns(saved):
+    data = read(saved('"s1" "s2"\n"CD3" 1 2\n"CD4" 5 3\n', "t.txt"), ReadOptions(transpose=True))
+    assert (data.names, data.values.tolist()) == (["CD3", "CD4"], [[1, 5], [2, 3]])
+
+
+def test_excel_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Survey"], [], [None, "a", "b", "kind"], [None, 1.5, 2, "x"], [None, 3, 4, "y"]):
+        book.active.append(row)
+    book.create_sheet("Unused")
+    book.save(tmp_path / "t.xlsx")
+    data = read(tmp_path / "t.xlsx", LABELLED)
+    assert (data.names, data.values.tolist()) == (["a", "b"], [[1.5, 2], [3, 4]])
+    book.create_sheet("Other").append([7, 8])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="--variable: Sheet, Other"):
+        read(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx", ReadOptions(variable="other")).values.tolist() == [[7, 8]]
+
+
+def test_several_files_are_matched_by_column_name(saved):
+    data = read([saved("a,b\n1,2\n", "x.csv"), saved("b,a\n4,3\n", "y.csv")])
+    assert data.values.tolist() == [[1, 2], [3, 4]]
+    assert data.variables["file"].tolist() == ["x", "y"]
+    with pytest.raises(ValueError, match=r"z\.csv: no column is named 'a'"):
+        read([saved("a,b\n1,2\n", "x.csv"), saved("b,c\n4,3\n", "z.csv")])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("l.txt", "NA\nNone\n\nNA\n", ""),
+        ("l.csv", "NA\nNone\nNA\n", ""),
+        ("l.csv", "region\nNA\nNone\nNA\n", ""),
+        ("l.csv", "id,region\nq,None\nz,x\nr,NA\np,NA\n", ""),
+        ("l.csv", "id,age,region\nq,4,None\nr,9,NA\np,2,NA\n", ":region"),
+    ],
+)
+def test_labels_from_another_file(saved, name, content, column):
+    data = read(saved("id,a\np,1\nq,5\nr,2\n"))
+    labels = look_up(data, f"{saved(content, name)}{column}", ReadOptions())
+    assert as_labels(labels, name).tolist() == ["NA", "None", "NA"]
+
+
+def test_costs_are_matched_by_column_name(saved):
+    data = read(saved("a,b\n1,2\n"))
+    costs = columns_of(
+        data, str(saved("sensor;cost\nb;0,5\na;2\n", "c.csv")), ReadOptions(), "column"
+    )
+    assert as_numbers(costs["cost"], "cost").tolist() == [2, 0.5]
+
+
+def test_labels_keep_their_spelling_and_must_be_complete():
+    assert as_labels(np.array(["1.0", "2"]), "y").tolist() == [1, 2]
+    assert as_labels(np.array(["01", "1", "Aa", "AA"]), "y").tolist() == ["01", "1", "Aa", "AA"]
+    for labels in (["a", "", "b"], ["1", "NA", "2"], [1, np.nan, 2]):
+        with pytest.raises(ValueError, match="'y' is missing in data row 2"):
+            as_labels(np.array(labels), "y")
+
+
+def test_limits_on_size(saved, monkeypatch):
+    monkeypatch.setattr(dataset, "MAX_LINE", 50)
+    with pytest.raises(ValueError, match="past the limit of 50 characters"):
+        read(saved("1," * 100))
+    monkeypatch.setattr(dataset, "MAX_VALUES", 1000)
+    with pytest.raises(ValueError, match="past the limit of 1,000"):
+        read(saved("1,2\n" * 5000))
+
+
+def test_formulas_stay_text():
+    assert (
+        csv_line(["=1+1", "@x", " +a", "-a", "-1", -2.5, "a,b"])
+        == "'=1+1,'@x,' +a,'-a,-1,-2.5,\"a,b\"\n"
+    )
+
+
+@given(st.lists(st.text("=+-@\"',;<>é|", max_size=4), min_size=2, max_size=4))
+def test_any_name_survives_writing_and_reading(tmp_path_factory, stems):
+    names = [f"{stem}s{index}" for index, stem in enumerate(stems) if not stem.startswith("'")]
+    names += ["x", "y"]
+    path = tmp_path_factory.mktemp("names") / "t.csv"
+    write_csv(path, names, np.ones((3, len(names))).tolist())
+    assert read(path).names == names
