@@ -43,9 +43,9 @@ def test_distances_on_a_map_are_kilometres_across_the_date_line():
 
 
 def test_a_layout_survives_the_notes_and_is_checked():
-    assert Layout.from_notes({"layout": MAP.to_notes()}, 6) == MAP
+    assert Layout.from_notes({"layout": MAP.to_note()}, 6) == MAP
     assert Layout.from_notes({}, 6) == Layout()
-    for damaged in (MAP.to_notes() | {"shape": [3, 2]}, {"shape": [7]}, {"axes": [1]}, 5):
+    for damaged in (MAP.to_note().replace("2, 3", "3, 2"), '{"shape": [7]}', '{"axes": [1]}', "5"):
         with pytest.raises(ValueError, match=r"grid|coordinates|damaged"):
             Layout.from_notes({"layout": damaged}, 6)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,18 +97,18 @@ class Layout:
             return np.column_stack([_EARTH_RADIUS_KM * part for part in direction])
         return np.column_stack(list(positions.values())) if positions else None
 
-    def to_notes(self) -> dict[str, Any]:
-        """Plain JSON values, kept under "layout" in a design's notes."""
+    def to_note(self) -> str:
+        """The JSON that a design keeps as its note "layout"."""
         parts = {**vars(self), "shape": list(self.shape)}
         parts["axes"] = [vars(axis) for axis in self.axes]
         parts["points"] = [vars(axis) for axis in self.points]
-        return {name: part for name, part in parts.items() if part}
+        return json.dumps({name: part for name, part in parts.items() if part})
 
     @classmethod
-    def from_notes(cls, notes: Mapping[str, Any], n_columns: int) -> Layout:
+    def from_notes(cls, notes: Mapping[str, str], n_columns: int) -> Layout:
         """The layout in a design's notes, or an empty one if they hold none."""
         try:
-            stored = dict(notes.get("layout", {}))
+            stored = dict(json.loads(notes.get("layout", "{}")))
             axes, points = (
                 tuple(
                     Axis(str(axis["name"]), list(map(float, axis["values"])), str(axis["units"]))
@@ -130,6 +131,13 @@ class Layout:
         if sizes not in ((), self.shape) or any(len(p.values) != n_columns for p in self.points):
             raise ValueError(f"the coordinates do not place {n_columns} columns")
         return self
+
+
+def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
+    """What to call each of a design's `columns`: its name if it has one, or else its place."""
+    names = design.column_names
+    layout = Layout.from_notes(design.notes, design.measurements.n_columns)
+    return [names[column] if names else layout.describe(column) for column in columns]
 
 
 def make_axis(name: str, values: NDArray[Any], units: str = "") -> Axis:
