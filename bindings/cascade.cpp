@@ -1,7 +1,62 @@
+#include "fewsense/cascade.hpp"
+
 #include "convert.hpp"
 
 namespace fewsense {
 
-void bind_cascade(nb::module_&) {}
+void bind_cascade(nb::module_& module) {
+  // A Step's spans would dangle if it outlived its run, so Python gets its members from the run.
+  const auto awaited = [](const CascadeRun& run) { return run.next().value_or(Step{}); };
+  nb::class_<CascadeRun>(module, "CascadeRun")
+      .def(nb::init<const Design&>(), "design"_a)
+      .def("restart", &CascadeRun::restart)
+      .def(
+          "update",
+          [](CascadeRun& run, const std::vector<double>& readings) { run.update(readings); },
+          "readings"_a)
+      .def_prop_ro("is_over", [](const CascadeRun& run) { return !run.next(); })
+      .def_prop_ro("sensors",
+                   [=](const CascadeRun& run) {
+                     const auto sensors = awaited(run).sensors;
+                     return std::vector(sensors.begin(), sensors.end());
+                   })
+      .def_prop_ro("mask", [=](const CascadeRun& run) { return awaited(run).mask; })
+      .def_prop_ro("exposure", [=](const CascadeRun& run) { return awaited(run).exposure; })
+      .def_prop_ro("step_cost", [=](const CascadeRun& run) { return awaited(run).cost; })
+      .def_prop_ro("label", &CascadeRun::label)
+      .def_prop_ro("probability", &CascadeRun::probability)
+      .def_prop_ro("probabilities",
+                   [](const CascadeRun& run) {
+                     return std::vector(run.probabilities().begin(), run.probabilities().end());
+                   })
+      .def_prop_ro("cost", &CascadeRun::cost)
+      .def_prop_ro("n_steps", &CascadeRun::n_steps);
+
+  nb::class_<CascadeScore>(module, "CascadeScore")
+      .def_ro("error_rate", &CascadeScore::error_rate)
+      .def_ro("unsure_rate", &CascadeScore::unsure_rate)
+      .def_ro("mean_cost", &CascadeScore::mean_cost);
+
+  nb::class_<CascadeSummary, CascadeScore>(module, "CascadeSummary")
+      .def_ro("fixed_cost", &CascadeSummary::fixed_cost)
+      .def_ro("fixed_error_rate", &CascadeSummary::fixed_error_rate)
+      .def_ro("equal_cost_error_rate", &CascadeSummary::equal_cost_error_rate);
+
+  nb::class_<CascadeOutcomes>(module, "CascadeOutcomes")
+      .def_ro("labels", &CascadeOutcomes::labels)
+      .def_ro("probabilities", &CascadeOutcomes::probabilities)
+      .def_ro("costs", &CascadeOutcomes::costs)
+      .def_ro("n_steps", &CascadeOutcomes::n_steps)
+      .def(
+          "score",
+          [](const CascadeOutcomes& outcomes, const std::vector<int>& truth) {
+            return outcomes.score(truth);
+          },
+          "truth"_a);
+
+  module.def("is_cascade", is_cascade, "design"_a);
+  module.def("cascade_summary", cascade_summary, "design"_a);
+  module.def("run_cascade", run_cascade, "design"_a, "rows"_a, "context"_a, ReleaseGil());
+}
 
 }  // namespace fewsense

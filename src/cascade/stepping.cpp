@@ -1,0 +1,171 @@
+#include "cascade/stepping.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/order.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+
+namespace fewsense {
+namespace {
+
+std::shared_ptr<const CascadeDecoder> cascade_of(const Design& design) {
+  auto decoder = std::dynamic_pointer_cast<const CascadeDecoder>(design.decoder);
+  require(decoder != nullptr, "the design is not a cascade, so it has no steps");
+  return decoder;
+}
+
+void visit_figures(CascadeSummary& summary, auto visit) {
+  visit("error_rate", summary.error_rate);
+  visit("unsure_rate", summary.unsure_rate);
+  visit("mean_cost", summary.mean_cost);
+  visit("fixed_cost", summary.fixed_cost);
+  visit("fixed_error_rate", summary.fixed_error_rate);
+  visit("equal_cost_error_rate", summary.equal_cost_error_rate);
+}
+
+}  // namespace
+
+void check_cascade_options(const CascadeOptions& options) {
+  const auto require_positive = [](std::string_view name, std::optional<double> value) {
+    require(!value || (*value > 0 && std::isfinite(*value)), name, " is ", value.value_or(0),
+            ", but must be a positive number");
+  };
+  require(!options.error_rate || (*options.error_rate > 0 && *options.error_rate < 1),
+          "error_rate is ", options.error_rate.value_or(0),
+          ", but must be above 0 and below 1, such as 0.01 for 1%");
+  require_positive("max_cost", options.max_cost);
+  require_positive("min_exposure", options.min_exposure);
+  require(options.switch_cost >= 0 && std::isfinite(options.switch_cost), "switch_cost is ",
+          options.switch_cost, ", but must be 0 or a positive number");
+}
+
+int CascadeDecoder::label(std::span<const double> state) const {
+  return has_answer(state) ? int(argmax(state.first(n_outputs()))) : CascadeRun::unsure;
+}
+
+CascadeDecoder::Outcome CascadeDecoder::run(std::span<const double> sample, Random* noise,
+                                            std::span<double> workspace) const {
+  const auto state = workspace.first(state_size());
+  Outcome outcome;
+  start(state);
+  while (const auto step = choose(state, outcome.cost)) {
+    const auto readings = workspace.subspan(state.size(), step->n_readings);
+    read_step(sample, *step, noise, readings);
+    update(state, *step, readings);
+    outcome.cost += step->cost;
+    ++outcome.n_steps;
+  }
+  outcome.label = label(state);
+  return outcome;
+}
+
+bool CascadeDecoder::decode_one(std::span<const double> readings, std::span<double> values,
+                                std::span<double> /*deviations*/,
+                                std::span<double> workspace) const {
+  const Outcome outcome = run(readings, nullptr, workspace);
+  std::copy_n(workspace.begin(), values.size(), values.begin());
+  return outcome.label != CascadeRun::unsure;
+}
+
+bool is_cascade(const Design& design) {
+  return dynamic_cast<const CascadeDecoder*>(design.decoder.get()) != nullptr;
+}
+
+CascadeRun::CascadeRun(const Design& design)
+    : decoder_(cascade_of(design)), state_(decoder_->state_size()) {
+  restart();
+}
+
+void CascadeRun::restart() {
+  cost_ = 0;
+  n_steps_ = 0;
+  decoder_->start(state_);
+  step_ = decoder_->choose(state_, cost_);
+}
+
+void CascadeRun::update(std::span<const double> readings) {
+  require(step_.has_value(), "the run is over and takes no more readings; start another");
+  require(std::ssize(readings) == step_->n_readings, "there are ", readings.size(),
+          " readings, but the step takes ", step_->n_readings);
+  for (Index i = 0; i < step_->n_readings; ++i) {
+    check_value(readings[i], decoder_->step_rule(), "the step's readings", 0, i);
+  }
+  decoder_->update(state_, *step_, readings);
+  cost_ += step_->cost;
+  ++n_steps_;
+  step_ = decoder_->choose(state_, cost_);
+}
+
+int CascadeRun::label() const { return step_ ? unsure : decoder_->label(state_); }
+
+std::span<const double> CascadeRun::probabilities() const {
+  return std::span(state_).first(decoder_->n_outputs());
+}
+
+double CascadeRun::probability() const { return std::ranges::max(probabilities()); }
+
+CascadeScore CascadeOutcomes::score(std::span<const int> truth) const {
+  require(truth.size() == labels.size() && !truth.empty(), "there are ", truth.size(),
+          " labels for ", labels.size(), " samples");
+  double answered = 0;
+  double wrong = 0;
+  double cost = 0;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    cost += costs[i];
+    if (labels[i] == CascadeRun::unsure) continue;
+    answered += 1;
+    wrong += double(labels[i] != truth[i]);
+  }
+  const auto n = double(labels.size());
+  return {wrong / std::max(1.0, answered), 1 - answered / n, cost / n};
+}
+
+CascadeOutcomes run_samples(const CascadeDecoder& decoder, const Data& samples, Stream noise,
+                            const Context& context) {
+  const Index n = samples.rows();
+  CascadeOutcomes outcomes{std::vector<int>(n), std::vector<double>(n), std::vector<double>(n),
+                           std::vector<Index>(n)};
+  parallel_blocks(context, n, 64, [&](Index begin, Index end) {
+    Matrix sample(1, samples.cols());
+    std::vector<double> workspace(decoder.workspace_size());
+    for (Index row = begin; row < end; ++row) {
+      Random random(noise.at(row));
+      samples.read_block(row, 0, sample.view());
+      decoder.vary_sample(sample.row(0), random);
+      const auto outcome = decoder.run(sample.row(0), &random, workspace);
+      outcomes.labels[row] = outcome.label;
+      outcomes.probabilities[row] =
+          std::ranges::max(std::span(workspace).first(decoder.n_outputs()));
+      outcomes.costs[row] = outcome.cost;
+      outcomes.n_steps[row] = outcome.n_steps;
+    }
+  });
+  return outcomes;
+}
+
+CascadeOutcomes run_cascade(const Design& design, const Data& rows, const Context& context) {
+  const auto decoder = cascade_of(design);
+  const Matrix samples = design.measure(rows, context);
+  check_values(samples, decoder->reading_rule(), "the table of readings", context);
+  return run_samples(*decoder, samples, Stream(context.seed, "cascade runs"), context);
+}
+
+void store_summary(CascadeSummary summary, Design& design) {
+  visit_figures(
+      summary, [&](const char* name, double value) { design.details[name] = Matrix(1, 1, value); });
+}
+
+CascadeSummary cascade_summary(const Design& design) {
+  CascadeSummary summary;
+  visit_figures(summary, [&](const char* name, double& value) {
+    const auto found = design.details.find(name);
+    require(found != design.details.end() && found->second.size() == 1,
+            "the design is not a cascade: its details have no figure '", name, "'");
+    value = found->second(0, 0);
+  });
+  return summary;
+}
+
+}  // namespace fewsense

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "design/task.hpp"
+#include "fewsense/cascade.hpp"
+#include "kernels/random.hpp"
+
+namespace fewsense {
+
+/// The decoder of a cascade. All that a run knows lies in its `state`, of `state_size()` numbers,
+/// whose first `n_outputs()` are the classes' probabilities. No method below may allocate.
+class CascadeDecoder : public Decoder {
+ public:
+  virtual Index state_size() const = 0;
+  /// The most readings that one step takes.
+  virtual Index max_step_readings() const = 0;
+  /// A live step's readings are checked against this.
+  virtual ValueRule step_rule() const { return reading_rule(); }
+
+  virtual void start(std::span<double> state) const = 0;
+  /// The next step, or nothing if the run is over. It is called once after `start` and once after
+  /// each `update`. It keeps the cap on cost, and must end every run, whatever the readings.
+  virtual std::optional<Step> choose(std::span<double> state, double cost_so_far) const = 0;
+  virtual void update(std::span<double> state, const Step& step,
+                      std::span<const double> readings) const = 0;
+  /// Whether a run that is over has an answer.
+  virtual bool has_answer(std::span<const double> state) const = 0;
+
+  /// What a step reads from a sample, which is one row of `measure`'s result. Without `noise`, that
+  /// is the readings' expected value.
+  virtual void read_step(std::span<const double> sample, const Step& step, Random* noise,
+                         std::span<double> readings) const = 0;
+  /// Varies a sample as the instrument's model does once for each run, as in its brightness.
+  virtual void vary_sample(std::span<double> /*sample*/, Random& /*noise*/) const {}
+
+  struct Outcome {
+    /// `CascadeRun::unsure` if there is no answer.
+    int label = 0;
+    double cost = 0;
+    Index n_steps = 0;
+  };
+  /// A whole run on one sample. It leaves the state at the start of the workspace.
+  Outcome run(std::span<const double> sample, Random* noise, std::span<double> workspace) const;
+  /// The label of a run that is over.
+  int label(std::span<const double> state) const;
+
+  Index workspace_size() const final { return state_size() + max_step_readings(); }
+  /// A run without noise.
+  bool decode_one(std::span<const double> readings, std::span<double> values,
+                  std::span<double> deviations, std::span<double> workspace) const override;
+};
+
+/// Runs a cascade on each of the samples, which are rows of `measure`'s result, with noise.
+CascadeOutcomes run_samples(const CascadeDecoder& decoder, const Data& samples, Stream noise,
+                            const Context& context);
+
+void visit_fields(CascadeOptions& options, auto&& visit) {
+  visit("error_rate", options.error_rate);
+  visit("max_cost", options.max_cost);
+  visit("min_exposure", options.min_exposure);
+  visit("switch_cost", options.switch_cost);
+}
+
+void check_cascade_options(const CascadeOptions& options);
+
+/// The options of a cascade's task: those of its fixed design, and the member "cascade".
+template <class FixedOptions>
+struct WithCascade {
+  FixedOptions fixed;
+  CascadeOptions cascade;
+};
+
+template <class FixedOptions>
+void visit_fields(WithCascade<FixedOptions>& options, auto&& visit) {
+  visit_fields(options.fixed, visit);
+  visit("cascade", options.cascade);
+}
+
+/// `Task::fit` for a cascade's function with typed options.
+template <class FixedOptions, Design (*design)(const Examples&, const FixedOptions&,
+                                               const CascadeOptions&, const Context&)>
+Design fit_cascade_with(const Examples& examples, const Record& options, const Context& context) {
+  const auto both = options.as_options<WithCascade<FixedOptions>>();
+  return design(examples, both.fixed, both.cascade, context);
+}
+
+/// Puts the summary in the design's details.
+void store_summary(CascadeSummary summary, Design& design);
+
+}  // namespace fewsense
