@@ -1,5 +1,5 @@
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${binding_sources})
 target_link_libraries(_core PRIVATE fewsense_objects)
 target_compile_definitions(_core PRIVATE FEWSENSE_VERSION="${PROJECT_VERSION}")
 fewsense_unite(_core)

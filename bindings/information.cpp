@@ -1,7 +1,37 @@
+#include "fewsense/information.hpp"
+
 #include "convert.hpp"
 
 namespace fewsense {
+namespace {
 
-void bind_information(nb::module_&) {}
+template <class Source>
+void bind_poisson_information(nb::module_& module) {
+  module.def(
+      "information",
+      [](const Matrix& phi, const Source& source, Target target, const std::vector<double>& dark,
+         Index n_samples, const Context& context) {
+        return information(phi, source, target, dark, n_samples, context);
+      },
+      ReleaseGil());
+}
+
+}  // namespace
+
+void bind_information(nb::module_& module) {
+  nb::enum_<Target>(module, "Target").value("signal", Target::signal).value("label", Target::label);
+
+  nb::class_<Information>(module, "Information")
+      .def_ro("value", &Information::value)
+      .def_ro("standard_error", &Information::standard_error)
+      .def_ro("d_phi", &Information::d_phi)
+      .def_ro("d_dark", &Information::d_dark);
+
+  nb::class_<Atoms>(module, "Atoms").def(nb::init<Matrix, std::vector<double>, std::vector<int>>());
+  nb::class_<GammaScaledClasses>(module, "GammaScaledClasses")
+      .def(nb::init<Matrix, std::vector<double>, double, double>());
+  bind_poisson_information<Atoms>(module);
+  bind_poisson_information<GammaScaledClasses>(module);
+}
 
 }  // namespace fewsense

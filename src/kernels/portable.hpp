@@ -8,6 +8,7 @@
 #endif
 
 #include <cmath>
+#include <cstring>
 #include <type_traits>
 
 #include "fewsense/matrix.hpp"
@@ -42,7 +43,8 @@ FEWSENSE_SHARED void store(T* address, V value) {
   if constexpr (std::is_floating_point_v<V>) {
     *address = value;
   } else {
-    value.store_unaligned(address);
+    // xsimd 8's store_unaligned needs an aligned address under AVX-512.
+    std::memcpy(address, &value.data, sizeof(value.data));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/portable.hpp"
+#include "kernels/special.hpp"
 
 namespace fewsense {
 
@@ -133,16 +133,6 @@ class Random {
   }
 
  private:
-  // Stirling's series. std::lgamma writes a global, which races between threads.
-  FEWSENSE_SHARED static double log_factorial(double k) {
-    double shifted = k + 1;
-    double product = 1;
-    for (; shifted < 8; shifted += 1) product *= shifted;
-    const double square = shifted * shifted;
-    const double series = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * square)) / square) / shifted;
-    return (shifted - 0.5) * log(shifted) - shifted + 0.9189385332046727 + series - log(product);
-  }
-
   template <class Real>
   FEWSENSE_SHARED double poisson_by_rejection(Real rate) {
     const Real b = Real(0.931) + Real(2.53) * sqrt(rate);
@@ -158,7 +148,7 @@ class Random {
       const Real envelope =
           (Real(1.1239) + Real(1.1328) / (b - Real(3.4))) / (a / (margin * margin) + b);
       // Written so that a rate that is not finite ends the loop.
-      if (!(log(v * envelope) > k * log(double(rate)) - rate - log_factorial(k))) return k;
+      if (!(log(v * envelope) > k * log(double(rate)) - rate - log_gamma(k + 1))) return k;
     }
   }
 

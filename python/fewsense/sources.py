@@ -1,0 +1,83 @@
+"""Models of a signal, and the information that measurements carry about it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fewsense import _core, _native
+
+
+def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    matrix = np.ascontiguousarray(values, dtype=np.float64)
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} has shape {matrix.shape}, but must be a matrix")
+    return matrix
+
+
+def _numbers(values: ArrayLike | None) -> Any:
+    return [] if values is None else np.asarray(values, dtype=np.float64).ravel().tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """One of the rows of `rates`, with prior `weights`. Without `labels`, each is a class."""
+
+    rates: ArrayLike
+    weights: ArrayLike | None = None
+    labels: ArrayLike | None = None
+
+    def _native(self) -> _core.Atoms:
+        codes: Any = [] if self.labels is None else np.unique(self.labels, return_inverse=True)[1]
+        return _core.Atoms(_matrix("rates", self.rates), _numbers(self.weights), list(codes))
+
+
+@dataclass(frozen=True, eq=False)
+class GammaScaledClasses:
+    """A row of `signatures`, with prior `weights`, times an amount from Gamma(shape, rate)."""
+
+    signatures: ArrayLike
+    weights: ArrayLike | None = None
+    shape: float = 1.0
+    rate: float = 1.0
+
+    def _native(self) -> _core.GammaScaledClasses:
+        signatures = _matrix("signatures", self.signatures)
+        return _core.GammaScaledClasses(signatures, _numbers(self.weights), self.shape, self.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Information:
+    """Mutual information in nats, and its gradients for `phi` and the dark rates."""
+
+    value: float | None
+    standard_error: float | None
+    d_phi: NDArray[np.float64]
+    d_dark: NDArray[np.float64]
+
+
+def information(
+    phi: ArrayLike,
+    source: Atoms | GammaScaledClasses,
+    target: Literal["signal", "class"] = "signal",
+    *,
+    dark: ArrayLike | None = None,
+    n_samples: int = 100_000,
+    random_state: int = 0,
+    n_threads: int | None = None,
+    device: str = "cpu",
+) -> Information:
+    """What counts through the masks `phi` (masks x columns) tell about a source or its class.
+
+    `dark` is one rate, or one for each mask. The estimate averages `n_samples` simulated draws.
+    """
+    if target not in ("signal", "class"):
+        raise ValueError(f"target is {target!r}, but must be 'signal' or 'class'")
+    about = _core.Target.signal if target == "signal" else _core.Target.label
+    native: Any = source._native()
+    with _native.running(n_threads, random_state, device) as context:
+        found = _core.information(
+            _matrix("phi", phi), native, about, _numbers(dark), int(n_samples), context
+        )
+    return Information(found.value, found.standard_error, found.d_phi, np.array(found.d_dark))
