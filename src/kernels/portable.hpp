@@ -8,7 +8,6 @@
 #endif
 
 #include <cmath>
-#include <cstring>
 #include <type_traits>
 
 #include "fewsense/matrix.hpp"
@@ -38,14 +37,21 @@ FEWSENSE_SHARED V load(const T* address) {
   }
 }
 
-template <class V, class T>
-FEWSENSE_SHARED void store(T* address, V value) {
-  if constexpr (std::is_floating_point_v<V>) {
-    *address = value;
-  } else {
-    // xsimd 8's store_unaligned needs an aligned address under AVX-512.
-    std::memcpy(address, &value.data, sizeof(value.data));
+struct StoreLanes {
+  template <class V, class T>
+  FEWSENSE_SHARED void operator()(T* address, V value) const {
+    if constexpr (std::is_floating_point_v<V>) {
+      *address = value;
+    } else {
+      value.store_unaligned(address);
+    }
   }
-}
+};
+
+/// An object, because a call to a function would find xsimd::store, which needs aligned memory.
+#ifdef __CUDA_ARCH__
+__device__
+#endif
+    constexpr StoreLanes store;
 
 }  // namespace fewsense
