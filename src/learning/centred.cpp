@@ -1,0 +1,317 @@
+#include "learning/centred.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/eigen.hpp"
+#include "core/examples.hpp"
+#include "core/linalg.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+
+namespace fewsense {
+namespace {
+
+// A tile stays in a core's cache between being read and being used.
+constexpr Index tile_cells = 65536;
+constexpr double largest_spread = 1e30;
+
+Index tile_width(Index cols) { return std::clamp<Index>(cols / 8 / 16 * 16, 64, 1024); }
+
+/// Calls visit(first_row, first_col, tile) with room for each tile. Threads take separate columns,
+/// and finish a band of rows before the next, so that a mapped file is read from front to back.
+template <class T, class Visit>
+void for_tiles_by_column(const Data& data, const Context& context, Visit visit) {
+  const Index width = tile_width(data.cols());
+  const Index height = std::min(data.rows(), 2 * tile_cells / width * 4 / Index(sizeof(T)));
+  const Index band = height * std::max<Index>(1, (Index(1) << 26) / (height * data.cols()));
+  for (Index top = 0; top < data.rows(); top += band) {
+    const Index bottom = std::min(data.rows(), top + band);
+    parallel_blocks(context, data.cols(), width, [&](Index left, Index right) {
+      const auto room = std::make_unique_for_overwrite<T[]>(height * width);
+      for (Index row = top; row < bottom; row += height) {
+        visit(row, left, MatrixView<T>{room.get(), std::min(height, bottom - row), right - left});
+      }
+    });
+  }
+}
+
+}  // namespace
+
+CentredData::CentredData(const Data& rows, const Context& context,
+                         std::span<const std::string> column_names)
+    : rows_(rows), mean_(cols()), variance_(cols()), missing_(cols()), scale_(cols(), 1) {
+  if (rows.is_sparse()) {
+    summarise_sparse(context);
+  } else {
+    summarise_dense(context);
+  }
+  for (Index j = 0; j < cols(); ++j) {
+    any_missing_ |= missing_[j] > 0;
+    missing_[j] /= double(rows.rows());
+    if (variance_[j] <= largest_spread * largest_spread) continue;
+    check_values(rows, {.may_be_missing = true}, "the data", context, column_names);
+    refuse("the values of ", column_text(column_names, j), " differ by more than ", largest_spread,
+           "; give missing cells as NaN, or use larger units");
+  }
+}
+
+// Sums are taken about each column's first valid cell, which keeps the variance of a field near
+// 300 K exact, and that of a constant column zero.
+void CentredData::summarise_dense(const Context& context) {
+  std::vector<double> origin(cols());
+  rows_.read_block<double>(0, 0, {origin.data(), 1, cols()});
+  for_tiles_by_column<double>(rows_, context, [&](Index top, Index left, MatrixView<double> tile) {
+    double* __restrict const sums = mean_.data() + left;
+    double* __restrict const squares = variance_.data() + left;
+    double* __restrict const gaps = missing_.data() + left;
+    double* __restrict const origins = origin.data() + left;
+    const MatrixView<double> cells = tile.row_range(0, 1);
+    for (Index row = top; row < top + tile.rows; ++row) {
+      rows_.read_block(row, left, cells);
+      const auto from_origin = as_vector(cells.row(0)) - as_vector(std::span(origins, tile.cols));
+      if (!std::isnan(from_origin.sum())) {
+        as_vector(std::span(sums, tile.cols)) += from_origin;
+        as_vector(std::span(squares, tile.cols)) += from_origin.cwiseAbs2();
+        continue;
+      }
+      for (Index j = 0; j < tile.cols; ++j) {
+        if (std::isnan(cells(0, j))) {
+          gaps[j] += 1;
+          continue;
+        }
+        if (std::isnan(origins[j])) origins[j] = cells(0, j);
+        sums[j] += cells(0, j) - origins[j];
+        squares[j] += (cells(0, j) - origins[j]) * (cells(0, j) - origins[j]);
+      }
+    }
+  });
+  for (Index j = 0; j < cols(); ++j) {
+    const double n_valid = double(rows()) - missing_[j];
+    if (n_valid == 0) continue;
+    const double offset = mean_[j] / n_valid;
+    mean_[j] = origin[j] + offset;
+    variance_[j] = std::abs(variance_[j] / n_valid - offset * offset);
+  }
+}
+
+void CentredData::summarise_sparse(const Context& context) {
+  std::vector<double> stored(cols());
+  Nonzeros cells;
+  // Welford's update over the stored cells; the zeros are merged in afterwards.
+  for (Index row = 0; row < rows(); ++row) {
+    if (row % 1024 == 0) check_cancelled(context);
+    rows_.read_nonzeros(row, cells);
+    for (std::size_t k = 0; k < cells.values.size(); ++k) {
+      const Index j = cells.columns[k];
+      if (std::isnan(cells.values[k])) {
+        missing_[j] += 1;
+        continue;
+      }
+      const double step = cells.values[k] - mean_[j];
+      mean_[j] += step / ++stored[j];
+      variance_[j] += step * (cells.values[k] - mean_[j]);
+    }
+  }
+  for (Index j = 0; j < cols(); ++j) {
+    if (stored[j] == 0) continue;
+    const double n_valid = double(rows()) - missing_[j];
+    const double share = stored[j] / n_valid;
+    variance_[j] = variance_[j] / n_valid + share * (1 - share) * mean_[j] * mean_[j];
+    mean_[j] *= share;
+  }
+}
+
+void CentredData::set_scale(std::vector<double> scale) {
+  scale_ = std::move(scale);
+  scaled_ = true;
+}
+
+void CentredData::set_fill(FloatMatrix scores, FloatMatrix directions) {
+  fill_scores_ = std::move(scores);
+  fill_directions_ = std::make_shared<const FloatMatrix>(std::move(directions));
+}
+
+CentredData CentredData::select_rows(std::span<const Index> rows) const {
+  CentredData selected = *this;
+  selected.rows_ = rows_.select_rows(rows);
+  if (fill_directions_) {
+    selected.fill_scores_ = FloatMatrix(read_all(Data(fill_scores_).select_rows(rows)).view());
+  }
+  return selected;
+}
+
+template <class T>
+void CentredData::read_tile(Index first_row, Index first_col, MatrixView<T> tile) const {
+  rows_.read_block(first_row, first_col, tile, std::span(mean_).subspan(first_col, tile.cols));
+  if (scaled_) {
+    const auto scale = as_vector(scale_).segment(first_col, tile.cols).template cast<T>().eval();
+    as_eigen(tile).array().rowwise() *= scale.transpose().array();
+  }
+  if (!any_missing_) return;
+  FloatMatrix fill(tile.rows, tile.cols);
+  if (fill_directions_) {
+    multiply(fill_scores_.view().row_range(first_row, first_row + tile.rows),
+             fill_directions_->view().block(0, first_col, fill_scores_.cols(), tile.cols), fill);
+  }
+  for (Index i = 0; i < tile.rows; ++i) {
+    for (Index j = 0; j < tile.cols; ++j) {
+      tile(i, j) = std::isnan(tile(i, j)) ? T(fill(i, j)) : tile(i, j);
+    }
+  }
+}
+
+Matrix CentredData::read_columns(std::span<const Index> columns, const Context& context) const {
+  Matrix cells(rows(), std::ssize(columns));
+  const bool scatter = rows_.is_sparse() && cells.cols() > 16;
+  parallel_blocks(context, rows(), 128, [&](Index begin, Index end) {
+    // Spreading a sparse row out once is quicker than a search for each of many columns.
+    std::vector<double> spread(scatter ? cols() : 0);
+    Nonzeros stored;
+    for (Index i = begin; i < end; ++i) {
+      if (scatter) {
+        rows_.read_nonzeros(i, stored);
+        for (Index k = 0; k < std::ssize(stored.values); ++k) {
+          spread[stored.columns[k]] = stored.values[k];
+        }
+        for (Index j = 0; j < cells.cols(); ++j) cells(i, j) = spread[columns[j]];
+        for (const Index column : stored.columns) spread[column] = 0;
+      } else {
+        rows_.read_columns(i, columns, cells.view().row_range(i, i + 1));
+      }
+      for (Index j = 0; j < cells.cols(); ++j) {
+        double& cell = cells(i, j);
+        cell = (cell - mean_[columns[j]]) * scale_[columns[j]];
+        if (!std::isnan(cell)) continue;
+        cell = 0;
+        for (Index r = 0; r < fill_scores_.cols(); ++r) {
+          cell += fill_scores_(i, r) * (*fill_directions_)(r, columns[j]);
+        }
+      }
+    }
+  });
+  return cells;
+}
+
+template <class T>
+BasicMatrix<T> CentredData::combine_rows(const BasicMatrix<T>& weights, const Context& context,
+                                         Index n_on_squares) const {
+  if (by_nonzeros()) return combine_sparse_rows(weights, context, n_on_squares);
+  BasicMatrix<T> sums(weights.rows(), cols());
+  const Index n_plain = weights.rows() - n_on_squares;
+  for_tiles_by_column<T>(rows_, context, [&](Index top, Index left, MatrixView<T> tile) {
+    const auto add = [&](Index first, Index count) {
+      multiply(weights.view().block(first, top, count, tile.rows), tile,
+               sums.view().block(first, left, count, tile.cols), T(1), T(1));
+    };
+    read_tile(top, left, tile);
+    add(0, n_plain);
+    if (n_on_squares == 0) return;
+    as_eigen(tile) = as_eigen(tile).cwiseAbs2();
+    add(n_plain, n_on_squares);
+  });
+  return sums;
+}
+
+// Every cell starts as a centred zero, and each stored cell corrects that.
+template <class T>
+BasicMatrix<T> CentredData::combine_sparse_rows(const BasicMatrix<T>& weights,
+                                                const Context& context, Index n_on_squares) const {
+  const Index n_plain = weights.rows() - n_on_squares;
+  BasicMatrix<T> sums(weights.rows(), cols());
+  const BasicMatrix<T> by_row = weights.transposed();
+  const auto combine = [&](Index first, Index count, auto function) {
+    BasicMatrix<T> by_column(cols(), count);
+    std::vector<double> background(cols());
+    for (Index j = 0; j < cols(); ++j) background[j] = function(-mean_[j] * scale_[j]);
+    Nonzeros cells;
+    for (Index row = 0; row < rows(); ++row) {
+      rows_.read_nonzeros(row, cells);
+      const auto weight = as_vector(by_row.row(row).subspan(first, count));
+      for (std::size_t k = 0; k < cells.values.size(); ++k) {
+        const Index j = cells.columns[k];
+        const double cell = function((cells.values[k] - mean_[j]) * scale_[j]);
+        as_vector(by_column.row(j)) += T(cell - background[j]) * weight;
+      }
+    }
+    for (Index m = 0; m < count; ++m) {
+      const double total = as_vector(weights.row(first + m)).template cast<double>().sum();
+      for (Index j = 0; j < cols(); ++j) {
+        sums(first + m, j) = by_column(j, m) + T(total * background[j]);
+      }
+    }
+  };
+  parallel_blocks(context, n_plain, 32, [&](Index begin, Index end) {
+    combine(begin, end - begin, [](double cell) { return cell; });
+  });
+  if (n_on_squares > 0) combine(n_plain, n_on_squares, [](double cell) { return cell * cell; });
+  return sums;
+}
+
+template <class T>
+BasicMatrix<T> CentredData::combine_columns(const BasicMatrix<T>& weights,
+                                            const Context& context) const {
+  BasicMatrix<T> sums(rows(), weights.rows());
+  if (by_nonzeros()) {
+    BasicMatrix<T> by_column = weights.transposed();
+    as_eigen(by_column).array().colwise() *= as_vector(scale_).template cast<T>().array();
+    const auto offset =
+        (as_eigen(by_column).transpose() * as_vector(mean_).template cast<T>()).eval();
+    parallel_blocks(context, rows(), 256, [&](Index begin, Index end) {
+      Nonzeros cells;
+      for (Index row = begin; row < end; ++row) {
+        rows_.read_nonzeros(row, cells);
+        auto sum = as_vector(sums.row(row));
+        sum = -offset;
+        for (std::size_t k = 0; k < cells.values.size(); ++k) {
+          sum += T(cells.values[k]) * as_vector(by_column.row(cells.columns[k]));
+        }
+      }
+    });
+    return sums;
+  }
+  const Index height = block_count(rows(), 2 * block_count(rows(), 256));
+  const Index width = 4096 / Index(sizeof(T));
+  parallel_blocks(context, rows(), height, [&](Index top, Index bottom) {
+    BasicMatrix<T> room(height, std::min(width, cols()));
+    for (Index left = 0; left < cols(); left += width) {
+      const auto tile = room.view().block(0, 0, bottom - top, std::min(width, cols() - left));
+      read_tile(top, left, tile);
+      multiply(tile, transpose(weights.view().block(0, left, weights.rows(), tile.cols)),
+               sums.view().row_range(top, bottom), T(1), T(1));
+    }
+  });
+  return sums;
+}
+
+Matrix CentredData::smaller_gram(const Context& context) const {
+  const bool of_rows = rows() <= cols();
+  const Index side = std::min(rows(), cols());
+  const Index length = std::max(rows(), cols());
+  constexpr Index depth = 256;
+  const Index most_parts = std::clamp<Index>((Index(1) << 22) / (side * side), 2, 8) / 2 * 2;
+  const Index part_length = depth * block_count(length, most_parts * depth);
+  std::vector<Matrix> parts(block_count(length, part_length));
+  parallel_blocks(context, length, part_length, [&](Index begin, Index end) {
+    Matrix& part = parts[begin / part_length] = Matrix(side, side);
+    std::vector<double> room(side * depth);
+    for (Index first = begin; first < end; first += depth) {
+      check_cancelled(context);
+      const Index count = std::min(depth, end - first);
+      const MatrixView<double> tile{room.data(), of_rows ? side : count, of_rows ? count : side};
+      read_tile(of_rows ? 0 : first, of_rows ? first : 0, tile);
+      lower_gram(Factor<double>(tile, !of_rows), part, 1);
+    }
+  });
+  for (std::size_t part = 1; part < parts.size(); ++part) {
+    as_eigen(parts[0]) += as_eigen(parts[part]);
+  }
+  return std::move(parts[0]);
+}
+
+template Matrix CentredData::combine_rows(const Matrix&, const Context&, Index) const;
+template FloatMatrix CentredData::combine_rows(const FloatMatrix&, const Context&, Index) const;
+template Matrix CentredData::combine_columns(const Matrix&, const Context&) const;
+template FloatMatrix CentredData::combine_columns(const FloatMatrix&, const Context&) const;
+
+}  // namespace fewsense
