@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// A figure with its 95% interval. Rows of one subject, or neighbours in a time series, are not
+/// counted as independent.
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+/// How well a design answered. Its own value is the figure that `name` names:
+/// - "accuracy" for labels, with "balanced_accuracy", "log_loss" and "calibration_error" or, for a
+///   cascade, "mean_cost" and "unsure_rate". An unsure answer is not a right one;
+/// - "relative_error" for targets, fields and amounts, with "rmse" and, where the design gives
+///   standard deviations, the "coverage" of its 95% intervals. The error is relative to that of
+///   answering with the mean, each target in units of its own spread; for amounts, to the amounts;
+/// - "log_likelihood" for topics: 75% of a document's words are measured and the rest predicted,
+///   in nats a word.
+struct Scores : Estimate {
+  std::string name;
+  /// The number of measurements.
+  Index count = 0;
+  /// The number of different rows, or of simulated samples, that were scored.
+  Index n_rows = 0;
+  /// The readings' noise was drawn from the design's model of its instrument.
+  bool simulated = false;
+  std::map<std::string, Estimate> figures;
+  /// True classes x predicted classes. Empty beyond 500 classes.
+  Matrix confusion;
+  /// For each band of confidence that occurred: the mean confidence, the accuracy and the rows.
+  Matrix calibration;
+  /// 1 x outputs: the root mean squared error of each target, amount or column of a field.
+  Matrix output_errors;
+
+  bool higher_is_better() const { return name != "relative_error"; }
+  std::string to_json() const;
+};
+
+/// Scores a design on rows, which should have taken no part in it. Labels number the design's own
+/// classes.
+Scores evaluate(const Design& design, const Examples& examples, const Context& context = {});
+
+/// Runs jobs anywhere and in any order, each through `run_job`, and returns their results in the
+/// jobs' order.
+using JobRunner = std::function<std::vector<std::string>(const std::vector<std::string>& jobs)>;
+
+/// Designs on one split and scores the design, given the same examples as the caller had.
+std::string run_job(std::string_view job, const Examples& examples, const Context& context = {});
+
+struct AssessOptions {
+  /// By default as many, up to five, as it takes to test about 1,000 rows. Each holds out a fifth
+  /// of the rows or, of a time series, a tenth that follows all of its training rows.
+  std::optional<int> n_splits;
+  /// Measurements that the user already has. They are given our decoder and scored beside ours.
+  std::optional<Measurements> existing;
+  /// By default the jobs run on the context's threads. Results never depend on it.
+  JobRunner runner;
+};
+
+struct Assessment {
+  /// How the scores were got, as a phrase such as "242 held-out rows in 5 splits".
+  std::string basis;
+  /// The rows were references, so the samples were simulated from them.
+  bool simulated = false;
+  Scores designed;
+  std::optional<Scores> random;
+  std::optional<Scores> everything;
+  std::optional<Scores> existing;
+  /// Why a baseline is missing, or how it differs.
+  std::vector<std::string> remarks;
+
+  std::string to_json() const;
+};
+
+/// Designs again inside each split, and scores on the rows that were held out. A cascade's
+/// baselines are fixed designs.
+Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOptions& options = {},
+                  const Context& context = {});
+
+/// The same with the design's own recipe and seed. The result becomes its "assessment" note.
+Assessment assess(Design& design, const Examples& examples, const AssessOptions& options = {},
+                  const Context& context = {});
+
+/// What a curve varies.
+enum class Against : std::uint8_t {
+  /// The number of measurements.
+  measurements,
+  /// The option "photons", or else "exposure".
+  photons,
+  /// The number of training rows.
+  rows,
+  /// Gaussian noise added to the readings, as a fraction of each reading's spread.
+  noise,
+  /// Which reading is dead, from 1; at 0 none is. Only the first 100 are tried.
+  failure,
+  /// The split, from 1. This curve also fills `Curve::chosen`.
+  resamples,
+};
+
+struct CurveOptions : AssessOptions {
+  /// One curve is made for each. They share their designs where they can.
+  std::vector<Against> against = {Against::measurements};
+  /// The first curve's points. By default they surround the recipe's own value, and more are added
+  /// to find where the target is met.
+  std::vector<double> values;
+  /// The accuracy, relative error or log-likelihood that is wanted.
+  std::optional<double> target;
+};
+
+struct CurvePoint : Estimate {
+  double x = 0;
+};
+
+struct Curve {
+  Against against = Against::measurements;
+  /// As `Scores::name`.
+  std::string score;
+  std::string basis;
+  /// "designed" and, against measurements or photons, those of "published", "random", "everything"
+  /// and "existing" that apply. Points rise in x.
+  std::map<std::string, std::vector<CurvePoint>> series;
+  std::optional<double> target;
+  /// The fewest measurements or photons tried whose score meets the target.
+  std::optional<double> smallest;
+  /// The fewest whose whole interval does.
+  std::optional<double> assured;
+  /// 1 x columns: the fraction of splits whose design read each column.
+  Matrix chosen;
+  std::vector<std::string> remarks;
+
+  std::string to_json() const;
+};
+
+/// Scores against the size of the design, or against what may go wrong with it. The design is made
+/// again inside every split. A cascade's curves are those of its fixed design.
+std::vector<Curve> curves(const Recipe& recipe, const Examples& examples,
+                          const CurveOptions& options = {}, const Context& context = {});
+
+}  // namespace fewsense

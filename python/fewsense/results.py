@@ -1,0 +1,114 @@
+"""What scoring returns: dictionaries whose keys are also attributes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+SCORE_NAMES = {
+    "accuracy": "accuracy",
+    "relative_error": "relative error",
+    "log_likelihood": "log-likelihood per word",
+}
+#: What each design in an assessment or a curve is called.
+CONTENDERS = {
+    "designed": "this design",
+    "existing": "your existing design",
+    "published": "published method",
+    "random": "random design",
+    "everything": "measuring everything",
+}
+_SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibration_error")
+
+
+def figure_text(name: str, value: float) -> str:
+    """A figure as people read it: shares as percentages."""
+    if name in _SHARES:
+        return f"{value:.2%}" if 0.99 < value < 1 else f"{value:.1%}"
+    return f"{value:.3f}" if name == "log_likelihood" else f"{value:,.{3 + (value >= 999)}g}"
+
+
+def estimate_text(name: str, estimate: "Result") -> str:
+    """A figure with its 95% interval."""
+    value, low, high = (figure_text(name, estimate[key]) for key in ("value", "low", "high"))
+    return f"{value} ({low} to {high})"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | np.ndarray):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value
+
+
+def _parsed(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return Scores(value) if "figures" in value else Result(value)
+    if isinstance(value, list):
+        return [_parsed(key, item) for item in value]
+    if isinstance(value, np.ndarray) and key in ("output_errors", "chosen"):
+        return value.ravel()
+    # JSON has no numbers for NaN and infinity.
+    return float(value) if key in ("value", "low", "high") else value
+
+
+class Result(dict[str, Any]):
+    """Named results, as docs/evaluation.md lists them."""
+
+    def __init__(self, members: dict[str, Any]) -> None:
+        super().__init__({key: _parsed(key, value) for key, value in members.items()})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"there is no result {name!r}, only {', '.join(self)}")
+        return self[name]
+
+    def plain(self) -> Any:
+        """The same in JSON's types. What is not finite becomes None."""
+        return _plain(self)
+
+
+class Scores(Result):
+    """`value`, `low` and `high` are the main figure, which `name` names, and its 95% interval."""
+
+    def __str__(self) -> str:
+        names = sorted(self.figures, key=lambda name: name != self.name)
+        lines = [f"{n.replace('_', ' '):<19}{estimate_text(n, self.figures[n])}" for n in names]
+        kind = "simulated samples" if self.simulated else "rows"
+        return "\n".join([f"On {self.n_rows} {kind}, with 95% intervals:", *lines])
+
+
+class Assessment(Result):
+    """The `Scores` of `designed`, and of `random`, `everything` and `existing` or None."""
+
+    def __str__(self) -> str:
+        name = self.designed.name
+        lines = [f"The {SCORE_NAMES[name]} on {self.basis}, with 95% intervals:"]
+        for key, title in CONTENDERS.items():
+            if scores := self.get(key):
+                lines.append(f"{title:<22}{scores.count:>7}  {estimate_text(name, scores)}")
+        return "\n".join(lines + self.remarks)
+
+
+class Curve(Result):
+    """`series` holds each design's points, which have `x`, `value`, `low` and `high`."""
+
+    def __str__(self) -> str:
+        lines = [f"The {SCORE_NAMES[self.score]} against {self.against}, on {self.basis}:"]
+        for key, title in CONTENDERS.items():
+            for point in self.series.get(key, ()):
+                lines.append(f"{title:<22}{point.x:>8g}  {estimate_text(self.score, point)}")
+        return "\n".join(filter(None, [*lines, self.verdict(), *self.remarks]))
+
+    def verdict(self) -> str:
+        """Whether the target is met, and by what; empty if there is none."""
+        if self.target is None:
+            return ""
+        goal = f"The target {SCORE_NAMES[self.score]} of {figure_text(self.score, self.target)}"
+        if self.smallest is None:
+            return f"{goal} is not met with up to {self.series.designed[-1].x:g} {self.against}."
+        sure = "by no size tried" if self.assured is None else f"with {self.assured:g}"
+        return f"{goal} is met with {self.smallest:g} {self.against}, and beyond doubt {sure}."

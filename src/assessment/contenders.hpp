@@ -1,0 +1,45 @@
+#pragma once
+
+// The recipes that a design is compared with, derived from its own.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// A way to design, and how it is scored.
+struct Contender {
+  std::string task;
+  /// Options to try in turn: a baseline keeps the user's limits if it can.
+  std::vector<std::string> options;
+  /// Each split gets a seed of its own.
+  bool by_chance = false;
+  /// As in `Job`.
+  Index n_training_rows = 0;
+  std::vector<double> noise;
+  bool failures = false;
+};
+
+/// Whether the task's rows are references, none of which can be held out.
+bool learns_from_references(std::string_view task);
+
+/// A cascade's fixed design; any other recipe as it is.
+Recipe fixed_recipe(const Recipe& recipe);
+
+/// The recipe's count option, if it is set.
+std::optional<Index> stated_count(const Recipe& recipe);
+Recipe with_count(const Recipe& recipe, Index count);
+
+Contender as_given(const Recipe& recipe);
+/// These take a fixed recipe whose count is set.
+Contender random_contender(const Recipe& recipe);
+std::optional<Contender> published_contender(const Recipe& recipe);
+/// Nothing where that would be the answer itself, as every sensor of a field is.
+std::optional<Contender> everything_contender(const Recipe& recipe);
+Contender existing_contender(const Recipe& recipe, const Measurements& existing);
+
+}  // namespace fewsense

@@ -1,0 +1,262 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "assessment/resampling.hpp"
+#include "assessment/study.hpp"
+#include "core/record.hpp"
+#include "core/require.hpp"
+
+namespace fewsense {
+namespace {
+
+using Values = std::set<double>;
+
+class CurveTracer {
+ public:
+  CurveTracer(const Recipe& recipe, const Examples& examples, const CurveOptions& options,
+              const Context& context)
+      : recipe_(fixed_recipe(recipe)),
+        examples_(examples),
+        options_(options),
+        study_(recipe, examples, options, context),
+        own_(as_given(recipe_)) {
+    // One design on each split serves the recipe's own point of every curve.
+    const auto wanted = [&](Against against) {
+      return std::ranges::count(options.against, against);
+    };
+    if (wanted(Against::noise) > 0) {
+      const Values levels = values_for(Against::noise, {0, 0.05, 0.1, 0.2, 0.5, 1});
+      own_.noise.assign(levels.begin(), levels.end());
+    }
+    own_.failures = wanted(Against::failure) > 0;
+    designed_ = study_.plan(own_);
+    study_.run();
+    own_scores_ = study_.scores(designed_);
+    own_count_ = stated_count(recipe_).value_or(own_scores_.count);
+    if (options.target && own_scores_.name == "accuracy") {
+      require_between("the target accuracy", *options.target, 0, 1);
+    }
+  }
+
+  Curve trace(Against against) {
+    Curve curve{.against = against, .score = own_scores_.name, .basis = study_.basis(designed_)};
+    if (against == Against::measurements || against == Against::photons) trace_sizes(curve);
+    if (against == Against::rows) trace_rows(curve);
+    if (against == Against::noise || against == Against::failure) trace_faults(curve);
+    if (against == Against::resamples) trace_resamples(curve);
+    for (auto& [name, points] : curve.series) std::ranges::sort(points, {}, &CurvePoint::x);
+    return curve;
+  }
+
+ private:
+  bool has_values(Against against) const {
+    return !options_.values.empty() && against == options_.against[0];
+  }
+
+  Values values_for(Against against, Values defaults) const {
+    if (!has_values(against)) return defaults;
+    for (const double value : options_.values) {
+      const bool counted = against == Against::measurements || against == Against::rows;
+      require_between("a curve's value", value, counted ? 1 : 0, 1e15);
+      require(!counted || value == std::floor(value), "a curve's value is ", value,
+              ", but must be a whole number");
+    }
+    return {options_.values.begin(), options_.values.end()};
+  }
+
+  std::string_view budget_option() const {
+    const Record options = Record::parse(recipe_.options);
+    require(study_.simulated(), "only a design for spectra has a curve against photons");
+    return options.has("exposure") ? "exposure" : "photons";
+  }
+
+  double own_size(Against against) const {
+    if (against == Against::measurements) return double(own_count_);
+    return Record::parse(recipe_.options).get<double>(budget_option());
+  }
+
+  Values default_sizes(Against against) const {
+    const double own = own_size(against);
+    if (against == Against::photons) return {own / 8, own / 4, own / 2, own, own * 2, own * 4};
+    const auto most = double(examples_.rows.cols());
+    // A recipe that reads every column says nothing of how many are needed.
+    const double centre = own < most ? own : std::min(own, 32.0);
+    Values sizes{centre};
+    for (const double factor : {0.125, 0.25, 0.5, 2.0, centre <= 10 ? 4.0 : 2.0}) {
+      sizes.insert(std::clamp(std::round(centre * factor), 1.0, most));
+    }
+    return sizes;
+  }
+
+  Recipe resized(Against against, double size) const {
+    if (against == Against::measurements) return with_count(recipe_, Index(size));
+    Record options = Record::parse(recipe_.options);
+    options.set(budget_option(), size);
+    return {recipe_.task, options.dump()};
+  }
+
+  Study::Entry plan_designed(Against against, double size) {
+    return size == own_size(against) ? designed_ : study_.plan(as_given(resized(against, size)));
+  }
+
+  struct Planned {
+    std::string series;
+    double x;
+    Study::Entry entry;
+  };
+
+  void collect(const std::vector<Planned>& planned, Curve& curve) {
+    study_.run();
+    for (const auto& [series, x, entry] : planned) {
+      const std::string name =
+          refusal_of(entry).empty() ? concat("'", series, "'") : concat("'", series, "' at ", x);
+      require(series != "existing" || refusal_of(entry).empty(),
+              "the existing design: ", refusal_of(entry));
+      if (const auto scores = study_.baseline(entry, name, curve.remarks)) {
+        curve.series[series].push_back({*scores, x});
+      }
+    }
+  }
+
+  void trace_sizes(Curve& curve) {
+    const Against against = curve.against;
+    Values sizes = values_for(against, default_sizes(against));
+    std::vector<Planned> planned;
+    const auto plan = [&](const char* series, double x, const std::optional<Contender>& contender) {
+      if (contender) planned.push_back({series, x, study_.plan(*contender)});
+    };
+    // Against measurements, these two have a size of their own.
+    const auto plan_fixed_sizes = [&](const Recipe& recipe, std::optional<double> x) {
+      plan("everything", x.value_or(double(examples_.rows.cols())), everything_contender(recipe));
+      if (!options_.existing) return;
+      plan("existing", x.value_or(double(options_.existing->count())),
+           existing_contender(recipe, *options_.existing));
+    };
+    if (against == Against::measurements) {
+      if (options_.existing && !has_values(against))
+        sizes.insert(double(options_.existing->count()));
+      plan_fixed_sizes(recipe_, std::nullopt);
+    }
+    for (const double size : sizes) {
+      const Recipe recipe = resized(against, size);
+      planned.push_back({"designed", size, plan_designed(against, size)});
+      plan("published", size, published_contender(recipe));
+      plan("random", size, random_contender(recipe));
+      if (against == Against::photons) plan_fixed_sizes(recipe, size);
+    }
+    collect(planned, curve);
+    require(curve.series.contains("designed"), "no point of the curve could be designed: ",
+            curve.remarks.empty() ? "" : curve.remarks.back());
+    if (options_.target) seek_target(std::move(sizes), curve);
+  }
+
+  void find_smallest(Curve& curve) const {
+    const double sign = own_scores_.higher_is_better() ? 1 : -1;
+    const auto consider = [&](double score, double x, std::optional<double>& least) {
+      if (sign * score >= sign * *curve.target) least = std::min(x, least.value_or(x));
+    };
+    for (const CurvePoint& point : curve.series.at("designed")) {
+      consider(point.value, point.x, curve.smallest);
+      consider(sign > 0 ? point.low : point.high, point.x, curve.assured);
+    }
+  }
+
+  /// Doubles the size until the target is met, then halves the gap below the least that meets it.
+  void seek_target(Values tried, Curve& curve) {
+    constexpr int max_doublings = 3;
+    constexpr int max_halvings = 4;
+    const bool counted = curve.against == Against::measurements;
+    curve.target = options_.target;
+    find_smallest(curve);
+    if (has_values(curve.against)) return;
+    const auto attempt = [&](double size) {
+      if (counted) size = std::clamp(std::floor(size), 1.0, double(examples_.rows.cols()));
+      if (!tried.insert(size).second) return;
+      collect({{"designed", size, plan_designed(curve.against, size)}}, curve);
+      find_smallest(curve);
+    };
+    for (int i = 0; i < max_doublings && !curve.smallest; ++i) attempt(*tried.rbegin() * 2);
+    for (int i = 0; i < max_halvings && curve.smallest; ++i) {
+      const auto meets = tried.find(*curve.smallest);
+      attempt((*meets + (meets == tried.begin() ? 0 : *std::prev(meets))) / 2);
+    }
+  }
+
+  void require_held_out_rows(std::string_view what) const {
+    require(!study_.simulated(), "a design from references has no curve against ", what);
+  }
+
+  void trace_rows(Curve& curve) {
+    require_held_out_rows("rows");
+    const auto all = double(designed_[0]->n_training_rows);
+    Values defaults;
+    for (const double share : {1.0 / 16, 0.125, 0.25, 0.5, 1.0})
+      defaults.insert(std::ceil(all * share));
+    std::vector<Planned> planned;
+    for (const double n_rows : values_for(Against::rows, defaults)) {
+      require(n_rows <= all, "a curve's value is ", n_rows, ", but a split has only ", all,
+              " training rows");
+      Contender contender = as_given(recipe_);
+      contender.n_training_rows = Index(n_rows);
+      planned.push_back({"designed", n_rows, n_rows == all ? designed_ : study_.plan(contender)});
+    }
+    collect(planned, curve);
+  }
+
+  void trace_faults(Curve& curve) {
+    const bool noisy = curve.against == Against::noise;
+    const auto member = noisy ? &JobResult::with_noise : &JobResult::with_failure;
+    std::size_t n_faults = (designed_[0]->*member).size();
+    for (const JobResult* result : designed_)
+      n_faults = std::min(n_faults, (result->*member).size());
+    auto& points = curve.series["designed"];
+    if (!noisy) points.push_back({own_scores_, 0});
+    if (n_faults == 0) curve.remarks.emplace_back("this design cannot answer without a reading");
+    for (std::size_t i = 0; i < n_faults; ++i) {
+      const auto harmed = [&](const JobResult& result) -> const Tally& {
+        return (result.*member)[i];
+      };
+      points.push_back({study_.scores(designed_, harmed), noisy ? own_.noise[i] : double(i + 1)});
+    }
+  }
+
+  void trace_resamples(Curve& curve) {
+    require_held_out_rows("resamples");
+    const int usual = examples_.time_ordered ? max_time_splits : study_.n_splits() < 3 ? 5 : 10;
+    const Study::Entry entry = study_.plan(own_, options_.n_splits.value_or(usual));
+    study_.run();
+    curve.basis = study_.basis(entry);
+    curve.chosen = Matrix(1, examples_.rows.cols());
+    auto& points = curve.series["designed"];
+    for (const JobResult* result : entry) {
+      points.push_back({study_.scores({result}), double(points.size() + 1)});
+      for (const Index column : result->columns) curve.chosen(0, column) += 1;
+    }
+    for (double& times : curve.chosen) times /= double(entry.size());
+  }
+
+  Recipe recipe_;
+  const Examples& examples_;
+  const CurveOptions& options_;
+  Study study_;
+  Contender own_;
+  Study::Entry designed_;
+  Scores own_scores_;
+  Index own_count_ = 0;
+};
+
+}  // namespace
+
+std::vector<Curve> curves(const Recipe& recipe, const Examples& examples,
+                          const CurveOptions& options, const Context& context) {
+  require(!options.against.empty(), "against is empty, but must name what a curve varies");
+  require(std::isfinite(options.target.value_or(0)), "the target must be finite");
+  CurveTracer tracer(recipe, examples, options, context);
+  std::vector<Curve> traced;
+  traced.reserve(options.against.size());
+  for (const Against against : options.against) traced.push_back(tracer.trace(against));
+  return traced;
+}
+
+}  // namespace fewsense

@@ -1,0 +1,77 @@
+#include "assessment/job.hpp"
+
+#include "assessment/contenders.hpp"
+#include "assessment/resampling.hpp"
+#include "assessment/scoring.hpp"
+#include "core/order.hpp"
+#include "design/decoder.hpp"
+#include "fewsense/error.hpp"
+
+namespace fewsense {
+namespace {
+
+std::vector<Index> columns_read(const Measurements& measurements) {
+  std::vector<Index> columns = measurements.sensors;
+  for (Index column = 0; column < measurements.masks.cols(); ++column) {
+    for (Index mask = 0; mask < measurements.masks.rows(); ++mask) {
+      if (measurements.masks(mask, column) == 0) continue;
+      columns.push_back(column);
+      break;
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+JobResult carry_out(const Job& job, const Examples& examples, Context context) {
+  constexpr Index max_failures = 100;
+  const bool simulated = learns_from_references(job.task);
+  Split split = simulated ? Split() : judging_split(examples, job.split, job.seed);
+  if (job.n_training_rows > 0) {
+    split.train = fewer_rows(examples, split.train, job.n_training_rows, job.seed);
+  }
+  const Examples training = simulated ? examples : select_rows(examples, split.train);
+
+  Design design;
+  JobResult result{.n_training_rows = training.rows.rows()};
+  context.seed = job.design_seed;
+  while (design.decoder == nullptr) {
+    try {
+      design = fit({job.task, job.options.at(result.attempt)}, training, context);
+    } catch (const InvalidInput& error) {
+      if (++result.attempt == std::ssize(job.options)) return {.refusal = error.what()};
+    }
+  }
+  result.count = design.measurements.count();
+  result.columns = columns_read(design.measurements);
+
+  context.seed = Stream(job.seed, "scoring").at(job.split).key();
+  const Examination examination =
+      simulated
+          ? Examination::of_references(design, examples, context)
+          : Examination::of_rows(design, select_rows(examples, split.test), &training, context);
+  const auto tally = [&](Fault fault) {
+    Tally counted = examination.tally(fault);
+    const Index n = std::ssize(counted.rows);
+    for (Index& row : counted.rows) row = simulated ? job.split * n + row : split.test[row];
+    if (fault.noise > 0 || fault.dead >= 0) counted.by_output = {};
+    return counted;
+  };
+  result.tally = tally({});
+  for (const double noise : job.noise) {
+    result.with_noise.push_back(noise > 0 ? tally({.noise = noise}) : result.tally);
+  }
+  if (job.failures && design.decoder->reading_rule().may_be_missing) {
+    for (Index dead = 0; dead < std::min(design.n_readings(), max_failures); ++dead) {
+      result.with_failure.push_back(tally({.dead = dead}));
+    }
+  }
+  return result;
+}
+
+std::string run_job(std::string_view job, const Examples& examples, const Context& context) {
+  return Record::of(carry_out(Record::parse(job).as<Job>(), examples, context)).dump();
+}
+
+}  // namespace fewsense

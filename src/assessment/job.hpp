@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "evaluation/tally.hpp"
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// One design on one split, and its scoring. With the examples, it is all that a worker needs.
+struct Job {
+  std::string task;
+  /// Options to try in turn, until the task accepts some.
+  std::vector<std::string> options;
+  /// Decides the splits and the noise.
+  std::uint64_t seed = 0;
+  std::uint64_t design_seed = 0;
+  int split = 0;
+  /// 0 for all that the split has.
+  Index n_training_rows = 0;
+  /// The design is also scored with each of these as `Fault::noise`.
+  std::vector<double> noise;
+  /// And with each reading dead in turn.
+  bool failures = false;
+};
+
+struct JobResult {
+  /// Why the task refused the last of the options, if it did. Nothing else is then filled.
+  std::string refusal;
+  /// Which of the job's options were used.
+  int attempt = 0;
+  Index count = 0;
+  Index n_training_rows = 0;
+  /// The columns that the design reads.
+  std::vector<Index> columns;
+  Tally tally;
+  std::vector<Tally> with_noise;
+  std::vector<Tally> with_failure;
+};
+
+void visit_fields(Job& job, auto&& visit) {
+  visit("task", job.task);
+  visit("options", job.options);
+  visit("seed", job.seed);
+  visit("design_seed", job.design_seed);
+  visit("split", job.split);
+  visit("n_training_rows", job.n_training_rows);
+  visit("noise", job.noise);
+  visit("failures", job.failures);
+}
+
+void visit_fields(JobResult& result, auto&& visit) {
+  visit("refusal", result.refusal);
+  visit("attempt", result.attempt);
+  visit("count", result.count);
+  visit("n_training_rows", result.n_training_rows);
+  visit("columns", result.columns);
+  visit("tally", result.tally);
+  visit("with_noise", result.with_noise);
+  visit("with_failure", result.with_failure);
+}
+
+JobResult carry_out(const Job& job, const Examples& examples, Context context);
+
+}  // namespace fewsense

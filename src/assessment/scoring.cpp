@@ -1,0 +1,203 @@
+#include "assessment/scoring.hpp"
+
+#include <cmath>
+
+#include "catalog/tasks.hpp"
+#include "core/order.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+#include "fewsense/cascade.hpp"
+
+namespace fewsense {
+namespace {
+
+/// Enough to give an error rate of 1% to within a sixth of itself.
+constexpr Index n_simulated_samples = 20'000;
+
+bool reads_photons(const Design& design) {
+  return !design.measurements.shares.empty() ||
+         (is_cascade(design) && design.measurements.kind == Measurements::Kind::masks);
+}
+
+Examples repeated(const Examples& rows) {
+  std::vector<Index> order(block_count(n_simulated_samples, rows.rows.rows()) * rows.rows.rows());
+  for (Index i = 0; i < std::ssize(order); ++i) order[i] = i % rows.rows.rows();
+  Examples samples = select_rows(rows, order);
+  samples.groups.clear();
+  samples.time_ordered = false;
+  return samples;
+}
+
+void check_answers(const Design& design, const Examples& rows) {
+  check_shapes(rows);
+  require(rows.rows.cols() == design.measurements.n_columns, "the data has ", rows.rows.cols(),
+          " columns, but the design was made for ", design.measurements.n_columns);
+  if (design.question == Question::label) {
+    require(!rows.labels.empty(), "scoring a classifier needs a label for each row");
+    require_between("a label", std::ranges::max(rows.labels), 0, double(design.n_outputs() - 1));
+  } else if (design.question == Question::targets || design.question == Question::amounts) {
+    require(rows.targets.cols() == design.n_outputs(), "scoring this design needs ",
+            design.n_outputs(), " true values for each row, but there are ", rows.targets.cols());
+    check_values(rows.targets, {.may_be_missing = true}, "the table of true values", {});
+  }
+}
+
+/// The standard deviation of each reading's noise, where the design was told it.
+std::vector<double> stated_noise(const Design& design) {
+  const Record options = Record::parse(design.recipe.options);
+  if (!options.has("noise")) return {};
+  const Record noise = options.at("noise");
+  const auto given = noise.dump().starts_with('[') ? noise.as<std::vector<double>>()
+                                                   : std::vector{noise.as<double>()};
+  if (given.empty()) return {};
+  if (given.size() == 1) return std::vector(design.n_readings(), given[0]);
+  require(std::ssize(given) == design.measurements.n_columns, "noise does not match the columns");
+  std::vector<double> by_sensor;
+  by_sensor.reserve(design.measurements.sensors.size());
+  for (const Index column : design.measurements.sensors) by_sensor.push_back(given[column]);
+  return by_sensor.empty() ? given : by_sensor;
+}
+
+void add_noise(Matrix& readings, std::span<const double> deviations, ValueRule rule,
+               Stream stream) {
+  for (Index row = 0; row < readings.rows(); ++row) {
+    Random random(stream.at(row));
+    for (Index j = 0; j < std::ssize(deviations); ++j) {
+      double& reading = readings(row, j);
+      reading += deviations[j] * random.normal();
+      if (rule.whole) reading = std::round(reading);
+      if (rule.non_negative && reading < 0) reading = 0;
+    }
+  }
+}
+
+Yardstick yardstick_for(const Design& design, const Examples& rows, const Examples* training) {
+  const Examples& source = training != nullptr ? *training : rows;
+  if (design.question == Question::targets) return yardstick_of(source.targets, true);
+  if (design.question != Question::field && design.question != Question::amounts) return {};
+  Yardstick plain{std::vector<double>(design.n_outputs()),
+                  std::vector<double>(design.n_outputs(), 1)};
+  if (design.question == Question::amounts) return plain;
+  const auto mean = design.details.find("mean");
+  if (mean == design.details.end() || mean->second.size() != design.n_outputs()) {
+    return yardstick_of(source.rows, false);
+  }
+  plain.centre.assign(mean->second.begin(), mean->second.end());
+  return plain;
+}
+
+}  // namespace
+
+Examination::Examination(const Design& design, Examples samples, const Context& context)
+    : design_(design),
+      context_(context),
+      samples_(std::move(samples)),
+      simulated_(reads_photons(design)) {}
+
+Examination Examination::of_rows(const Design& design, const Examples& rows,
+                                 const Examples* training, const Context& context) {
+  check_answers(design, rows);
+  Examination examination(design, reads_photons(design) ? repeated(rows) : rows, context);
+  examination.yardstick_ = yardstick_for(design, rows, training);
+  if (design.question == Question::topics) {
+    check_values(rows.rows, count_values, "the data", context, design.column_names);
+    examination.words_ = split_words(rows.rows, Stream(context.seed, "held-out words"));
+    examination.samples_.rows = examination.words_.measured.view();
+  }
+  if (!is_cascade(design)) examination.take_readings();
+  return examination;
+}
+
+Examination Examination::of_references(const Design& design, const Examples& references,
+                                       const Context& context) {
+  if (is_cascade(design)) return of_rows(design, references, nullptr, context);
+  Trials trials = find_task(design.recipe.task).simulate(design, n_simulated_samples, context);
+  Examination examination(
+      design, {.labels = std::move(trials.labels), .targets = std::move(trials.targets)}, context);
+  examination.readings_ = std::move(trials.readings);
+  examination.yardstick_ = yardstick_for(design, references, nullptr);
+  return examination;
+}
+
+void Examination::take_readings() {
+  const std::vector<double> noise = stated_noise(design_);
+  const bool own_readings = design_.measurements.kind == Measurements::Kind::all_columns;
+  if (own_readings && !simulated_ && noise.empty()) return;
+  readings_ = design_.measure(samples_.rows, context_);
+  const Stream stream(context_.seed, "instrument noise");
+  add_noise(readings_, noise, design_.decoder->reading_rule(), stream);
+  for (Index row = 0; simulated_ && row < readings_.rows(); ++row) {
+    Random random(stream.at(row));
+    for (double& rate : readings_.row(row)) rate = random.poisson(rate);
+  }
+}
+
+Matrix Examination::harmed_readings(Fault fault) const {
+  Matrix readings = readings_.empty() ? read_all(samples_.rows) : readings_;
+  if (fault.noise > 0) {
+    std::vector<double> deviations = yardstick_of(readings, true).weights;
+    for (double& weight : deviations) weight = weight > 0 ? fault.noise / std::sqrt(weight) : 0;
+    add_noise(readings, deviations, design_.decoder->reading_rule(),
+              Stream(context_.seed, "added noise"));
+  }
+  for (Index row = 0; fault.dead >= 0 && row < readings.rows(); ++row) {
+    readings(row, fault.dead) = std::nan("");
+  }
+  return readings;
+}
+
+Tally Examination::tally_readings(const Data& readings) const {
+  if (design_.question == Question::topics) {
+    const auto components = design_.details.find("components");
+    require(components != design_.details.end(), "the design holds no topics");
+    return {.words = word_log_likelihoods(design_.decode(readings, context_).values,
+                                          components->second, words_.held_out.view(), context_)};
+  }
+  // Whole fields for every row could be larger than the caller's own data.
+  constexpr Index cells_at_once = 2'000'000;
+  const Index step = std::max<Index>(128, cells_at_once / design_.n_outputs());
+  const bool for_labels = design_.question == Question::label;
+  const Data truth = design_.question == Question::field ? samples_.rows : Data(samples_.targets);
+  const std::vector<Index> rows = index_range(readings.rows());
+  Tally tally = empty_tally(design_.question, readings.rows(), design_.n_outputs());
+  for (Index first = 0; first < readings.rows(); first += step) {
+    const auto block = std::span(rows).subspan(first, std::min(step, readings.rows() - first));
+    const Answers answers = design_.decode(readings.select_rows(block), context_,
+                                           !for_labels && design_.decoder->gives_deviations());
+    if (for_labels) {
+      add_labels(answers, std::span(samples_.labels).subspan(first), first, tally);
+    } else {
+      add_errors(answers, truth.select_rows(block), yardstick_, first, tally, context_);
+    }
+  }
+  return tally;
+}
+
+Tally Examination::tally(Fault fault) const {
+  Tally tally;
+  if (is_cascade(design_)) {
+    CascadeOutcomes outcomes = run_cascade(design_, samples_.rows, context_);
+    tally = {.labels = samples_.labels,
+             .predicted = std::move(outcomes.labels),
+             .costs = std::move(outcomes.costs),
+             .n_classes = design_.n_outputs()};
+  } else if (fault.noise > 0 || fault.dead >= 0) {
+    const Matrix readings = harmed_readings(fault);
+    tally = tally_readings(readings);
+  } else {
+    tally = tally_readings(readings_.empty() ? samples_.rows : Data(readings_));
+  }
+  tally.rows = index_range(std::max(readings_.rows(), samples_.rows.rows()));
+  return tally;
+}
+
+Scores evaluate(const Design& design, const Examples& examples, const Context& context) {
+  const auto examination = Examination::of_rows(design, examples, nullptr, context);
+  const Tally tally = examination.tally();
+  Scores scores = summarise(std::array{&tally}, examination.samples(), 0);
+  scores.count = design.measurements.count();
+  scores.simulated = examination.simulated();
+  return scores;
+}
+
+}  // namespace fewsense

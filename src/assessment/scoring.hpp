@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "evaluation/tally.hpp"
+#include "evaluation/words.hpp"
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// Harm done to the readings before they are decoded.
+struct Fault {
+  /// The standard deviation of added noise, as a fraction of each reading's spread.
+  double noise = 0;
+  /// The reading that is dead, if not negative.
+  Index dead = -1;
+};
+
+/// A design with the samples that it is scored on. Noise is drawn from the context's seed.
+class Examination {
+ public:
+  /// On the given rows. Errors are relative to the mean of `training` if that is given. Spectra are
+  /// each read many times through the design's simulated instrument.
+  static Examination of_rows(const Design& design, const Examples& rows, const Examples* training,
+                             const Context& context);
+  /// On fresh samples of the references that the design was made from.
+  static Examination of_references(const Design& design, const Examples& references,
+                                   const Context& context);
+
+  /// Its rows are numbered from 0.
+  Tally tally(Fault fault = {}) const;
+  /// The same samples' subjects and order, for `summarise`.
+  const Examples& samples() const { return samples_; }
+  bool simulated() const { return simulated_; }
+
+ private:
+  Examination(const Design& design, Examples samples, const Context& context);
+  void take_readings();
+  Matrix harmed_readings(Fault fault) const;
+  Tally tally_readings(const Data& readings) const;
+
+  const Design& design_;
+  const Context& context_;
+  Examples samples_;
+  Yardstick yardstick_;
+  SplitWords words_;
+  /// Empty where rows are their own readings, and for a cascade.
+  Matrix readings_;
+  bool simulated_ = false;
+};
+
+}  // namespace fewsense
