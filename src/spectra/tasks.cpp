@@ -1,7 +1,22 @@
 #include "spectra/tasks.hpp"
 
+#include "spectra/amounts.hpp"
+#include "spectra/simulator.hpp"
+
 namespace fewsense {
 
-std::vector<Task> spectrum_tasks() { return {}; }
+std::vector<Task> spectrum_tasks() {
+  return {{.name = "spectrum_classifier",
+           .count_option = "n_masks",
+           .published_method = "gradient",
+           .fit = fit_with<SpectrumOptions, design_spectrum_classifier>,
+           .read_decoder = spectra::PosteriorDecoder::read,
+           .simulate = spectra::simulate_classes},
+          {.name = "spectrum_unmixer",
+           .count_option = "n_masks",
+           .fit = fit_with<SpectrumUnmixerOptions, design_spectrum_unmixer>,
+           .read_decoder = spectra::AmountsDecoder::read,
+           .simulate = spectra::simulate_mixtures}};
+}
 
 }  // namespace fewsense

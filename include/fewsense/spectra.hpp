@@ -1,0 +1,120 @@
+#pragma once
+
+// Compressive spectroscopy: photons are counted through a few masks on a micromirror array.
+//
+// Through a mask that is shown for a share t of the exposure, a spectrum s gives a Poisson count
+// of mean
+//
+//   (photons or exposure) · t · (brightness · Σ_j pass_j (s_j + background_j) + dark),
+//
+// where pass_j is 1 for an open bin and `leakage` for a closed one.
+
+#include <optional>
+#include <span>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// Exactly one of `photons` and `exposure` must be set.
+struct Instrument {
+  /// Spectra are shapes, each scaled to sum to 1, and this many signal photons would pass an open
+  /// mask in the whole exposure.
+  std::optional<double> photons;
+  /// Spectra are calibrated count rates, and this is the whole exposure in their unit of time.
+  std::optional<double> exposure;
+  /// Light that passes the mask, in the scaled spectra's units: a value for each bin, or one for
+  /// all.
+  std::vector<double> background;
+  /// Counts that do not depend on the mask, for each detector, in the scaled spectra's units.
+  double dark = 0;
+  /// The fraction of a bin's light that reaches a detector from which its mirrors are turned away.
+  double leakage = 0;
+  /// The standard deviation of a sample's brightness, which is gamma with mean 1. If it is not set,
+  /// classes are told apart by the ratios between readings, so that any brightness is read, and
+  /// errors are predicted for 0.32.
+  std::optional<double> brightness_cv;
+  /// A second detector reads what each mask rejects. Its readings follow all of the first's.
+  bool two_detectors = false;
+  /// The least that a mask can be shown for, in the unit of `photons` or `exposure`.
+  double min_exposure = 0;
+  /// Bins that no mask may open.
+  std::vector<Index> exclude;
+};
+
+/// `gradient` is the recipe of Wang et al. (2013), for classes only. `random` opens a tenth of the
+/// bins.
+enum class SpectrumMethod : std::uint8_t { automatic, gradient, random };
+
+struct SpectrumOptions {
+  /// If not set, the ideal spectrometer: every bin for the whole exposure, with no dark counts.
+  std::optional<Index> n_masks = 5;
+  SpectrumMethod method = SpectrumMethod::automatic;
+  Instrument instrument;
+  /// Masks to use in place of designed ones, masks x bins. Their number replaces `n_masks`.
+  Matrix masks;
+  /// The given masks' shares of the exposure, in any unit; equal if empty.
+  std::vector<double> shares;
+};
+
+struct SpectrumUnmixerOptions {
+  SpectrumOptions design;
+  /// Names of references that are present in samples but whose amounts are not wanted.
+  std::vector<std::string> nuisance;
+  /// The degree of an unknown smooth baseline, about as bright as one substance, to allow for.
+  std::optional<Index> fluorescence;
+  /// Typical amounts, one for each substance, at which the variance is minimised; all 1 if empty.
+  std::vector<double> amounts;
+};
+
+/// Masks and shares that tell the labelled spectra apart. Rows with one label are replicates.
+/// Classes are equally likely beforehand. Readings that fit no reference are not `recognised`, and
+/// give every class the same probability.
+///
+/// Details: "error_rate" (1 x 1) and "confusion" (true x named), simulated, for replicates from
+/// rows that took no part in the design; "confusable" (pairs x 2), the classes often taken for each
+/// other; "gains" (1 x masks), the log of the factor by which each mask lowers the error bound.
+Design design_spectrum_classifier(const Examples& examples, const SpectrumOptions& options,
+                                  const Context& context = {});
+
+/// Masks and shares that minimise the summed variance of the amounts of the spectra in a mixture.
+/// Rows with one label are averaged; without labels each row is a substance.
+///
+/// Details: "variances" (1 x outputs), the Cramér-Rao bounds at the typical amounts.
+Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOptions& options,
+                               const Context& context = {});
+
+/// What the instrument might read from each spectrum, with a random brightness and photon noise.
+/// `Design::measure` gives the mean.
+Matrix simulate_readings(const Design& design, const Data& spectra, const Context& context = {});
+
+/// A classifier's simulated error rate on labelled spectra, or on its own references if there are
+/// none, with `total` in place of the design's photons or exposure. Classes count equally.
+double expected_error(const Design& design, const Examples& samples = {},
+                      std::optional<double> total = {}, const Context& context = {});
+
+/// The photons or exposure at which `expected_error` falls to `error_rate`, to within about 2%.
+double total_for_error(const Design& design, double error_rate, const Examples& samples = {},
+                       const Context& context = {});
+
+/// How several spectra are brought onto one axis.
+struct AxisOptions {
+  /// The range to keep. It is cut to what all the axes cover.
+  std::optional<double> low;
+  std::optional<double> high;
+  /// The number of equal bins. If not set, axes that agree are kept, and others get equal bins as
+  /// wide as the coarsest's.
+  std::optional<Index> bins;
+};
+
+/// The rising centres of the bins. An axis holds its bins' centres, rising or falling, and bins
+/// meet half way. `names` identify the axes in refusals.
+std::vector<double> common_axis(const std::vector<std::vector<double>>& axes,
+                                const std::vector<std::string>& names,
+                                const AxisOptions& options = {});
+
+/// Moves counts, rows x bins of `from`, into the bins of `to`, each in proportion to its overlap.
+/// Counts outside `to` are dropped, and bins outside `from` get none.
+Matrix resample(const Matrix& counts, std::span<const double> from, std::span<const double> to);
+
+}  // namespace fewsense

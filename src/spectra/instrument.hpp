@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "core/record.hpp"
+#include "fewsense/spectra.hpp"
+#include "information/gamma_amount.hpp"
+#include "kernels/random.hpp"
+
+namespace fewsense {
+
+constexpr std::array<std::string_view, 3> names_of(SpectrumMethod) {
+  return {"auto", "gradient", "random"};
+}
+
+void visit_fields(Instrument& instrument, auto&& visit) {
+  visit("photons", instrument.photons);
+  visit("exposure", instrument.exposure);
+  visit("background", instrument.background);
+  visit("dark", instrument.dark);
+  visit("leakage", instrument.leakage);
+  visit("brightness_cv", instrument.brightness_cv);
+  visit("two_detectors", instrument.two_detectors);
+  visit("min_exposure", instrument.min_exposure);
+  visit("exclude", instrument.exclude);
+}
+
+void visit_fields(SpectrumOptions& options, auto&& visit) {
+  visit("n_masks", options.n_masks);
+  visit("method", options.method);
+  visit_fields(options.instrument, visit);
+  visit("masks", options.masks);
+  visit("shares", options.shares);
+}
+
+void visit_fields(SpectrumUnmixerOptions& options, auto&& visit) {
+  visit_fields(options.design, visit);
+  visit("nuisance", options.nuisance);
+  visit("fluorescence", options.fluorescence);
+  visit("amounts", options.amounts);
+}
+
+namespace spectra {
+
+/// Counts are taken to be at least this, so that their logarithms are finite.
+constexpr double least_count = 1e-12;
+
+void check_instrument(const Instrument& instrument, Index n_bins);
+
+/// The whole exposure, in photons or time.
+inline double total_of(const Instrument& instrument) {
+  return instrument.photons ? *instrument.photons : *instrument.exposure;
+}
+
+/// The instrument with another whole exposure, of which a mask's least share stays the same.
+inline Instrument with_total(Instrument instrument, double total) {
+  instrument.min_exposure *= total / total_of(instrument);
+  (instrument.photons ? instrument.photons : instrument.exposure) = total;
+  return instrument;
+}
+
+inline Index n_detectors(const Instrument& instrument) { return instrument.two_detectors ? 2 : 1; }
+
+/// Spectra in the instrument's units. Small negative values become zero; large ones are refused.
+Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index first_row_number = 0);
+
+Matrix with_background(const Instrument& instrument, Matrix spectra);
+
+/// The mean counts that each spectrum's light adds to each reading: spectra x readings.
+Matrix counts_through(const Instrument& instrument, const Measurements& measurements,
+                      const Matrix& spectra);
+
+/// The mean counts in each reading that no light causes.
+std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements);
+
+struct GammaPrior {
+  double log_weight;
+  GammaAmount gamma;
+};
+
+/// The gamma shape of the brightness for which a classifier is planned; 0 if it does not vary.
+double brightness_shape(const Instrument& instrument);
+
+/// The same for formulas that need a gamma: a shape of 10,000 is as good as a fixed brightness.
+inline double finite_brightness_shape(const Instrument& instrument) {
+  const double shape = brightness_shape(instrument);
+  return shape == 0 ? 1e4 : std::min(shape, 1e4);
+}
+
+/// What a classifier believes of a sample's brightness: a mixture, or nothing if it is exactly 1.
+std::vector<GammaPrior> brightness_prior(const Instrument& instrument);
+
+inline double draw_brightness(double shape, Random& random) {
+  return shape > 0 ? random.gamma(shape) / shape : 1;
+}
+
+}  // namespace spectra
+}  // namespace fewsense

@@ -1,0 +1,88 @@
+#include "spectra/replicates.hpp"
+
+#include "core/eigen.hpp"
+#include "core/order.hpp"
+#include "spectra/instrument.hpp"
+
+namespace fewsense::spectra {
+namespace {
+
+struct Cluster {
+  Cluster(const Matrix& spectra, std::vector<Index> members)
+      : rows(std::move(members)), mean(Eigen::VectorXd::Zero(spectra.cols())) {
+    for (const Index row : rows) mean += as_vector(spectra.row(row)) / double(rows.size());
+    double greatest = -1;
+    for (const Index row : rows) {
+      const double distance = (as_vector(spectra.row(row)) - mean).squaredNorm();
+      scatter += distance;
+      if (distance > greatest) std::tie(greatest, farthest) = std::pair(distance, row);
+    }
+  }
+
+  std::vector<Index> rows;
+  Eigen::VectorXd mean;
+  double scatter = 0;
+  Index farthest = 0;
+};
+
+/// Cuts the most scattered cluster at its mean, across the direction of its farthest member.
+bool split_widest(const Matrix& spectra, std::vector<Cluster>& clusters) {
+  Cluster& widest = *std::ranges::max_element(clusters, {}, &Cluster::scatter);
+  const Eigen::VectorXd direction = as_vector(spectra.row(widest.farthest)) - widest.mean;
+  std::vector<Index> near;
+  std::vector<Index> far;
+  for (const Index row : widest.rows) {
+    ((as_vector(spectra.row(row)) - widest.mean).dot(direction) > 0 ? far : near).push_back(row);
+  }
+  if (near.empty() || far.empty()) return false;
+  widest = Cluster(spectra, near);
+  clusters.emplace_back(spectra, far);
+  return true;
+}
+
+}  // namespace
+
+std::vector<std::vector<Index>> rows_by_class(const std::vector<int>& labels) {
+  std::vector<std::vector<Index>> rows(std::ranges::max(labels) + 1);
+  for (Index row = 0; row < std::ssize(labels); ++row) rows[labels[row]].push_back(row);
+  return rows;
+}
+
+Labelled labelled_light(const Examples& examples, const Instrument& instrument) {
+  return {with_background(instrument, scaled_spectra(instrument, examples.rows)), examples.labels};
+}
+
+Labelled summarise_replicates(const Labelled& spectra, Index most) {
+  std::vector<double> cells;
+  std::vector<int> labels;
+  for (const std::vector<Index>& rows : rows_by_class(spectra.labels)) {
+    if (rows.empty()) continue;
+    std::vector<Cluster> clusters{{spectra.rows, rows}};
+    while (std::ssize(clusters) < most && split_widest(spectra.rows, clusters)) {
+    }
+    for (const Cluster& cluster : clusters) {
+      cells.insert(cells.end(), cluster.mean.begin(), cluster.mean.end());
+      labels.push_back(spectra.labels[rows[0]]);
+    }
+  }
+  return {Matrix(MatrixView<double>{cells.data(), std::ssize(labels), spectra.rows.cols()}),
+          labels};
+}
+
+double replicate_tolerance(const Labelled& counts, double least) {
+  double variance = 0;
+  for (const std::vector<Index>& rows : rows_by_class(counts.labels)) {
+    if (rows.size() < 2) continue;
+    const Eigen::ArrayXd mean = Cluster(counts.rows, rows).mean.array() + least_count;
+    double scatter = 0;
+    for (const Index row : rows) {
+      const Eigen::ArrayXd replicate = as_vector(counts.rows.row(row)).array() + least_count;
+      scatter += (replicate / replicate.sum() * mean.sum() / mean - 1).square().mean();
+    }
+    variance = std::max(variance, scatter / double(rows.size() - 1));
+  }
+  // A fresh sample and the replicate nearest to it both vary.
+  return std::clamp(std::sqrt(2 * variance), least, 0.5);
+}
+
+}  // namespace fewsense::spectra

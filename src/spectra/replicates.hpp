@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "fewsense/spectra.hpp"
+
+namespace fewsense::spectra {
+
+/// Spectra or counts, a row each, with their classes.
+struct Labelled {
+  Matrix rows;
+  std::vector<int> labels;
+};
+
+/// The rows of each class; none for a class that is absent.
+std::vector<std::vector<Index>> rows_by_class(const std::vector<int>& labels);
+
+/// The examples' scaled spectra with the background.
+Labelled labelled_light(const Examples& examples, const Instrument& instrument);
+
+/// At most `most` spectra for each class, each the mean of similar replicates. They keep the
+/// class's main variation and average its noise away.
+Labelled summarise_replicates(const Labelled& spectra, Index most);
+
+/// The relative error to allow in a reference's counts: how much replicates differ in their ratios,
+/// and at least `least`.
+double replicate_tolerance(const Labelled& counts, double least);
+
+}  // namespace fewsense::spectra
