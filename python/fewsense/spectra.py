@@ -1,0 +1,337 @@
+"""Masks and exposures for a compressive spectrometer, from reference spectra."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from fewsense import _core, _native
+from fewsense.estimator import Classifier, Designer
+from fewsense.io.layout import Layout
+from fewsense.io.spectra import axis_of, spectrum_layout
+
+_INSTRUMENT_PARAMETERS = """\
+    photons : float, optional
+        The signal photons that an open mask would pass in the whole exposure; spectra are then
+        shapes, each scaled to sum to 1.
+    exposure : float, optional
+        In place of photons, the whole exposure time; spectra are then count rates in its unit.
+    background : float or array of float, optional
+        Light in each bin that passes the mask, in the scaled spectra's units.
+    dark : float, default=0.0
+        Each detector's counts that no mask stops, in the scaled spectra's units.
+    leakage : float, default=0.0
+        The fraction of the light that still arrives from a mirror that is off.
+    brightness_cv : float, optional
+        The relative standard deviation of a sample's brightness, if it is known.
+    two_detectors : bool, default=False
+        A second detector reads the light that each mask rejects.
+    min_exposure : float, default=0.0
+        The least that one mask can be shown for, in the unit of photons or exposure.
+    exclude : list, optional
+        Bins that no mask may open, or ranges of the axis written as "LOW:HIGH".
+    masks : array, optional
+        Masks of 0 and 1 that you already have, masks x bins, to be used in place of designed ones.
+    shares : array of float, optional
+        Those masks' shares of the exposure; equal by default."""
+
+
+class _Spectral(Designer):
+    """What both spectral estimators share: the axis, the instrument and its simulator."""
+
+    _column_parameters = ()
+    _layout = Layout()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.__doc__ = (cls.__doc__ or "").replace("    {instrument}", _INSTRUMENT_PARAMETERS)
+
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, *, axis: Any = None, unit: str = ""
+    ) -> Self:
+        """Design from spectra x bins and their names. Rows with one name are replicates.
+
+        `axis` holds each bin's centre, in `unit`. A DataFrame's numeric column names serve too.
+        """
+        self._axis_given = (axis, unit)
+        try:
+            return super().fit(X, y, groups)
+        finally:
+            del self._axis_given
+
+    def simulate(self, X: Any, random_state: int | None = None) -> NDArray[Any]:
+        """Noisy readings of each spectrum, at a random brightness. `transform` gives their mean."""
+        rows = self._rows(X)
+        with self._running(self._seed() if random_state is None else random_state) as context:
+            return _core.simulate_readings(self.design_, rows, context)
+
+    def recognises(self, readings: Any) -> NDArray[np.bool_]:
+        """For each sample, whether the references explain its readings."""
+        return np.asarray(self._decode(readings).recognised, bool)
+
+    @property
+    def axis_(self) -> NDArray[np.float64]:
+        """Each bin's centre, or its number if `fit` was given no axis."""
+        check_is_fitted(self)
+        return axis_of(self.design_)
+
+    def _prepare(
+        self, X: Any, y: Any, groups: Any, axis: Any = None, unit: str = ""
+    ) -> tuple[_core.Recipe, _core.Examples]:
+        axis, unit = getattr(self, "_axis_given", (axis, unit))
+        if axis is None:
+            with contextlib.suppress(AttributeError, TypeError, ValueError):
+                axis = np.array(X.columns, float)
+        if axis is not None:
+            self._layout = spectrum_layout(axis, unit).checked(np.shape(X)[-1])
+        elif hasattr(self, "_axis_given"):
+            self._layout = Layout()
+        return super()._prepare(X, y, groups)
+
+    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
+        options = super()._options(column_names)
+        if options["background"] is not None:
+            options["background"] = np.ravel(options["background"])
+        if options["masks"] is not None:
+            options["masks"] = np.atleast_2d(np.asarray(options["masks"], float))
+        if options["exclude"] is not None:
+            options["exclude"] = self._excluded_bins(options["exclude"], column_names)
+        return options
+
+    def _excluded_bins(self, exclude: Any, column_names: Sequence[str]) -> list[int]:
+        bins: list[int] = []
+        for entry in [exclude] if np.isscalar(exclude) else exclude:
+            if not (isinstance(entry, str) and ":" in entry) or entry in column_names:
+                bins += _native.column_indices("exclude", [entry], column_names)
+                continue
+            low, high = sorted(map(float, entry.split(":", 1)))
+            axis = self._layout.axes[0].values if self._layout.axes else range(self.n_features_in_)
+            inside = [index for index, centre in enumerate(axis) if low <= centre <= high]
+            if not inside:
+                raise ValueError(f"exclude has the range {entry!r}, in which no bin lies")
+            bins += inside
+        return bins
+
+    def _annotate(self, design: _core.Design) -> None:
+        super()._annotate(design)
+        if self._layout.axes:
+            design.set_note("layout", self._layout.to_note())
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        measurements = design.measurements
+        self.masks_ = measurements.masks if measurements.kind == _native.Kind.masks else None
+        self.shares_ = np.array(measurements.shares)
+
+
+class SpectrumClassifier(_Spectral, Classifier):
+    """Masks and exposure shares that tell substances apart from few photons.
+
+    Readings that fit no reference decode to None, and give every class the same probability.
+
+    Parameters
+    ----------
+    n_masks : int or None, default=5
+        The number of masks; None is the ideal spectrometer, which counts every bin.
+    method : {"auto", "gradient", "random"}, default="auto"
+        Our search, the recipe of Wang et al. (2013), or masks that open a random tenth of the bins.
+    {instrument}
+
+    Attributes
+    ----------
+    masks_, shares_ : ndarray
+        Masks x bins of 0 and 1, and each mask's share of the exposure.
+    error_rate_ : float
+        The simulated error rate; with replicates, on ones that took no part in the design.
+    confusion_ : ndarray
+        From the same simulation, true x named classes.
+    confusable_ : list of pairs
+        The substances that this design cannot tell apart.
+    """
+
+    _task = "spectrum_classifier"
+
+    def __init__(
+        self,
+        n_masks: int | None = 5,
+        *,
+        method: str = "auto",
+        photons: float | None = None,
+        exposure: float | None = None,
+        background: Any = None,
+        dark: float = 0.0,
+        leakage: float = 0.0,
+        brightness_cv: float | None = None,
+        two_detectors: bool = False,
+        min_exposure: float = 0.0,
+        exclude: Any = None,
+        masks: Any = None,
+        shares: Any = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        device: str = "cpu",
+        verbose: bool | _native.Progress = False,
+    ) -> None:
+        self.n_masks = n_masks
+        self.method = method
+        self.photons = photons
+        self.exposure = exposure
+        self.background = background
+        self.dark = dark
+        self.leakage = leakage
+        self.brightness_cv = brightness_cv
+        self.two_detectors = two_detectors
+        self.min_exposure = min_exposure
+        self.exclude = exclude
+        self.masks = masks
+        self.shares = shares
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
+
+    def expected_error(self, X: Any = None, y: Any = None, photons: float | None = None) -> float:
+        """The simulated error rate on named spectra, by default the references.
+
+        `photons` takes the place of the design's photons or exposure. Classes count equally.
+        """
+        samples = self._samples(X, y)
+        with self._running(self._seed()) as context:
+            return _core.expected_error(self.design_, samples, photons, context)
+
+    def photons_for_error(self, error_rate: float, X: Any = None, y: Any = None) -> float:
+        """The photons, or the exposure, at which `expected_error` falls to `error_rate`."""
+        samples = self._samples(X, y)
+        with self._running(self._seed()) as context:
+            return _core.total_for_error(self.design_, error_rate, samples, context)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows named rightly from their mean readings, without photon noise."""
+        return float(np.average(self.predict(X) == column_or_1d(y), weights=sample_weight))
+
+    def _samples(self, X: Any, y: Any) -> _core.Examples | None:
+        check_is_fitted(self)
+        if X is None:
+            return None
+        samples = _core.Examples(self._rows(X))
+        number_of = {label: number for number, label in enumerate(self.classes_.tolist())}
+        names = column_or_1d(y).tolist()
+        if unknown := [name for name in names if name not in number_of]:
+            raise ValueError(f"y holds {unknown[0]!r}, which is not one of the references")
+        samples.labels = [number_of[name] for name in names]
+        return samples
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        details = design.details
+        self.error_rate_ = float(details["error_rate"].item())
+        self.confusion_ = details["confusion"]
+        pairs = self.classes_[details["confusable"].astype(int)]
+        self.confusable_ = list(map(tuple, pairs.tolist()))
+
+    def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
+        labels = self.classes_[answers.labels]
+        if not answers.recognised.all():
+            labels = labels.astype(object)
+            labels[answers.recognised == 0] = None
+        return labels
+
+
+class SpectrumUnmixer(_Spectral):
+    """Masks and exposure shares that measure the amounts of substances in a mixture.
+
+    An amount of 1 gives the light of one reference: `photons` of it, or its count rates.
+
+    Parameters
+    ----------
+    n_masks : int or None, default=5
+        The number of masks, at least that of the unknowns; None is the ideal spectrometer.
+    method : {"auto", "random"}, default="auto"
+        Our search, or masks that open a random tenth of the bins.
+    nuisance : list of str, optional
+        References that are present in samples but whose amounts are not wanted.
+    fluorescence : int, optional
+        The degree of an unknown smooth baseline to allow for, which takes that many masks and one.
+    amounts : array of float, optional
+        Each substance's typical amount, at which the variance is minimised; 1 by default.
+    {instrument}
+
+    Attributes
+    ----------
+    masks_, shares_ : ndarray
+        Masks x bins of 0 and 1, and each mask's share of the exposure.
+    substances_ : ndarray
+        The names of the amounts, in the order in which they first appear in `fit`.
+    variances_, variance_ : ndarray, float
+        Each amount's Cramér-Rao variance at the typical amounts, and their sum.
+    """
+
+    _task = "spectrum_unmixer"
+
+    def __init__(
+        self,
+        n_masks: int | None = 5,
+        *,
+        method: str = "auto",
+        nuisance: Any = None,
+        fluorescence: int | None = None,
+        amounts: Any = None,
+        photons: float | None = None,
+        exposure: float | None = None,
+        background: Any = None,
+        dark: float = 0.0,
+        leakage: float = 0.0,
+        brightness_cv: float | None = None,
+        two_detectors: bool = False,
+        min_exposure: float = 0.0,
+        exclude: Any = None,
+        masks: Any = None,
+        shares: Any = None,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        device: str = "cpu",
+        verbose: bool | _native.Progress = False,
+    ) -> None:
+        self.n_masks = n_masks
+        self.method = method
+        self.nuisance = nuisance
+        self.fluorescence = fluorescence
+        self.amounts = amounts
+        self.photons = photons
+        self.exposure = exposure
+        self.background = background
+        self.dark = dark
+        self.leakage = leakage
+        self.brightness_cv = brightness_cv
+        self.two_detectors = two_detectors
+        self.min_exposure = min_exposure
+        self.exclude = exclude
+        self.masks = masks
+        self.shares = shares
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
+
+    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
+        options = super()._options(column_names)
+        if self.nuisance is not None:
+            options["nuisance"] = list(map(str, np.ravel(self.nuisance)))
+        return options
+
+    def _add_answers(self, examples: _core.Examples, y: Any) -> None:
+        if y is not None:
+            names = list(map(str, column_or_1d(y)))
+            number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
+            examples.labels = [number_of[name] for name in names]
+            examples.output_names = list(number_of)
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        self.substances_ = np.array(design.output_names)
+        self.variances_ = design.details["variances"][0]
+        self.variance_ = float(self.variances_.sum())
