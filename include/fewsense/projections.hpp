@@ -1,0 +1,48 @@
+#pragma once
+
+// Real-weighted sums of the columns, each read with independent Gaussian noise.
+
+#include <cstdint>
+#include <optional>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+enum class ProjectionMethod : std::uint8_t {
+  /// Projections trained together with their decoder, unless plainer ones do better on held-out
+  /// rows.
+  automatic,
+  /// Ascent on the information of a fitted Gaussian mixture (Carson et al. and Chen et al. 2012).
+  gradient,
+  random,
+  /// The leading principal components.
+  principal,
+  /// Fisher's directions, then principal components once those run out. It needs labels.
+  discriminant,
+};
+
+struct ProjectionOptions {
+  /// Empty reads every column.
+  std::optional<Index> n_projections;
+  ProjectionMethod method = ProjectionMethod::automatic;
+  /// The standard deviation that the instrument adds to each reading, in the data's units. Designed
+  /// projections are orthonormal, so it is also the noise of reading one column.
+  double noise = 0;
+  /// projections x columns that the user already has. Only their decoder is then designed.
+  Matrix projections;
+  bool time_ordered = false;
+};
+
+/// The task "projection_classifier". `details["gains"]` has the nats that each reading adds to
+/// those before it, if the classes were Gaussian with one covariance.
+Design design_projection_classifier(const Examples& examples, const ProjectionOptions& options,
+                                    const Context& context = {});
+
+/// The task "projection_reconstructor", whose standard deviations come from held-out rows.
+/// `details["gains"]` has the share of the variance that each reading adds to a linear decoder,
+/// and `details["mean"]` the mean signal.
+Design design_projection_reconstructor(const Examples& examples, const ProjectionOptions& options,
+                                       const Context& context = {});
+
+}  // namespace fewsense

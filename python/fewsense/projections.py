@@ -1,0 +1,103 @@
+"""Real-weighted sums of the columns, read with Gaussian noise."""
+
+from typing import Any
+
+import scipy.sparse
+
+from fewsense import _core, _native
+from fewsense.estimator import Classifier, Designer
+
+
+class _Projections(Designer):
+    def __init__(
+        self,
+        n_projections: int | None = None,
+        *,
+        method: str = "auto",
+        noise: float = 0.0,
+        projections: Any = None,
+        time_ordered: bool = False,
+        random_state: Any = 0,
+        n_threads: int | None = None,
+        device: str = "cpu",
+        verbose: bool | _native.Progress = False,
+    ) -> None:
+        self.n_projections = n_projections
+        self.method = method
+        self.noise = noise
+        self.projections = projections
+        self.time_ordered = time_ordered
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        reads_all = design.measurements.kind == _native.Kind.all_columns
+        self.projections_ = None if reads_all else design.measurements.projections
+        self.gains_ = None if reads_all else design.details["gains"][0]
+
+
+class ProjectionClassifier(Classifier, _Projections):
+    """Design a few weighted sums of the columns that tell classes apart.
+
+    Parameters
+    ----------
+    n_projections : int, optional
+        The number of projections; by default every column is read.
+    method : {"auto", "gradient", "random", "principal", "discriminant"}, default="auto"
+        How the projections are found; all get the same kind of decoder.
+    noise : float, default=0.0
+        The standard deviation that the instrument adds to each reading, in the data's units.
+    projections : array of shape (projections, columns), optional
+        Projections that you already have, for which only the decoder is designed.
+    time_ordered : bool, default=False
+        The rows are a time series, so those held out are blocks of neighbours.
+
+    Attributes
+    ----------
+    projections_ : ndarray of shape (projections, columns)
+        Orthonormal, unless they were given; None if every column is read.
+    gains_ : ndarray of shape (projections,)
+        The nats that each adds to those before it, if the classes were Gaussian.
+    """
+
+    _task = "projection_classifier"
+
+
+class ProjectionReconstructor(_Projections):
+    """Design a few weighted sums of the columns from which whole signals are recovered.
+
+    Parameters
+    ----------
+    n_projections : int, optional
+        The number of projections; by default every column is read.
+    method : {"auto", "gradient", "random", "principal"}, default="auto"
+        How the projections are found; all get the same kind of decoder.
+    noise : float, default=0.0
+        The standard deviation that the instrument adds to each reading, in the data's units.
+    projections : array of shape (projections, columns), optional
+        Projections that you already have, for which only the decoder is designed.
+    time_ordered : bool, default=False
+        The rows are a time series, so those held out are blocks of neighbours.
+
+    Attributes
+    ----------
+    projections_ : ndarray of shape (projections, columns)
+        Orthonormal, unless they were given; None if every column is read.
+    gains_ : ndarray of shape (projections,)
+        The share of the variance that each adds to a linear decoder.
+    """
+
+    _task = "projection_reconstructor"
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The signals recovered from full-width, dense rows: `decode(transform(X))`."""
+        # scikit-learn's checks want one value for each sparse row, or else a refusal.
+        if scipy.sparse.issparse(X):
+            raise TypeError(
+                "predict would make sparse rows dense; if they fit in memory, "
+                "call decode(transform(X))"
+            )
+        return super().predict(X, return_std)

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "fewsense/projections.hpp"
+#include "projections/decoder.hpp"
+#include "projections/space.hpp"
+#include "projections/training.hpp"
+
+namespace fewsense::projections {
+
+enum class Start : std::uint8_t { principal, discriminant, contrast };
+
+/// Where the projections start, unless the method fixes that, and how they and their decoder are
+/// trained.
+struct Candidate {
+  Start start = Start::principal;
+  Plan plan;
+};
+
+/// What the options leave to be chosen on held-out rows. The first serves if there are none.
+std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool classifies);
+
+struct Fitted {
+  /// projections x columns; empty where every column is read.
+  Matrix projections;
+  /// It has no imputer or deviations yet, and its scores are not calibrated.
+  Model model;
+};
+
+/// Fits candidates to one set of rows, doing once what they share.
+class Fitter {
+ public:
+  /// The examples have labels if they are to be classified. All arguments must outlive this.
+  Fitter(const Examples& examples, const ProjectionOptions& options, Index steps,
+         const Context& context);
+
+  /// It may be called from several threads at once.
+  Fitted fit(const Candidate& candidate) const;
+  const Space& space() const { return space_; }
+  /// The training rows' readings less their centre, in the space's unit.
+  Matrix readings_of(const Matrix& projections) const;
+
+ private:
+  Lesson lesson(const Matrix& inputs) const;
+  Matrix start_of(const Candidate& candidate) const;
+  Matrix most_informative() const;
+  Model model_of(Trained trained, Matrix whitening, const Matrix& projections) const;
+  Model denoiser() const;
+
+  const Examples& examples_;
+  const ProjectionOptions& options_;
+  const Context& context_;
+  Index steps_;
+  Index n_classes_;
+  Index count_ = 0;
+  Space space_;
+  /// For the method `gradient`, its result: projections x modes.
+  Matrix informative_;
+  /// Random or given projections, which need not lie among the modes, and their readings.
+  Matrix outside_;
+  Matrix outside_readings_;
+};
+
+}  // namespace fewsense::projections

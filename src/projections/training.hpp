@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "learning/network.hpp"
+
+namespace fewsense::projections {
+
+/// One way to train. Each input is divided by its variance to the power `whitening`, the inputs are
+/// scaled to a mean variance of 1, and noise of standard deviation `blur` is added as a
+/// regulariser.
+struct Plan {
+  bool moves_projections = false;
+  double whitening = 0.25;
+  double blur = 0;
+  /// For signals, false leaves the linear decoder alone.
+  bool with_network = true;
+};
+
+/// What the decoder learns from. Exactly one of `labels` and `targets` is filled.
+struct Lesson {
+  /// rows x inputs, centred.
+  const Matrix& inputs;
+  /// What the instrument adds to each input.
+  double noise_variance = 0;
+  std::span<const int> labels;
+  Index n_classes = 0;
+  /// rows x outputs, centred.
+  const Matrix& targets;
+  Index steps = 0;
+};
+
+/// features = inputs encoder, and outputs = network(features) + features linear.
+struct Trained {
+  Matrix encoder;
+  /// It has no layers if the plan has no network.
+  Network network;
+  /// Empty for classes.
+  Matrix linear;
+};
+
+/// The variance that a plan adds to each input, the instrument's included.
+std::vector<double> training_noise(const Lesson& lesson, const Plan& plan);
+
+/// Trains a decoder on the readings of `start` (projections x inputs), and with it the projections
+/// if the plan moves them. White noise on orthonormal readings is the same as white noise on the
+/// inputs, so the projections need no constraint: only their span matters.
+Trained train(const Lesson& lesson, const Matrix& start, const Plan& plan, const Context& context);
+
+}  // namespace fewsense::projections
