@@ -75,6 +75,12 @@ void bind_evaluation(nb::module_& module) {
         return evaluate(design, examples, context).to_json();
       },
       "design"_a, "examples"_a, "context"_a, ReleaseGil());
+  module.def(
+      "explain",
+      [](const Design& design, const Examples& examples, const Context& context) {
+        return explain(design, examples, context).to_json();
+      },
+      "design"_a, "examples"_a, "context"_a, ReleaseGil());
   bind_assess<Design>(module);
   bind_assess<const Recipe>(module);
   module.def(

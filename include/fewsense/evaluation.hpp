@@ -22,7 +22,7 @@ struct Estimate {
 
 /// How well a design answered. Its own value is the figure that `name` names:
 /// - "accuracy" for labels, with "balanced_accuracy", "log_loss" and "calibration_error" or, for a
-///   cascade, "mean_cost" and "unsure_rate". An unsure answer is not a right one;
+///   cascade, "mean_cost". The "unsure_rate" is the share with no answer, which is not a right one;
 /// - "relative_error" for targets, fields and amounts, with "rmse" and, where the design gives
 ///   standard deviations, the "coverage" of its 95% intervals. The error is relative to that of
 ///   answering with the mean, each target in units of its own spread; for amounts, to the amounts;
@@ -60,7 +60,7 @@ using JobRunner = std::function<std::vector<std::string>(const std::vector<std::
 std::string run_job(std::string_view job, const Examples& examples, const Context& context = {});
 
 struct AssessOptions {
-  /// By default as many, up to five, as it takes to test about 1,000 rows. Each holds out a fifth
+  /// By default as many, up to five, as it takes to test about 700 rows. Each holds out a fifth
   /// of the rows or, of a time series, a tenth that follows all of its training rows.
   std::optional<int> n_splits;
   /// Measurements that the user already has. They are given our decoder and scored beside ours.
@@ -147,5 +147,25 @@ struct Curve {
 /// again inside every split. A cascade's curves are those of its fixed design.
 std::vector<Curve> curves(const Recipe& recipe, const Examples& examples,
                           const CurveOptions& options = {}, const Context& context = {});
+
+/// Why a few measurements can be enough. It describes the rows, and is no score.
+struct Explanation {
+  /// The leading ones of the centred rows, falling.
+  std::vector<double> singular_values;
+  /// The share of the rows' variance that lies in the first mode, the first two, and so on.
+  std::vector<double> explained;
+  /// Up to six of those modes x columns, with NaN in columns that are never valid.
+  Matrix modes;
+  /// For labels: up to 2,000 samples x their readings' first one or two Fisher discriminants, in
+  /// standard deviations within a class. Counts are taken as roots of their shares of the total.
+  Matrix points;
+  std::vector<int> labels;
+  /// Classes x the same discriminants, with NaN for a class that has no sample.
+  Matrix centroids;
+
+  std::string to_json() const;
+};
+
+Explanation explain(const Design& design, const Examples& examples, const Context& context = {});
 
 }  // namespace fewsense

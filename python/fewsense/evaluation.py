@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fewsense import _core, _native
-from fewsense.results import Assessment, Curve, Scores
+from fewsense.results import Assessment, Curve, Result, Scores
 
-__all__ = ["assess", "curve", "curves", "evaluate", "stored_assessment"]
+__all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
 
 
 def _class_numbers(y: Any, names: Sequence[str]) -> list[int]:
@@ -27,7 +27,8 @@ def _class_numbers(y: Any, names: Sequence[str]) -> list[int]:
     return [numbers[label] for label in labels]
 
 
-def _in_order(table: Any, names: Sequence[str], what: str) -> Any:
+def in_order(table: Any, names: Sequence[str], what: str) -> Any:
+    """A table whose columns have names, with the columns `names`; any other as it is."""
     given = list(getattr(table, "columns", ()))
     if not names or not given or not all(isinstance(name, str) for name in given):
         return table
@@ -36,18 +37,28 @@ def _in_order(table: Any, names: Sequence[str], what: str) -> Any:
     return table if given == list(names) else table[list(names)]
 
 
-def examples_for(design: _core.Design, X: Any, y: Any = None, groups: Any = None) -> _core.Examples:
+def _examples(
+    design: _core.Design, X: Any, y: Any, groups: Any, to_design: bool = False
+) -> _core.Examples:
     """Rows with their answers, in the design's own order of columns, classes and targets."""
-    examples = _core.Examples(_native.as_data(_in_order(X, design.column_names, "the data")))
-    examples.time_ordered = bool(_native.from_json(design.recipe.options).get("time_ordered"))
+    examples = _core.Examples(_native.as_data(in_order(X, design.column_names, "the data")))
+    if (width := examples.rows.shape[1]) != design.measurements.n_columns:
+        expected = design.measurements.n_columns
+        raise ValueError(f"the data has {width} columns, but the design was made for {expected}")
+    examples.column_names = design.column_names
     if groups is not None:
         examples.groups = np.unique(np.ravel(groups), return_inverse=True)[1].tolist()
-    if y is not None and design.question == _core.Question.label:
-        examples.labels = _class_numbers(y, design.output_names)
-        examples.output_names = design.output_names
-    elif y is not None and design.question in (_core.Question.targets, _core.Question.amounts):
-        targets = np.asarray(_in_order(y, design.output_names, "y"), float)
+    if y is None or design.question in (_core.Question.field, _core.Question.topics):
+        return examples
+    examples.output_names = design.output_names
+    if to_design and design.question == _core.Question.amounts:
+        # The references' names, among which are those of the nuisances.
+        examples.output_names = list(dict.fromkeys(map(str, np.ravel(y))))
+    elif design.question != _core.Question.label:
+        targets = np.asarray(in_order(y, design.output_names, "y"), float)
         examples.targets = targets.reshape(len(targets), -1)
+        return examples
+    examples.labels = _class_numbers(y, examples.output_names)
     return examples
 
 
@@ -62,9 +73,17 @@ def design_of(model: Any) -> _core.Design:
 def evaluate(model: Any, X: Any, y: Any = None, groups: Any = None) -> Scores:
     """Score a fitted design on rows, which should have taken no part in it."""
     design = design_of(model)
-    examples = examples_for(design, X, y, groups)
+    examples = _examples(design, X, y, groups)
     with _native.running(getattr(model, "n_threads", None)) as context:
         return Scores(_native.from_json(_core.evaluate(design, examples, context)))
+
+
+def explain(model: Any, X: Any, y: Any = None) -> Result:
+    """The rows' leading modes and singular values, and the classes along the discriminants."""
+    design = design_of(model)
+    examples = _examples(design, X, y, None, to_design=True)
+    with _native.running(getattr(model, "n_threads", None)) as context:
+        return Result(_native.from_json(_core.explain(design, examples, context)))
 
 
 def _existing_parts(existing: Any, task: str, column_names: Sequence[str]) -> Any:
@@ -72,7 +91,7 @@ def _existing_parts(existing: Any, task: str, column_names: Sequence[str]) -> An
         return existing
     if task.startswith("sensor"):
         return {"sensors": _native.column_indices("existing", existing, column_names)}
-    table = np.asarray(_in_order(existing, column_names, "the existing design"), float)
+    table = np.asarray(in_order(existing, column_names, "the existing design"), float)
     if task.startswith("projection"):
         return {"projections": table}
     if not np.isin(table, (0, 1)).all():
@@ -80,33 +99,43 @@ def _existing_parts(existing: Any, task: str, column_names: Sequence[str]) -> An
     return {"masks": table.astype(int)}
 
 
-def _run_job(job: str, model: Any, X: Any, y: Any, groups: Any) -> str:
-    examples = copy.copy(model)._prepare(X, y, groups)[1]
-    with _native.running(model.n_threads or 1, device=model.device) as context:
+def _run_job(job: str, X: Any, answers: dict[str, Any], n_threads: int, device: str) -> str:
+    examples = _core.Examples(_native.as_data(X))
+    for name, value in answers.items():
+        setattr(examples, name, value)
+    with _native.running(n_threads, device=device) as context:
         return _core.run_job(job, examples, context)
+
+
+def _joblib_runner(model: Any, X: Any, examples: _core.Examples, n_jobs: int | None) -> Any:
+    import joblib
+
+    if joblib.effective_n_jobs(n_jobs) == 1:
+        return None
+    parts = ("labels", "targets", "groups", "time_ordered", "column_names", "output_names")
+    answers = {name: getattr(examples, name) for name in parts}
+    # joblib gives each of a worker's cores a job of its own.
+    how = getattr(model, "n_threads", None) or 1, getattr(model, "device", "cpu")
+    job = joblib.delayed(_run_job)
+    return lambda jobs: list(joblib.Parallel(n_jobs)(job(text, X, answers, *how) for text in jobs))
 
 
 def _study(
     run: Callable[..., str], model: Any, data: tuple[Any, ...], n_jobs: int | None, **options: Any
 ) -> Any:
-    import joblib
-    from sklearn.base import clone
-
-    blank = clone(model)
-    X, y, groups = data
-    if hasattr(model, "design_"):
-        X = _in_order(X, model.design_.column_names, "the data")
-    recipe, examples = copy.copy(blank)._prepare(X, y, groups)
+    """A fitted model gives its design's own recipe and seed; any other, its parameters."""
+    design = getattr(model, "design_", model)
+    if isinstance(design, _core.Design):
+        X = in_order(data[0], design.column_names, "the data")
+        recipe, seed = design.recipe, design.seed
+        examples = _examples(design, X, data[1], data[2], to_design=True)
+    else:
+        X, seed = data[0], model._seed()
+        recipe, examples = copy.copy(model)._prepare(*data)
     options["existing"] = _existing_parts(options["existing"], recipe.task, examples.column_names)
-
-    def run_jobs(jobs: Sequence[str]) -> list[str]:
-        quiet = blank.set_params(verbose=False)
-        calls = (joblib.delayed(_run_job)(job, quiet, X, y, groups) for job in jobs)
-        return list(joblib.Parallel(n_jobs)(calls))
-
-    runner = run_jobs if joblib.effective_n_jobs(n_jobs) > 1 else None
-    with model._running(model._seed()) as context:
-        settings = _native.as_recipe("", options).options
+    settings = _native.as_recipe("", options).options
+    runner = _joblib_runner(model, X, examples, n_jobs)
+    with model._running(seed) if hasattr(model, "fit") else _native.running(seed=seed) as context:
         return _native.from_json(run(recipe, examples, settings, runner, context))
 
 
@@ -119,16 +148,18 @@ def assess(
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
+    keep: bool = True,
 ) -> Assessment:
     """Design again on splits, and score held-out rows beside a random design and everything.
 
-    A fitted model keeps the result, and saves it in its design file. `existing` is a design that
-    you already have: a list of columns, or a table of masks or projections. `n_jobs` is joblib's;
-    by default the work runs on this process's threads.
+    With `keep`, a fitted model holds the result and saves it in its design file. `existing` is a
+    design that you already have: a list of columns, or a table of masks or projections. `n_jobs`
+    is joblib's; by default the work runs on this process's threads.
     """
 
     def run(recipe: _core.Recipe, *rest: Any) -> str:
-        return _core.assess(getattr(model, "design_", recipe), *rest)
+        design = getattr(model, "design_", model)
+        return _core.assess(design if keep and isinstance(design, _core.Design) else recipe, *rest)
 
     data = (X, y, groups)
     return Assessment(_study(run, model, data, n_jobs, existing=existing, n_splits=n_splits))

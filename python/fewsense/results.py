@@ -18,13 +18,14 @@ CONTENDERS = {
     "random": "random design",
     "everything": "measuring everything",
 }
+SERIES = CONTENDERS | {"designed": "this method"}
 _SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibration_error")
 
 
 def figure_text(name: str, value: float) -> str:
     """A figure as people read it: shares as percentages."""
     if name in _SHARES:
-        return f"{value:.2%}" if 0.99 < value < 1 else f"{value:.1%}"
+        return f"{value:.2%}" if 0.999 < value < 1 else f"{value:.1%}"
     return f"{value:.3f}" if name == "log_likelihood" else f"{value:,.{3 + (value >= 999)}g}"
 
 
@@ -98,7 +99,7 @@ class Curve(Result):
 
     def __str__(self) -> str:
         lines = [f"The {SCORE_NAMES[self.score]} against {self.against}, on {self.basis}:"]
-        for key, title in CONTENDERS.items():
+        for key, title in SERIES.items():
             for point in self.series.get(key, ()):
                 lines.append(f"{title:<22}{point.x:>8g}  {estimate_text(self.score, point)}")
         return "\n".join(filter(None, [*lines, self.verdict(), *self.remarks]))
@@ -110,5 +111,8 @@ class Curve(Result):
         goal = f"The target {SCORE_NAMES[self.score]} of {figure_text(self.score, self.target)}"
         if self.smallest is None:
             return f"{goal} is not met with up to {self.series.designed[-1].x:g} {self.against}."
-        sure = "by no size tried" if self.assured is None else f"with {self.assured:g}"
-        return f"{goal} is met with {self.smallest:g} {self.against}, and beyond doubt {sure}."
+        met = f"{goal} is met with {self.smallest:g} {self.against}"
+        if self.assured is None:
+            return f"{met}, but within the margin of error."
+        sure = f"; to be sure of it, take {self.assured:g}" * (self.assured > self.smallest)
+        return f"{met}{sure}."

@@ -58,6 +58,13 @@ bool learns_from_references(std::string_view task) {
   return find_task(fixed_task(task)).simulate != nullptr;
 }
 
+Examples as_recipe_sees(const Recipe& recipe, Examples examples) {
+  const Record options = Record::parse(recipe.options);
+  examples.time_ordered |= options.has("time_ordered") ? options.get<bool>("time_ordered")
+                                                       : recipe.task == "sensor_reconstructor";
+  return examples;
+}
+
 Recipe fixed_recipe(const Recipe& recipe) {
   return {fixed_task(recipe.task), without(Record::parse(recipe.options), {"cascade"}).dump()};
 }

@@ -27,6 +27,9 @@ struct Contender {
 /// Whether the task's rows are references, none of which can be held out.
 bool learns_from_references(std::string_view task);
 
+/// The examples, marked as a time series if the recipe's options say that they are.
+Examples as_recipe_sees(const Recipe& recipe, Examples examples);
+
 /// A cascade's fixed design; any other recipe as it is.
 Recipe fixed_recipe(const Recipe& recipe);
 

@@ -17,7 +17,6 @@ class CurveTracer {
   CurveTracer(const Recipe& recipe, const Examples& examples, const CurveOptions& options,
               const Context& context)
       : recipe_(fixed_recipe(recipe)),
-        examples_(examples),
         options_(options),
         study_(recipe, examples, options, context),
         own_(as_given(recipe_)) {
@@ -79,7 +78,7 @@ class CurveTracer {
   Values default_sizes(Against against) const {
     const double own = own_size(against);
     if (against == Against::photons) return {own / 8, own / 4, own / 2, own, own * 2, own * 4};
-    const auto most = double(examples_.rows.cols());
+    const auto most = double(study_.examples().rows.cols());
     // A recipe that reads every column says nothing of how many are needed.
     const double centre = own < most ? own : std::min(own, 32.0);
     Values sizes{centre};
@@ -128,7 +127,8 @@ class CurveTracer {
     };
     // Against measurements, these two have a size of their own.
     const auto plan_fixed_sizes = [&](const Recipe& recipe, std::optional<double> x) {
-      plan("everything", x.value_or(double(examples_.rows.cols())), everything_contender(recipe));
+      plan("everything", x.value_or(double(study_.examples().rows.cols())),
+           everything_contender(recipe));
       if (!options_.existing) return;
       plan("existing", x.value_or(double(options_.existing->count())),
            existing_contender(recipe, *options_.existing));
@@ -162,6 +162,15 @@ class CurveTracer {
     }
   }
 
+  /// Whether three more steps like the last could reach the target.
+  static bool still_improves(Curve& curve) {
+    auto& points = curve.series.at("designed");
+    std::ranges::sort(points, {}, &CurvePoint::x);
+    if (points.size() < 2) return true;
+    const double last = points.back().value;
+    return (last - points.rbegin()[1].value) / (*curve.target - last) > 1.0 / 3;
+  }
+
   /// Doubles the size until the target is met, then halves the gap below the least that meets it.
   void seek_target(Values tried, Curve& curve) {
     constexpr int max_doublings = 3;
@@ -171,12 +180,14 @@ class CurveTracer {
     find_smallest(curve);
     if (has_values(curve.against)) return;
     const auto attempt = [&](double size) {
-      if (counted) size = std::clamp(std::floor(size), 1.0, double(examples_.rows.cols()));
+      if (counted) size = std::clamp(std::floor(size), 1.0, double(study_.examples().rows.cols()));
       if (!tried.insert(size).second) return;
       collect({{"designed", size, plan_designed(curve.against, size)}}, curve);
       find_smallest(curve);
     };
-    for (int i = 0; i < max_doublings && !curve.smallest; ++i) attempt(*tried.rbegin() * 2);
+    for (int i = 0; i < max_doublings && !curve.smallest && still_improves(curve); ++i) {
+      attempt(*tried.rbegin() * 2);
+    }
     for (int i = 0; i < max_halvings && curve.smallest; ++i) {
       const auto meets = tried.find(*curve.smallest);
       attempt((*meets + (meets == tried.begin() ? 0 : *std::prev(meets))) / 2);
@@ -223,11 +234,13 @@ class CurveTracer {
 
   void trace_resamples(Curve& curve) {
     require_held_out_rows("resamples");
-    const int usual = examples_.time_ordered ? max_time_splits : study_.n_splits() < 3 ? 5 : 10;
+    const int usual = study_.examples().time_ordered ? max_time_splits
+                      : study_.n_splits() < 3        ? 5
+                                                     : 10;
     const Study::Entry entry = study_.plan(own_, options_.n_splits.value_or(usual));
     study_.run();
     curve.basis = study_.basis(entry);
-    curve.chosen = Matrix(1, examples_.rows.cols());
+    curve.chosen = Matrix(1, study_.examples().rows.cols());
     auto& points = curve.series["designed"];
     for (const JobResult* result : entry) {
       points.push_back({study_.scores({result}), double(points.size() + 1)});
@@ -237,7 +250,6 @@ class CurveTracer {
   }
 
   Recipe recipe_;
-  const Examples& examples_;
   const CurveOptions& options_;
   Study study_;
   Contender own_;

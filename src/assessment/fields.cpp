@@ -8,4 +8,6 @@ std::string Assessment::to_json() const { return Record::of(*this).dump(); }
 
 std::string Curve::to_json() const { return Record::of(*this).dump(); }
 
+std::string Explanation::to_json() const { return Record::of(*this).dump(); }
+
 }  // namespace fewsense

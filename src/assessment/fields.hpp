@@ -56,4 +56,13 @@ void visit_fields(Curve& curve, auto&& visit) {
   visit("remarks", curve.remarks);
 }
 
+void visit_fields(Explanation& explanation, auto&& visit) {
+  visit("singular_values", explanation.singular_values);
+  visit("explained", explanation.explained);
+  visit("modes", explanation.modes);
+  visit("points", explanation.points);
+  visit("labels", explanation.labels);
+  visit("centroids", explanation.centroids);
+}
+
 }  // namespace fewsense

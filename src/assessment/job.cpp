@@ -4,6 +4,7 @@
 #include "assessment/resampling.hpp"
 #include "assessment/scoring.hpp"
 #include "core/order.hpp"
+#include "core/require.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/error.hpp"
 
@@ -26,12 +27,15 @@ std::vector<Index> columns_read(const Measurements& measurements) {
 
 JobResult carry_out(const Job& job, const Examples& examples, Context context) {
   constexpr Index max_failures = 100;
-  const bool simulated = learns_from_references(job.task);
-  Split split = simulated ? Split() : judging_split(examples, job.split, job.seed);
+  const bool simulated = job.source != Source::held_out_rows;
+  Split split{.train = index_range(examples.rows.rows())};
+  if (job.source == Source::held_out_rows) split = judging_split(examples, job.split, job.seed);
+  if (job.source == Source::held_out_replicates)
+    split = replicate_split(examples, job.split, job.seed);
   if (job.n_training_rows > 0) {
     split.train = fewer_rows(examples, split.train, job.n_training_rows, job.seed);
   }
-  const Examples training = simulated ? examples : select_rows(examples, split.train);
+  const Examples training = split.test.empty() ? examples : select_rows(examples, split.train);
 
   Design design;
   JobResult result{.n_training_rows = training.rows.rows()};
@@ -48,7 +52,7 @@ JobResult carry_out(const Job& job, const Examples& examples, Context context) {
 
   context.seed = Stream(job.seed, "scoring").at(job.split).key();
   const Examination examination =
-      simulated
+      split.test.empty()
           ? Examination::of_references(design, examples, context)
           : Examination::of_rows(design, select_rows(examples, split.test), &training, context);
   const auto tally = [&](Fault fault) {
@@ -71,7 +75,10 @@ JobResult carry_out(const Job& job, const Examples& examples, Context context) {
 }
 
 std::string run_job(std::string_view job, const Examples& examples, const Context& context) {
-  return Record::of(carry_out(Record::parse(job).as<Job>(), examples, context)).dump();
+  const auto parsed = Record::parse(job).as<Job>();
+  require(!parsed.options.empty() && parsed.split >= 0, "the job is damaged");
+  const Examples seen = as_recipe_sees({parsed.task, parsed.options[0]}, examples);
+  return Record::of(carry_out(parsed, seen, context)).dump();
 }
 
 }  // namespace fewsense

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +10,13 @@
 
 namespace fewsense {
 
+/// Where the scored samples come from. Those of the last two have simulated noise.
+enum class Source : std::uint8_t { held_out_rows, held_out_replicates, references };
+
+constexpr std::array<std::string_view, 3> names_of(Source) {
+  return {"held_out_rows", "held_out_replicates", "references"};
+}
+
 /// One design on one split, and its scoring. With the examples, it is all that a worker needs.
 struct Job {
   std::string task;
@@ -17,6 +25,7 @@ struct Job {
   /// Decides the splits and the noise.
   std::uint64_t seed = 0;
   std::uint64_t design_seed = 0;
+  Source source = Source::held_out_rows;
   int split = 0;
   /// 0 for all that the split has.
   Index n_training_rows = 0;
@@ -45,6 +54,7 @@ void visit_fields(Job& job, auto&& visit) {
   visit("options", job.options);
   visit("seed", job.seed);
   visit("design_seed", job.design_seed);
+  visit("source", job.source);
   visit("split", job.split);
   visit("n_training_rows", job.n_training_rows);
   visit("noise", job.noise);

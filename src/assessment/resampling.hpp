@@ -14,12 +14,18 @@ namespace fewsense {
 /// Refuses examples that are too few to hold any out.
 Split judging_split(const Examples& examples, int number, std::uint64_t seed);
 
+/// How many splits can each hold out a replicate of every reference that has any: 0, or 2 to 5.
+int replicate_split_count(const Examples& references);
+
+/// One of those, or of another shuffle. A reference without replicates is on both sides.
+Split replicate_split(const Examples& references, int number, std::uint64_t seed);
+
 constexpr int max_time_splits = 5;
 
 /// The correlation between two splits' scores, as `Sampling` takes it.
 double split_overlap(const Examples& examples);
 
-/// Few enough to keep the time in proportion to a fit's, and enough to test about 1,000 rows and 30
+/// Few enough to keep the time in proportion to a fit's, and enough to test about 700 rows and 30
 /// subjects.
 int default_split_count(const Examples& examples, std::uint64_t seed);
 

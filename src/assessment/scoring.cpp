@@ -1,27 +1,44 @@
 #include "assessment/scoring.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "assessment/contenders.hpp"
 #include "catalog/tasks.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "fewsense/cascade.hpp"
+#include "fewsense/spectra.hpp"
 
 namespace fewsense {
 namespace {
 
-/// Enough to give an error rate of 1% to within a sixth of itself.
-constexpr Index n_simulated_samples = 20'000;
+/// 20,000 give an error rate of 1% to within a sixth of itself. Amounts need far fewer, and an
+/// ideal spectrometer's thousands of readings would fill the memory.
+Index simulated_count(const Design& design) {
+  const Index wanted = design.question == Question::label ? 20'000 : 4000;
+  return std::clamp<Index>(1'000'000 / design.n_readings(), 2000, wanted);
+}
 
 bool reads_photons(const Design& design) {
   return !design.measurements.shares.empty() ||
          (is_cascade(design) && design.measurements.kind == Measurements::Kind::masks);
 }
 
-Examples repeated(const Examples& rows) {
-  std::vector<Index> order(block_count(n_simulated_samples, rows.rows.rows()) * rows.rows.rows());
-  for (Index i = 0; i < std::ssize(order); ++i) order[i] = i % rows.rows.rows();
+/// Classes are equally likely, as a spectral design takes them to be.
+Examples repeated(const Examples& rows, Index n_samples) {
+  std::map<int, std::vector<Index>> classes;
+  for (Index row = 0; row < rows.rows.rows(); ++row) {
+    classes[rows.labels.empty() ? 0 : rows.labels[row]].push_back(row);
+  }
+  Index per_class = block_count(n_samples, std::ssize(classes));
+  for (const auto& [label, members] : classes) per_class = std::max(per_class, std::ssize(members));
+  std::vector<Index> order;
+  for (const auto& [label, members] : classes) {
+    for (Index i = 0; i < per_class; ++i) order.push_back(members[i % members.size()]);
+  }
   Examples samples = select_rows(rows, order);
   samples.groups.clear();
   samples.time_ordered = false;
@@ -97,7 +114,8 @@ Examination::Examination(const Design& design, Examples samples, const Context& 
 Examination Examination::of_rows(const Design& design, const Examples& rows,
                                  const Examples* training, const Context& context) {
   check_answers(design, rows);
-  Examination examination(design, reads_photons(design) ? repeated(rows) : rows, context);
+  Examination examination(
+      design, reads_photons(design) ? repeated(rows, simulated_count(design)) : rows, context);
   examination.yardstick_ = yardstick_for(design, rows, training);
   if (design.question == Question::topics) {
     check_values(rows.rows, count_values, "the data", context, design.column_names);
@@ -111,7 +129,7 @@ Examination Examination::of_rows(const Design& design, const Examples& rows,
 Examination Examination::of_references(const Design& design, const Examples& references,
                                        const Context& context) {
   if (is_cascade(design)) return of_rows(design, references, nullptr, context);
-  Trials trials = find_task(design.recipe.task).simulate(design, n_simulated_samples, context);
+  Trials trials = find_task(design.recipe.task).simulate(design, simulated_count(design), context);
   Examination examination(
       design, {.labels = std::move(trials.labels), .targets = std::move(trials.targets)}, context);
   examination.readings_ = std::move(trials.readings);
@@ -123,17 +141,14 @@ void Examination::take_readings() {
   const std::vector<double> noise = stated_noise(design_);
   const bool own_readings = design_.measurements.kind == Measurements::Kind::all_columns;
   if (own_readings && !simulated_ && noise.empty()) return;
-  readings_ = design_.measure(samples_.rows, context_);
-  const Stream stream(context_.seed, "instrument noise");
-  add_noise(readings_, noise, design_.decoder->reading_rule(), stream);
-  for (Index row = 0; simulated_ && row < readings_.rows(); ++row) {
-    Random random(stream.at(row));
-    for (double& rate : readings_.row(row)) rate = random.poisson(rate);
-  }
+  readings_ = simulated_ ? simulate_readings(design_, samples_.rows, context_)
+                         : design_.measure(samples_.rows, context_);
+  add_noise(readings_, noise, design_.decoder->reading_rule(),
+            Stream(context_.seed, "instrument noise"));
 }
 
 Matrix Examination::harmed_readings(Fault fault) const {
-  Matrix readings = readings_.empty() ? read_all(samples_.rows) : readings_;
+  Matrix readings = read_all(this->readings());
   if (fault.noise > 0) {
     std::vector<double> deviations = yardstick_of(readings, true).weights;
     for (double& weight : deviations) weight = weight > 0 ? fault.noise / std::sqrt(weight) : 0;
@@ -182,19 +197,20 @@ Tally Examination::tally(Fault fault) const {
              .costs = std::move(outcomes.costs),
              .n_classes = design_.n_outputs()};
   } else if (fault.noise > 0 || fault.dead >= 0) {
-    const Matrix readings = harmed_readings(fault);
-    tally = tally_readings(readings);
+    const Matrix harmed = harmed_readings(fault);
+    tally = tally_readings(harmed);
   } else {
-    tally = tally_readings(readings_.empty() ? samples_.rows : Data(readings_));
+    tally = tally_readings(readings());
   }
-  tally.rows = index_range(std::max(readings_.rows(), samples_.rows.rows()));
+  tally.rows = index_range(readings().rows());
   return tally;
 }
 
 Scores evaluate(const Design& design, const Examples& examples, const Context& context) {
   const auto examination = Examination::of_rows(design, examples, nullptr, context);
   const Tally tally = examination.tally();
-  Scores scores = summarise(std::array{&tally}, examination.samples(), 0);
+  Scores scores =
+      summarise(std::array{&tally}, as_recipe_sees(design.recipe, examination.samples()), 0);
   scores.count = design.measurements.count();
   scores.simulated = examination.simulated();
   return scores;

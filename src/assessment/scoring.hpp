@@ -31,6 +31,7 @@ class Examination {
   Tally tally(Fault fault = {}) const;
   /// The same samples' subjects and order, for `summarise`.
   const Examples& samples() const { return samples_; }
+  Data readings() const { return readings_.empty() ? samples_.rows : Data(readings_); }
   bool simulated() const { return simulated_; }
 
  private:

@@ -16,14 +16,18 @@ namespace fewsense {
 
 Study::Study(const Recipe& recipe, const Examples& examples, const AssessOptions& options,
              const Context& context)
-    : examples_(examples),
-      context_(context),
-      runner_(options.runner),
-      simulated_(learns_from_references(recipe.task)) {
+    : examples_(as_recipe_sees(recipe, examples)), context_(context), runner_(options.runner) {
   check_shapes(examples);
-  n_splits_ = simulated_ ? 5 : default_split_count(examples, context.seed);
+  if (!learns_from_references(recipe.task)) {
+    n_splits_ = default_split_count(examples_, context.seed);
+  } else {
+    // An unmixer averages its replicates, and is scored on mixtures.
+    const int n_held = recipe.task == "spectrum_unmixer" ? 0 : replicate_split_count(examples);
+    source_ = n_held > 0 ? Source::held_out_replicates : Source::references;
+    n_splits_ = n_held > 0 ? n_held : 5;
+  }
   if (!options.n_splits) return;
-  const bool ordered = examples.time_ordered && !simulated_;
+  const bool ordered = examples_.time_ordered && !simulated();
   require_between(ordered ? "n_splits for a time series" : "n_splits", *options.n_splits, 1,
                   ordered ? max_time_splits : 1000);
   n_splits_ = *options.n_splits;
@@ -31,7 +35,8 @@ Study::Study(const Recipe& recipe, const Examples& examples, const AssessOptions
 
 Study::Entry Study::plan(const Contender& contender, std::optional<int> n_splits) {
   // References give the same design every time, so only a random one is worth repeating.
-  const int n_jobs = n_splits.value_or(simulated_ && !contender.by_chance ? 1 : n_splits_);
+  const int n_jobs =
+      n_splits.value_or(source_ == Source::references && !contender.by_chance ? 1 : n_splits_);
   Entry entry;
   for (int split = 0; split < n_jobs; ++split) {
     const Job job{.task = contender.task,
@@ -40,6 +45,7 @@ Study::Entry Study::plan(const Contender& contender, std::optional<int> n_splits
                   .design_seed = contender.by_chance
                                      ? Stream(context_.seed, "chance").at(split).key()
                                      : context_.seed,
+                  .source = source_,
                   .split = split,
                   .n_training_rows = contender.n_training_rows,
                   .noise = contender.noise,
@@ -95,13 +101,13 @@ std::string refusal_of(const Study::Entry& entry) {
 
 Scores Study::scores(const Entry& entry, const Choice& choice) const {
   const std::string refusal = refusal_of(entry);
-  require(refusal.empty(), simulated_ ? "" : "with some rows held out, ", refusal);
+  require(refusal.empty(), simulated() ? "" : "with some rows held out, ", refusal);
   std::vector<const Tally*> tallies;
   for (const JobResult* result : entry) tallies.push_back(&choice(*result));
-  Scores pooled = simulated_ ? summarise(tallies, {}, 0)
-                             : summarise(tallies, examples_, split_overlap(examples_));
+  Scores pooled = simulated() ? summarise(tallies, {}, 0)
+                              : summarise(tallies, examples_, split_overlap(examples_));
   pooled.count = entry[0]->count;
-  pooled.simulated = simulated_;
+  pooled.simulated = simulated();
   return pooled;
 }
 
@@ -122,9 +128,12 @@ std::optional<Scores> Study::baseline(const Entry& entry, std::string_view name,
 
 std::string Study::basis(const Entry& entry) const {
   const Index n_rows = scores(entry).n_rows;
-  if (simulated_) return concat(n_rows, " samples simulated from the references");
+  if (simulated()) {
+    return concat(n_rows, " samples simulated from ",
+                  source_ == Source::references ? "the references" : "held-out replicates");
+  }
   const std::string_view kind = !examples_.groups.empty() ? " rows of held-out subjects"
-                                : examples_.time_ordered  ? " held-out rows, later in time,"
+                                : examples_.time_ordered  ? " held-out later rows"
                                                           : " held-out rows";
   return concat(n_rows, kind, " in ", entry.size(), entry.size() == 1 ? " split" : " splits");
 }

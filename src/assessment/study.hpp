@@ -31,16 +31,17 @@ class Study {
                                  std::vector<std::string>& remarks) const;
   /// As `Assessment::basis`.
   std::string basis(const Entry& entry) const;
-  bool simulated() const { return simulated_; }
+  const Examples& examples() const { return examples_; }
+  bool simulated() const { return source_ != Source::held_out_rows; }
   int n_splits() const { return n_splits_; }
 
  private:
   void run_here(const std::vector<std::string>& jobs);
 
-  const Examples& examples_;
+  Examples examples_;
   const Context& context_;
   JobRunner runner_;
-  bool simulated_ = false;
+  Source source_ = Source::held_out_rows;
   int n_splits_ = 0;
   std::map<std::string, JobResult> results_;
   std::vector<std::string> waiting_;

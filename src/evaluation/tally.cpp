@@ -104,6 +104,8 @@ void score_labels(std::span<const Tally* const> splits, const Sampling& sampling
   } else {
     scores.figures["mean_cost"] =
         sampling.ratio([&](Index row) { return costs[row]; }, one_each, Range::positive);
+  }
+  if (!splits[0]->costs.empty() || std::ranges::min(predicted) < 0) {
     scores.figures["unsure_rate"] = sampling.ratio(
         [&](Index row) { return double(predicted[row] < 0); }, one_each, Range::proportion);
   }
@@ -176,7 +178,7 @@ Tally empty_tally(Question question, Index n_rows, Index n_outputs) {
 void add_labels(const Answers& answers, std::span<const int> labels, Index first, Tally& tally) {
   for (Index row = 0; row < answers.values.rows(); ++row) {
     tally.labels[first + row] = labels[row];
-    tally.predicted[first + row] = answers.labels[row];
+    tally.predicted[first + row] = answers.recognised[row] != 0 ? answers.labels[row] : -1;
     tally.chances(first + row, 0) = answers.values(row, answers.labels[row]);
     tally.chances(first + row, 1) = answers.values(row, labels[row]);
   }

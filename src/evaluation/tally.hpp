@@ -14,7 +14,7 @@ struct Tally {
   std::vector<Index> rows;
 
   std::vector<int> labels;
-  /// Negative where a cascade is unsure.
+  /// -1 where a cascade is unsure, or the readings fit nothing that the design knows.
   std::vector<int> predicted;
   /// rows x 2: the probabilities given to the predicted class and to the true one.
   Matrix chances;

@@ -46,7 +46,7 @@ TEST(JudgingSplits, AreFewerForMoreRows) {
   };
   EXPECT_EQ(count(200), 5);
   EXPECT_EQ(count(3000), 2);
-  EXPECT_EQ(count(5000), 1);
+  EXPECT_EQ(count(3500), 1);
   EXPECT_THROW(count(1), InvalidInput);
 }
 

@@ -1,0 +1,133 @@
+"""The look that every plot shares, and drawing a value for each column where that column lies."""
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from fewsense import _core
+from fewsense.io.layout import Axis, Layout
+
+BLUE, ORANGE, GREY, INK = "#1f66b0", "#d9590b", "#8a939e", "#1c2530"
+COLOURS = {
+    "designed": BLUE,
+    "existing": "#8e44ad",
+    "published": ORANGE,
+    "random": GREY,
+    "everything": "#21876b",
+}
+WIDE, HALF = 8.6, 4.3
+_Arguments = ParamSpec("_Arguments")
+
+
+def styled(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, Figure]:
+    """Draws in our style, and leaves the caller's own as it was."""
+
+    @functools.wraps(draw)
+    def within_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Figure:
+        with matplotlib.rc_context(fname=Path(__file__).with_name("fewsense.mplstyle")):
+            return draw(*args, **kwargs)
+
+    return within_style
+
+
+def canvas(width: float = HALF, height: float = 3.2, **grid: Any) -> tuple[Figure, Any]:
+    figure = Figure((width, height), layout="constrained")
+    return figure, figure.subplots(**grid)
+
+
+def literal(text: str, most: int = 28) -> str:
+    """A user's text as a label: short, on one line, and never read as mathematics."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def literals(texts: Iterable[str], most: int = 28) -> list[str]:
+    return [literal(text, most) for text in texts]
+
+
+def _title(axis: Axis) -> str:
+    on_map = {"degrees_north": "latitude", "degrees_east": "longitude"}
+    return on_map.get(axis.units) or literal(axis.name + (axis.units and f" ({axis.units})"), 40)
+
+
+class Places:
+    """Where a design's columns lie: on a grid, at points in a plane, or along a line."""
+
+    def __init__(self, design: _core.Design, shape: tuple[int, ...] = ()) -> None:
+        n_columns = design.measurements.n_columns
+        given = Layout(tuple(shape)).checked(n_columns)
+        layout = given if shape else Layout.from_notes(design.notes, n_columns)
+        grid = layout.shape[:2] if layout.is_colour else layout.shape
+        self.points = layout.points[:2] if len(layout.points) >= 2 else ()
+        self.grid = grid[-2:] if len(grid) >= 2 and not self.points else ()
+        self.is_flat = bool(self.points or self.grid)
+        # Colours and layers are drawn on top of one another.
+        self.cells = np.arange(n_columns) // (3 if layout.is_colour else 1)
+        if self.grid:
+            self.cells %= self.grid[0] * self.grid[1]
+            counted = [Axis(name, list(range(n))) for name, n in zip("yx", self.grid, strict=True)]
+            self.axes = layout.axes[-2:][::-1] or counted[::-1]
+            self.is_image = not layout.axes
+        elif self.points:
+            self.axes = sorted(self.points, key=lambda axis: axis.units == "degrees_north")
+        else:
+            self.axes = layout.points or layout.axes or [Axis("column", list(range(n_columns)))]
+        self.x, self.y = (np.array(self.axes[index].values) for index in (0, -1))
+        self.x_title = _title(self.axes[0])
+        self.is_ordered = self.is_flat or bool(layout.axes or layout.points or layout.shape)
+        self.is_ordered |= not design.column_names
+        self.aspect = float(np.ptp(self.y) / (np.ptp(self.x) or 1)) if self.is_flat else 0.4
+
+    def of(self, columns: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The x and y of columns that lie in a plane."""
+        if not self.grid:
+            return self.x[columns], self.y[columns]
+        rows, across = np.divmod(self.cells[columns], self.grid[1])
+        return self.x[across], self.y[rows]
+
+    def canvas(self, width: float = WIDE, rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
+        height = min(max(width / columns * self.aspect, 1.3), 4.6 / rows**0.5) + 0.4
+        figure, panels = canvas(width, height * rows, nrows=rows, ncols=columns, squeeze=False)
+        return figure, panels.ravel()
+
+    def paint(self, axes: Any, values: Any, labelled: bool = True, **colours: Any) -> Any:
+        """Draws a value for each column. Returns what a colour bar needs, or None for a line."""
+        if not self.is_flat:
+            axes.plot(self.x, values, color=BLUE, linewidth=1)
+            axes.set(xlabel=self.x_title if labelled else "")
+            return None
+        if self.points:
+            size = min(60, 40_000 / len(values)) * (1 if labelled else 0.2)
+            drawn = axes.scatter(self.x, self.y, size, values, lw=0, rasterized=True, **colours)
+        else:
+            valid = np.isfinite(values)
+            sums, counts = (np.bincount(self.cells, w) for w in (np.where(valid, values, 0), valid))
+            cells = (sums / np.where(counts > 0, counts, np.nan)).reshape(self.grid)
+            drawn = axes.pcolormesh(self.x, self.y, cells, rasterized=True, **colours)
+            axes.yaxis.set_inverted(self.is_image)
+        axes.set(aspect="equal" if 0.1 < self.aspect < 10 else "auto", facecolor="#e6e2d8")
+        axes.grid(False)
+        if not labelled:
+            axes.set(xticks=[], yticks=[])
+            axes.spines[:].set_visible(False)
+        elif self.grid and self.is_image:
+            axes.set(xlabel="column", ylabel="row")
+        else:
+            axes.set(xlabel=self.x_title, ylabel=_title(self.axes[1]))
+        return drawn
+
+
+def ranked_bars(names: Iterable[str], values: Any, label: str) -> Figure:
+    """One bar for each name, from the top down."""
+    figure, axes = canvas(HALF, max(2.2, 0.7 + 0.19 * len(values)))
+    axes.barh(range(len(values)), values, color=BLUE)
+    axes.set_yticks(range(len(values)), literals(names))
+    axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
+    axes.grid(False, axis="y")
+    return figure

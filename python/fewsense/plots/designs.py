@@ -1,0 +1,211 @@
+"""What a design measures, and why that is enough.
+
+`shape` is the grid that a row fills, for a design whose file does not already know it.
+"""
+
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from fewsense import _core, _native
+from fewsense.evaluation import design_of
+from fewsense.io.layout import column_labels
+from fewsense.plots.canvas import (
+    BLUE,
+    INK,
+    ORANGE,
+    WIDE,
+    Places,
+    canvas,
+    literal,
+    literals,
+    ranked_bars,
+    styled,
+)
+from fewsense.results import Curve, Result
+
+_HALO = [withStroke(linewidth=2.5, foreground="white")]
+_MOST_NAMED = 30
+
+
+def _class_colours(count: int) -> Any:
+    colours = matplotlib.colormaps["tab10" if count <= 10 else "tab20"]
+    return colours(np.arange(count) % colours.N)
+
+
+def _draw_sensors(design: _core.Design, places: Places, X: Any) -> Figure:
+    sensors = design.measurements.sensors
+    mean = design.details.get("mean", np.zeros((1, design.measurements.n_columns)))[0]
+    if X is not None:
+        mean = np.asarray(X.mean(0), float).ravel()
+    figure, (axes,) = places.canvas()
+    places.paint(axes, mean, cmap="gray" if np.ptp(np.nan_to_num(mean)) else "gray_r")
+    x, y = places.of(sensors) if places.is_flat else (places.x[sensors], mean[sensors])
+    axes.scatter(x, y, 42, ORANGE, edgecolors="white", zorder=3, clip_on=False)
+    for rank, place in enumerate(zip(x[:_MOST_NAMED], y, strict=False), 1):
+        axes.annotate(str(rank), place, (4, 4), textcoords="offset points", path_effects=_HALO)
+    return figure
+
+
+def _draw_panels(places: Places, rows: Any, title: str, signed: bool = True) -> Figure:
+    across = min(len(rows), 3 if places.aspect < 0.7 else 6)
+    figure, panels = places.canvas(WIDE, -(-len(rows) // across), across)
+    for number, (axes, values) in enumerate(zip(panels, rows, strict=False), 1):
+        reach = np.nanquantile(np.abs(values), 0.998) or 1
+        colours = {"cmap": "RdBu_r", "vmin": -reach} if signed else {"cmap": "Blues", "vmin": 0}
+        places.paint(axes, values, labelled=False, vmax=reach, **colours)
+        axes.set_title(f"{title} {number}")
+    for axes in panels[len(rows) :]:
+        axes.remove()
+    return figure
+
+
+def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
+    masks = design.measurements.masks[:40]
+    is_light = bool(design.measurements.shares) or _core.is_cascade(design)
+    heights = [2.2] * (is_light and X is not None) + [0.5 + 0.16 * len(masks)]
+    figure, panels = canvas(
+        WIDE, sum(heights) + 0.5, nrows=len(heights), height_ratios=heights, sharex=True
+    )
+    below = np.ravel(panels)[-1]
+    x = places.x
+    if not is_light:
+        # Words and genes have no order of their own, so those of one mask are put together.
+        masks = masks[:, np.lexsort(1 - masks[::-1])][:, : masks.any(0).sum()]
+        x = np.arange(masks.shape[1])
+        below.set_xlabel("columns that are measured, in the order of their first masks")
+    else:
+        below.set_xlabel(places.x_title)
+    numbers = np.arange(1, len(masks) + 1)
+    below.pcolormesh(x, numbers, masks, cmap="Blues", vmin=0, vmax=1.25, rasterized=True)
+    below.hlines(numbers + 0.5, x.min(), x.max(), "white", linewidth=2)
+    below.set(ylabel="mask", yticks=numbers, ylim=(len(masks) + 0.5, 0.5))
+    below.grid(False)
+    if len(heights) > 1:
+        spectra = np.asarray(X, float)
+        names, firsts = np.unique(np.arange(len(spectra)) if y is None else y, return_index=True)
+        lines = panels[0].plot(x, (spectra / spectra.sum(1, keepdims=True))[firsts].T, lw=0.8)
+        panels[0].set(yticks=[], ylabel="spectra")
+        if y is not None and len(names) <= 10:
+            figure.legend(lines, literals(map(str, names), 20), loc="outside upper center", ncols=5)
+    return figure
+
+
+@styled
+def measurements(
+    model: Any, X: Any = None, y: Any = None, *, shape: tuple[int, ...] = ()
+) -> Figure:
+    """Sensors by rank, on the mean of `X`; masks, under spectra `X` named `y`; or projections."""
+    design = design_of(model)
+    parts, places = design.measurements, Places(design, shape)
+    if parts.kind == _native.Kind.sensors:
+        return _draw_sensors(design, places, X)
+    if parts.kind == _native.Kind.projections:
+        return _draw_panels(places, parts.projections[:12], "projection")
+    if parts.kind == _native.Kind.all_columns:
+        raise ValueError("this design reads every column, so there is nothing to draw")
+    if places.is_flat:
+        return _draw_panels(places, parts.masks[:12], "mask", signed=False)
+    return _draw_masks(design, places, X, y)
+
+
+@styled
+def gains(model: Any) -> Figure:
+    """What each measurement adds to those before it."""
+    design = design_of(model)
+    if "gains" not in design.details:
+        raise ValueError("this design's method does not say what each measurement adds")
+    added = design.details["gains"][0]
+    figure, axes = canvas(WIDE, 2.3)
+    axes.bar(np.arange(1, len(added) + 1), added, color=BLUE)
+    axes.set(xlabel=design.measurements.kind.name[:-1], ylabel="gain", xlim=(0.4, len(added) + 0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(25, integer=True, min_n_ticks=1))
+    axes.grid(False, axis="x")
+    return figure
+
+
+def _named_values(design: _core.Design, values: Any, label: str) -> Figure:
+    top = np.argsort(-np.nan_to_num(values), kind="stable")[: min(20, np.count_nonzero(values))]
+    return ranked_bars(column_labels(design, top), values[top], label)
+
+
+def column_values(
+    design: _core.Design, values: Any, label: str, shape: tuple[int, ...], **colours: Any
+) -> Figure:
+    """A value for each column: in its place, or else for the columns where it is greatest."""
+    places = Places(design, shape)
+    if not places.is_ordered:
+        return _named_values(design, values, label)
+    figure, (axes,) = places.canvas(WIDE if places.aspect < 0.7 else 4.3)
+    if drawn := places.paint(axes, values, **colours):
+        figure.colorbar(drawn, label=label, shrink=0.8).outline.set_visible(False)
+    else:
+        axes.set_ylabel(label)
+    return figure
+
+
+@styled
+def chosen(model: Any, resamples: Curve, *, shape: tuple[int, ...] = ()) -> Figure:
+    """How often each column was chosen, from `curve(..., against="resamples")`."""
+    label = "share of the designs that chose it"
+    return column_values(design_of(model), resamples.chosen, label, shape, cmap="Blues", vmax=1)
+
+
+@styled
+def modes(model: Any, explanation: Result, *, shape: tuple[int, ...] = ()) -> Figure:
+    """The patterns in which the rows vary most, from `evaluation.explain`."""
+    design = design_of(model)
+    places = Places(design, shape)
+    if places.is_ordered:
+        return _draw_panels(places, explanation.modes, "mode")
+    figure, panels = canvas(WIDE, 2.8, ncols=min(3, len(explanation.modes)), squeeze=False)
+    for number, (axes, mode) in enumerate(zip(panels[0], explanation.modes, strict=False), 1):
+        top = np.argsort(-np.abs(np.nan_to_num(mode)))[:10]
+        axes.barh(range(len(top)), mode[top], color=np.where(mode[top] > 0, ORANGE, BLUE))
+        axes.set_yticks(range(len(top)), literals(column_labels(design, top), 18))
+        axes.set(title=f"mode {number}: its largest columns", ylim=(len(top) - 0.4, -0.6))
+    return figure
+
+
+@styled
+def singular_values(explanation: Result) -> Figure:
+    """How quickly the modes lose importance, from `evaluation.explain`."""
+    figure, (left, right) = canvas(WIDE, 2.6, ncols=2)
+    numbers = np.arange(1, len(explanation.explained) + 1)
+    left.semilogy(numbers, explanation.singular_values, "o-", color=BLUE)
+    left.set(xlabel="mode", ylabel="singular value")
+    right.plot(numbers, explanation.explained, "o-", color=BLUE, clip_on=False)
+    right.set(xlabel="modes", ylabel="variance explained", ylim=(0, 1))
+    right.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (left, right):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure
+
+
+@styled
+def discriminant(model: Any, explanation: Result) -> Figure:
+    """The classes and their centroids as the readings see them, from `evaluation.explain`."""
+    names = design_of(model).output_names
+    points, labels = explanation.points, np.array(explanation.labels)
+    colours = _class_colours(len(names))
+    is_line = points.shape[1] == 1
+    figure, axes = canvas(WIDE, 2.8 if is_line else 4.6)
+    axes.set(xlabel="first discriminant", ylabel="samples" if is_line else "second discriminant")
+    centroids = explanation.centroids
+    if is_line:
+        edges = np.histogram_bin_edges(points, 40)
+        for label in np.unique(labels):
+            axes.hist(points[labels == label, 0], edges, color=colours[label], alpha=0.55)
+        centroids = np.column_stack([centroids, np.full(len(names), axes.get_ylim()[1])])
+        axes.vlines(centroids[:, 0], 0, centroids[:, 1], colours)
+    else:
+        axes.scatter(*points.T, 10, colours[labels], alpha=0.5, lw=0, rasterized=True)
+    axes.scatter(*centroids.T, 60, colours, "D", edgecolors=INK, zorder=3)
+    if len(names) <= 20:
+        marks = [axes.scatter([], [], 30, [colour], "D") for colour in colours]
+        figure.legend(marks, [literal(name) for name in names], loc="outside right center")
+    return figure

@@ -1,0 +1,149 @@
+"""How well a design works."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+
+from fewsense import _core
+from fewsense.evaluation import design_of
+from fewsense.plots.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    HALF,
+    INK,
+    ORANGE,
+    WIDE,
+    canvas,
+    literals,
+    ranked_bars,
+    styled,
+)
+from fewsense.plots.designs import column_values
+from fewsense.results import SCORE_NAMES, SERIES, Curve, Scores
+
+_X_TITLES = {
+    "photons": "photons, or exposure",
+    "rows": "training rows",
+    "noise": "added noise, as a share of each reading's spread",
+    "failure": "the measurement that has failed (0: none)",
+    "resamples": "split",
+}
+
+
+@styled
+def curve(traced: Curve) -> Figure:
+    """Scores with their 95% intervals, from `fewsense.curve`."""
+    is_size = traced.against in ("measurements", "photons")
+    figure, axes = canvas(WIDE, 3.8) if is_size else canvas()
+    for key in (key for key in SERIES if traced.series.get(key)):
+        x, value, low, high = (
+            np.array([point[part] for point in traced.series[key]])
+            for part in ("x", "value", "low", "high")
+        )
+        style: dict[str, Any] = {"color": COLOURS[key], "label": SERIES[key]}
+        if key == "everything" and traced.against == "measurements":
+            axes.axhline(value[0], linestyle="--", **style)
+            axes.axhspan(low[0], high[0], color=COLOURS[key], alpha=0.08, lw=0)
+        elif len(x) == 1 or traced.against in ("failure", "resamples"):
+            axes.errorbar(x, value, (value - low, high - value), fmt="o", elinewidth=0.8, **style)
+        else:
+            axes.plot(x, value, "o-", zorder=3 if key == "designed" else 2, **style)
+            axes.fill_between(x, low, high, color=COLOURS[key], alpha=0.14, lw=0)
+    if traced.target is not None:
+        axes.axhline(traced.target, color=INK, linestyle=":", linewidth=1, label="target")
+    if traced.smallest is not None:
+        axes.axvline(traced.smallest, color=INK, linestyle=":", linewidth=1)
+    if is_size or traced.against == "rows":
+        ticks: list[float] = []
+        for point in traced.series.get("designed", ()):
+            if not ticks or point.x > 1.24 * ticks[-1]:
+                ticks.append(point.x)
+        axes.set_xscale("log")
+        axes.set_xticks(ticks, [f"{tick:.0f}" if tick > 99 else f"{tick:.3g}" for tick in ticks])
+        axes.xaxis.set_minor_locator(NullLocator())
+    elif traced.against == "noise":
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if traced.score == "relative_error":
+        # A baseline can fail by orders of magnitude, and would flatten the rest.
+        worst = max((point.value for point in traced.series.get("designed", ())), default=1)
+        axes.set_ylim(0, min(axes.get_ylim()[1], max(1.2, 4 * worst)))
+    axes.set_xlabel(_X_TITLES.get(traced.against, traced.against))
+    better = "lower" if traced.score == "relative_error" else "higher"
+    axes.set_ylabel(f"{SCORE_NAMES[traced.score]} ({better} is better)")
+    if traced.score == "accuracy":
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if is_size:
+        figure.legend(loc="outside upper center", ncols=6)
+    return figure
+
+
+@styled
+def confusion(model: Any, scores: Scores) -> Figure:
+    """The percentage of each class that was given each answer."""
+    count = len(scores.confusion)
+    names = literals(design_of(model).output_names, 16 if count <= 10 else 24)
+    shares = scores.confusion / np.maximum(scores.confusion.sum(1, keepdims=True), 1)
+    figure, axes = canvas(HALF, 3.6) if count <= 10 else canvas(WIDE, 4 + min(count, 30) / 8)
+    drawn = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    axes.set(xlabel="answer", ylabel="true class")
+    axes.grid(False)
+    if count <= 40:
+        axes.set_xticks(range(count), names, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(count), names)
+    if count > 20:
+        figure.colorbar(drawn, format=PercentFormatter(1), shrink=0.6)
+        return figure
+    for true, given in np.argwhere(shares >= 0.005):
+        share = shares[true, given]
+        style = {"color": "white" if share > 0.55 else INK, "size": 9 if count <= 5 else 6.5}
+        axes.text(given, true, f"{100 * share:.0f}", ha="center", va="center", **style)
+    return figure
+
+
+@styled
+def calibration(scores: Scores) -> Figure:
+    """How often answers were right, against the probability that was given to them."""
+    confidence, accuracy, rows = scores.calibration.T
+    figure, axes = canvas(HALF, 3.6)
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    axes.scatter(confidence, accuracy, 8 + 160 * rows / rows.max(), BLUE, zorder=3, clip_on=False)
+    axes.set(
+        xlabel="stated probability", ylabel="answers that were right", xlim=(0, 1), ylim=(0, 1)
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@styled
+def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure:
+    """The error of each target or amount, or its map over a field."""
+    design, values, label = design_of(model), scores.output_errors, "root mean squared error"
+    if design.question == _core.Question.field:
+        return column_values(design, values, label, shape, cmap="magma_r", vmin=0)
+    names = design.output_names or [f"output {index}" for index in range(len(values))]
+    return ranked_bars(names[:40], values[:40], label)
+
+
+@styled
+def cascade(model: Any) -> Figure:
+    """A cascade's cost and error, beside its fixed design and a fixed one of its own mean cost."""
+    found = _core.cascade_summary(design_of(model))
+    figure, (left, right) = canvas(WIDE, 2, ncols=2, sharey=True)
+    names = ["this cascade", "fixed design of equal cost", "the whole fixed design"]
+    costs = [found.mean_cost, found.mean_cost, found.fixed_cost]
+    rates = [found.error_rate, found.equal_cost_error_rate, found.fixed_error_rate]
+    left.bar_label(left.barh(names, costs, color=[BLUE, ORANGE, GREY]), fmt="{:.4g}", padding=3)
+    right.bar_label(right.barh(names, rates, color=[BLUE, ORANGE, GREY]), fmt="{:.1%}", padding=3)
+    left.set(xlabel="mean cost of a sample", ylim=(2.6, -0.6))
+    right.set_xlabel("wrong answers")
+    right.xaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (left, right):
+        axes.margins(x=0.15)
+        axes.grid(False, axis="y")
+    return figure

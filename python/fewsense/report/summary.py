@@ -1,0 +1,133 @@
+"""The report's words and tables: the recommendation, what to measure, and the settings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import fewsense
+from fewsense import _core, _native
+from fewsense.io.dataset import listed
+from fewsense.io.layout import column_labels
+from fewsense.plots.canvas import Places
+from fewsense.report.markup import Markup, table, tag
+from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_text
+
+_Kind = _native.Kind
+_PURPOSES = {
+    "label": "tell {} classes apart",
+    "targets": "predict {} from its readings",
+    "field": "recover all {} columns",
+    "topics": "find the amounts of {} topics",
+    "amounts": "find the amounts of {} substances",
+}
+_MEANINGS = {
+    "accuracy": "Accuracy is the share of samples that got the right answer.",
+    "relative_error": "A relative error of 0 is perfect, and 1 is no better than not measuring.",
+    "log_likelihood": "The log-likelihood says how well unseen words were predicted; "
+    "nearer 0 is better.",
+}
+
+
+def _headline(design: _core.Design) -> str:
+    parts = design.measurements
+    count, columns = f"{parts.count:,}", f"{parts.n_columns:,}"
+    if _core.is_cascade(design):
+        found = _core.cascade_summary(design)
+        return (
+            f"Measure until sure, at a mean cost of {found.mean_cost:.3g}, not {found.fixed_cost:g}"
+        )
+    if parts.kind == _Kind.all_columns:
+        return f"Measure all {columns} columns"
+    if parts.kind == _Kind.sensors:
+        return f"Measure {count} of the {columns} columns"
+    kind = "mask" if parts.kind == _Kind.masks else "projection"
+    whole = "spectral bins" if parts.shares else "columns"
+    return f"Use {count} {kind}{'s' * (parts.count > 1)} in place of {columns} {whole}"
+
+
+def recommendation(
+    design: _core.Design, assessment: Assessment | None, curves: list[Curve]
+) -> Iterator[Markup]:
+    yield tag("h1", _headline(design))
+    is_named = design.question == _core.Question.targets and design.output_names
+    outputs = listed(design.output_names, 4) if is_named else f"{design.n_outputs:,}"
+    purpose = _PURPOSES[design.question.name].format(outputs)
+    if photons := _native.from_json(design.recipe.options).get("photons"):
+        purpose += f" from {photons:,g} photons" * (not _core.is_cascade(design))
+    if assessment is None:
+        yield tag("p", f"The design is made to {purpose}.", kind="lead")
+        yield tag("p", "It has not been scored. Make the report with its data.", kind="warning")
+    else:
+        name, ours = assessment.designed.name, assessment.designed
+        score = f"{'simulated ' * assessment.simulated}{SCORE_NAMES[name]}"
+        claim = f"Its {score} is {figure_text(name, ours.value)}."
+        yield tag("p", f"The design is made to {purpose}. {claim}", kind="lead")
+        for verdict in filter(None, map(Curve.verdict, curves)):
+            yield tag("p", tag("b", verdict), kind="lead")
+        yield tag("div", *_cards(assessment), kind="cards")
+        how = " The design was made again without them." * ("held-out" in assessment.basis)
+        basis = f"Scored on {assessment.basis}.{how} Ranges are 95% intervals. {_MEANINGS[name]}"
+        yield tag("p", basis, kind="small")
+        better = 1 if name != "relative_error" else -1
+        chance = assessment.random
+        if chance and better * ours.value <= better * (chance.high if better > 0 else chance.low):
+            doubt = "These data do not show that the design is better than a random one."
+            yield tag("p", doubt, kind="warning")
+    for warning in [*design.warnings, *(assessment.remarks if assessment else ())]:
+        yield tag("p", warning[:1].upper(), warning[1:], ".", kind="warning")
+
+
+def _cards(assessment: Assessment) -> Iterator[Markup]:
+    for key, title in CONTENDERS.items():
+        if scores := assessment.get(key):
+            value, low, high = (
+                figure_text(scores.name, scores[k]) for k in ("value", "low", "high")
+            )
+            size = f"{scores.count:,} measurement{'s' * (scores.count > 1)}"
+            if "mean_cost" in scores.figures:
+                size = f"mean cost {scores.figures.mean_cost.value:.3g}"
+            notes = (tag("span", text, kind="small") for text in (f"{low} to {high}", size))
+            yield tag("div", tag("span", title), tag("b", value), *notes, kind=f"card {key}")
+
+
+def _bands(mask: Any, axis: Any) -> str:
+    edges = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2)
+    widest_first = edges[np.argsort(edges[:, 0] - edges[:, 1], kind="stable")]
+    return listed((f"{axis[start]:.5g}–{axis[end - 1]:.5g}" for start, end in widest_first), 6)
+
+
+def measurement_table(design: _core.Design, X: Any) -> Iterator[Markup]:
+    parts = design.measurements
+    columns: dict[str, Any] = {}
+    if parts.kind == _Kind.sensors:
+        columns = {"Sensor": column_labels(design, parts.sensors), "Column": parts.sensors}
+    elif parts.shares and parts.kind == _Kind.masks:
+        axis = Places(design).x
+        columns["Exposure"] = [f"{share:.1%}" for share in parts.shares]
+        columns["Bins"] = parts.masks.sum(1)
+        columns["Open bands, widest first"] = [_bands(mask, axis) for mask in parts.masks]
+    elif parts.kind == _Kind.masks and not _core.is_cascade(design):
+        totals = np.zeros(parts.n_columns) if X is None else np.asarray(X.sum(0)).ravel()
+        order = np.argsort(-totals.astype(float), kind="stable")
+        names = np.array(column_labels(design, order), object)
+        columns["Columns"] = parts.masks.sum(1)
+        title = "Sum of" + ("" if X is None else ", commonest first")
+        columns[title] = [listed(names[mask[order] > 0], 14) for mask in parts.masks]
+    if columns:
+        rows = list(zip(range(1, parts.count + 1), *columns.values(), strict=True))
+        yield table(["Rank" if parts.sensors else "Mask", *columns], rows)
+
+
+def settings(design: _core.Design) -> Iterator[Markup]:
+    options = _native.from_json(design.recipe.options)
+    options |= {f"cascade {name}": value for name, value in options.pop("cascade", {}).items()}
+    given = {
+        name: listed(np.ravel(np.array(value, object)))
+        if np.iterable(value) and not isinstance(value, str)
+        else value
+        for name, value in {"task": design.recipe.task, **options, "seed": design.seed}.items()
+    }
+    texts = [f"{name} = {value}" for name, value in given.items() if value not in (None, "")]
+    made = f"Made with fewsense {fewsense.__version__}. Columns and places count from 0. Settings: "
+    yield tag("footer", made, "; ".join(texts), ".")
