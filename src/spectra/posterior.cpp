@@ -1,5 +1,7 @@
 #include "spectra/posterior.hpp"
 
+#include <numbers>
+
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
@@ -31,7 +33,7 @@ PosteriorDecoder::PosteriorDecoder(CountModel given, std::vector<int> labels, In
       totals_(labels_.size()) {
   require(n_references() == means_.cols(), "the decoder's labels do not match its counts");
   if (prior_.empty()) as_eigen(means_).colwise() += as_vector(model().offsets);
-  needs_quadrature_ = !prior_.empty() && std::ranges::max(model().offsets) > 0;
+  needs_quadrature_ = !prior_.empty() && std::ranges::min(model().offsets) > 0;
   as_vector(totals_) = as_eigen(means_).colwise().sum();
   log_means_ = means_;
   as_eigen(log_means_).array() += least_count;
@@ -73,22 +75,95 @@ void PosteriorDecoder::score_in_closed_form(std::span<const double> readings,
   }
 }
 
+// Laplace's method in the logarithm of the brightness g, for all terms at once. It is within a few
+// per cent, which is enough for terms that are far behind.
+void PosteriorDecoder::score_roughly(std::span<const double> counts, std::span<double> terms,
+                                     std::span<double> workspace) const {
+  const Index n = n_references();
+  const auto values = [&](Index index) {
+    return Eigen::Map<Eigen::ArrayXd>(&workspace[index * n_terms()], n_terms());
+  };
+  auto shapes = values(0);
+  auto decays = values(1);
+  auto peaks = values(2);
+  auto pulls = values(3);
+  auto curvatures = values(4);
+  auto scratch = values(5);
+  const auto fill_light = [&](Index reading) {
+    for (Index first = 0; first < n_terms(); first += n) {
+      scratch.segment(first, n) = peaks.segment(first, n) * as_vector(means_.row(reading)).array();
+    }
+  };
+  for (Index p = 0; p < std::ssize(prior_); ++p) {
+    const auto& [log_weight, gamma] = prior_[p];
+    shapes.segment(p * n, n) = gamma.shape();
+    decays.segment(p * n, n) = gamma.rate() + as_vector(totals_).array();
+    as_vector(terms).segment(p * n, n) =
+        as_vector(log_weights_).array() + log_weight + gamma.log_normaliser();
+  }
+  // At the peak, decay · g = shape + the counts due to light. Newton's method on the reciprocals.
+  peaks = (shapes + as_vector(counts).sum()) / decays;
+  for (int step = 0; step < 20; ++step) {
+    curvatures = pulls = shapes;
+    for (Index i = 0; i < n_readings(); ++i) {
+      if (counts[i] == 0) continue;
+      fill_light(i);
+      scratch /= scratch + model().offsets[i];
+      pulls += counts[i] * scratch;
+      curvatures += counts[i] * scratch.square();
+    }
+    scratch = pulls / curvatures * (1 - pulls / (peaks * decays));
+    peaks = (peaks * (1 - scratch)).max(shapes / decays);
+    if ((scratch.square() * curvatures).maxCoeff() < 0.1) break;
+  }
+  Eigen::Map<Eigen::ArrayXd> scores(terms.data(), n_terms());
+  const auto add_logs = [&](const auto& factor) {
+    log_in_place(std::span(scratch.data(), n_terms()));
+    scores += factor * scratch;
+  };
+  for (Index i = 0; i < n_readings(); ++i) {
+    if (counts[i] == 0) continue;
+    fill_light(i);
+    scratch += model().offsets[i];
+    add_logs(counts[i]);
+  }
+  scratch = peaks;
+  add_logs(shapes);
+  scratch = curvatures / (2 * std::numbers::pi);
+  add_logs(-0.5);
+  scores += 1 / (12 * curvatures) - decays * peaks - as_vector(model().offsets).sum();
+}
+
 void PosteriorDecoder::score_by_quadrature(std::span<const double> readings,
                                            std::span<double> terms,
                                            std::span<double> workspace) const {
+  const Index n = n_references();
   const auto counts = workspace.first(n_readings());
   const auto light = workspace.subspan(n_readings(), n_readings());
-  for (Index k = 0; k < n_references(); ++k) {
+  for (Index i = 0; i < n_readings(); ++i) {
+    counts[i] = counts_as_evidence(i, readings[i]) ? readings[i] : 0;
+  }
+  double cutoff = -std::numeric_limits<double>::infinity();
+  if (as_vector(readings).hasNaN()) {
+    std::ranges::fill(terms, 0);
+  } else {
+    score_roughly(counts, terms, workspace.subspan(2 * n_readings()));
+    const Index best = argmax(terms);
+    cutoff = terms[best] - 8;
+    bool contested = false;
+    for (Index term = 0; term < n_terms(); ++term) {
+      contested |= terms[term] > cutoff && labels_[term % n] != labels_[best % n];
+    }
+    if (!contested) return;
+  }
+  for (Index term = 0; term < n_terms(); ++term) {
+    if (terms[term] <= cutoff) continue;
     for (Index i = 0; i < n_readings(); ++i) {
-      const bool is_evidence = counts_as_evidence(i, readings[i]);
-      counts[i] = is_evidence ? readings[i] : 0;
-      light[i] = is_evidence ? model().counts(k, i) + least_count : 0;
+      light[i] = std::isnan(readings[i]) ? 0 : model().counts(term % n, i) + least_count;
     }
-    for (Index p = 0; p < std::ssize(prior_); ++p) {
-      terms[p * n_references() + k] =
-          prior_[p].log_weight + log_weights_[k] +
-          prior_[p].gamma.posterior(counts, light, model().offsets).log_evidence;
-    }
+    const auto& [log_weight, gamma] = prior_[term / n];
+    terms[term] = log_weight + log_weights_[term % n] +
+                  gamma.posterior(counts, light, model().offsets).log_evidence;
   }
 }
 

@@ -13,9 +13,7 @@ class PosteriorDecoder final : public CountDecoder {
   static std::shared_ptr<const Decoder> read(const Record& record);
 
   Index n_outputs() const override { return n_classes_; }
-  Index workspace_size() const override {
-    return n_terms() + 2 * std::max(n_references(), n_readings());
-  }
+  Index workspace_size() const override { return 7 * n_terms() + 2 * n_readings(); }
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
   Record write() const override;
@@ -23,7 +21,7 @@ class PosteriorDecoder final : public CountDecoder {
 
   /// Roughly the multiplications in decoding one sample.
   double cost() const {
-    return double(n_readings() * (n_terms() * (needs_quadrature_ ? 40 : 1) + 40));
+    return double(n_readings() * (n_terms() * (needs_quadrature_ ? 8 : 1) + 40));
   }
   /// Each reference's class.
   const std::vector<int>& labels() const { return labels_; }
@@ -35,6 +33,8 @@ class PosteriorDecoder final : public CountDecoder {
   Index n_terms() const { return n_references() * std::max<Index>(1, std::ssize(prior_)); }
   void score_in_closed_form(std::span<const double> readings, std::span<double> terms,
                             std::span<double> workspace) const;
+  void score_roughly(std::span<const double> counts, std::span<double> terms,
+                     std::span<double> workspace) const;
   void score_by_quadrature(std::span<const double> readings, std::span<double> terms,
                            std::span<double> workspace) const;
   bool fits(std::span<const double> readings, Index reference) const;
