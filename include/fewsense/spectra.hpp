@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 
+#include "fewsense/cascade.hpp"
 #include "fewsense/design.hpp"
 
 namespace fewsense {
@@ -83,6 +84,12 @@ Design design_spectrum_classifier(const Examples& examples, const SpectrumOption
 /// Details: "variances" (1 x outputs), the Cramér-Rao bounds at the typical amounts.
 Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOptions& options,
                                const Context& context = {});
+
+/// A cascade that chooses each mask, from a bank designed for it, and each exposure from what it
+/// has counted so far. `options` give the instrument, and the fixed design that it is compared
+/// with. The bank is in `Measurements::masks`, and `Design::measure` gives each mask's count rate.
+Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& options,
+                               const CascadeOptions& cascade, const Context& context = {});
 
 /// What the instrument might read from each spectrum, with a random brightness and photon noise.
 /// `Design::measure` gives the mean.

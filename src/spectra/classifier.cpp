@@ -15,11 +15,6 @@ namespace {
 constexpr Index max_substances = 2000;
 constexpr Index error_trials = 100'000;
 
-/// The spectra that masks are designed for: about this many in all, and one a class at least.
-Labelled design_references(const Labelled& light, Index n_classes) {
-  return summarise_replicates(light, std::max<Index>(1, 48 / n_classes));
-}
-
 std::shared_ptr<PosteriorDecoder> posterior_for(const Labelled& light, Index n_classes,
                                                 const Instrument& instrument,
                                                 const Measurements& measurements) {
@@ -69,18 +64,13 @@ Confusion held_out_confusion(const Examples& examples, const std::vector<Split>&
                              Index n_classes, const SpectrumOptions& options,
                              const Context& context) {
   const Instrument& instrument = options.instrument;
-  std::vector<bool> held_out(n_classes);
-  for (const Split& fold : folds) {
-    for (const Index row : fold.test) held_out[examples.labels[row]] = true;
-  }
   Confusion sum{Matrix(n_classes, n_classes), Matrix(n_classes, n_classes),
                 std::vector<double>(n_classes)};
-  for (Split fold : folds) {
-    std::ranges::copy_if(fold.train, std::back_inserter(fold.test),
-                         [&](Index row) { return !held_out[examples.labels[row]]; });
+  for (const Split& fold : folds) {
     const Labelled train = labelled_light(select_rows(examples, fold.train), instrument);
     const Measurements masks = classifier_masks(train, n_classes, options, context);
-    Labelled test = labelled_light(select_rows(examples, fold.test), instrument);
+    Labelled test =
+        labelled_light(select_rows(examples, rows_to_test(examples, folds, fold)), instrument);
     test.rows = counts_through(instrument, masks, test.rows);
     sum.add(simulate_confusion(*posterior_for(train, n_classes, instrument, masks), test,
                                error_trials / std::ssize(folds), context));

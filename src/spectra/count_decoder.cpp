@@ -1,8 +1,6 @@
 #include "spectra/count_decoder.hpp"
 
 #include "core/eigen.hpp"
-#include "core/order.hpp"
-#include "core/parallel.hpp"
 #include "core/require.hpp"
 
 namespace fewsense::spectra {
@@ -33,38 +31,15 @@ CountDecoder::CountDecoder(CountModel model) : model_(std::move(model)) {
   }
 }
 
-Matrix CountDecoder::light_counts(const Design& design, const Data& rows,
-                                  const Context& context) const {
-  require(rows.cols() == design.measurements.n_columns, "the spectra have ", rows.cols(),
-          " bins, but the design was made for ", design.measurements.n_columns);
-  const Instrument& instrument = model_.instrument;
-  const std::vector<Index> numbers = index_range(rows.rows());
-  Matrix counts(rows.rows(), n_readings());
-  parallel_blocks(context, rows.rows(), 32, [&](Index begin, Index end) {
-    const Data block = rows.select_rows(std::span(numbers).subspan(begin, end - begin));
-    const Matrix light = with_background(instrument, scaled_spectra(instrument, block, begin));
-    std::ranges::copy(counts_through(instrument, design.measurements, light), &counts(begin, 0));
-  });
-  return counts;
-}
-
 Matrix CountDecoder::measure(const Design& design, const Data& rows, const Context& context) const {
-  Matrix counts = light_counts(design, rows, context);
+  Matrix counts = light_counts(model_.instrument, design.measurements, rows, context);
   const std::vector<double> dark = dark_counts(model_.instrument, design.measurements);
   as_eigen(counts).rowwise() += as_vector(dark).transpose();
   return counts;
 }
 
 void CountDecoder::check(const Design& design) const {
-  const Measurements& measurements = design.measurements;
-  const bool masked = measurements.kind == Measurements::Kind::masks;
-  require((masked || measurements.kind == Measurements::Kind::all_columns) &&
-              !measurements.shares.empty(),
-          "a spectral design needs masks and their shares");
-  for (const double share : measurements.shares) require_between("a share", share, 0, 1);
-  require(n_readings() == measurements.count() * (masked ? n_detectors(model_.instrument) : 1),
-          "the decoder's readings do not match the masks");
-  check_instrument(model_.instrument, measurements.n_columns);
+  check_masks(model_.instrument, design.measurements, n_readings());
 }
 
 }  // namespace fewsense::spectra

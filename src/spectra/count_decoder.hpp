@@ -51,8 +51,6 @@ class CountDecoder : public Decoder {
   const CountModel& model() const { return model_; }
   /// The gamma shape of the brightness of simulated samples; 0 if it does not vary.
   virtual double simulated_shape() const = 0;
-  /// The mean counts from the light of each row and the background: rows x readings.
-  Matrix light_counts(const Design& design, const Data& rows, const Context& context) const;
 
  protected:
   /// A reading is no evidence if it is missing, or if nothing can reach it, as in an excluded bin.

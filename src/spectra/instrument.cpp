@@ -3,6 +3,8 @@
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/linalg.hpp"
+#include "core/order.hpp"
+#include "core/parallel.hpp"
 #include "core/require.hpp"
 
 namespace fewsense::spectra {
@@ -81,6 +83,31 @@ Matrix counts_through(const Instrument& instrument, const Measurements& measurem
   Matrix counts(spectra.rows(), weights.rows());
   multiply(spectra, transpose(weights), counts.view());
   return counts;
+}
+
+Matrix light_counts(const Instrument& instrument, const Measurements& measurements,
+                    const Data& rows, const Context& context) {
+  require(rows.cols() == measurements.n_columns, "the spectra have ", rows.cols(),
+          " bins, but the design was made for ", measurements.n_columns);
+  const std::vector<Index> numbers = index_range(rows.rows());
+  Matrix counts(rows.rows(), reading_count(instrument, measurements));
+  parallel_blocks(context, rows.rows(), 64, [&](Index begin, Index end) {
+    const Data block = rows.select_rows(std::span(numbers).subspan(begin, end - begin));
+    const Matrix light = with_background(instrument, scaled_spectra(instrument, block, begin));
+    std::ranges::copy(counts_through(instrument, measurements, light), &counts(begin, 0));
+  });
+  return counts;
+}
+
+void check_masks(const Instrument& instrument, const Measurements& measurements, Index n_readings) {
+  require((measurements.kind == Measurements::Kind::masks ||
+           measurements.kind == Measurements::Kind::all_columns) &&
+              !measurements.shares.empty(),
+          "a spectral design needs masks and their shares");
+  for (const double share : measurements.shares) require_between("a share", share, 0, 1);
+  require(n_readings == reading_count(instrument, measurements),
+          "the decoder's readings do not match the masks");
+  check_instrument(instrument, measurements.n_columns);
 }
 
 std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements) {

@@ -62,6 +62,14 @@ inline Instrument with_total(Instrument instrument, double total) {
 
 inline Index n_detectors(const Instrument& instrument) { return instrument.two_detectors ? 2 : 1; }
 
+inline Index reading_count(const Instrument& instrument, const Measurements& measurements) {
+  const bool masked = measurements.kind == Measurements::Kind::masks;
+  return measurements.count() * (masked ? n_detectors(instrument) : 1);
+}
+
+/// Refuses masks and an instrument, as read from a file, that do not fit their decoder.
+void check_masks(const Instrument& instrument, const Measurements& measurements, Index n_readings);
+
 /// Spectra in the instrument's units. Small negative values become zero; large ones are refused.
 Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index first_row_number = 0);
 
@@ -70,6 +78,10 @@ Matrix with_background(const Instrument& instrument, Matrix spectra);
 /// The mean counts that each spectrum's light adds to each reading: spectra x readings.
 Matrix counts_through(const Instrument& instrument, const Measurements& measurements,
                       const Matrix& spectra);
+
+/// The same for the user's rows, which it scales and gives the background.
+Matrix light_counts(const Instrument& instrument, const Measurements& measurements,
+                    const Data& rows, const Context& context);
 
 /// The mean counts in each reading that no light causes.
 std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements);

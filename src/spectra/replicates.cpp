@@ -69,6 +69,18 @@ Labelled summarise_replicates(const Labelled& spectra, Index most) {
           labels};
 }
 
+std::vector<Index> rows_to_test(const Examples& examples, const std::vector<Split>& folds,
+                                const Split& split) {
+  std::vector<bool> held_out(std::ranges::max(examples.labels) + 1);
+  for (const Split& fold : folds) {
+    for (const Index row : fold.test) held_out[examples.labels[row]] = true;
+  }
+  std::vector<Index> rows = split.test;
+  std::ranges::copy_if(split.train, std::back_inserter(rows),
+                       [&](Index row) { return !held_out[examples.labels[row]]; });
+  return rows;
+}
+
 double replicate_tolerance(const Labelled& counts, double least) {
   double variance = 0;
   for (const std::vector<Index>& rows : rows_by_class(counts.labels)) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
+#include "evaluation/splits.hpp"
 #include "fewsense/spectra.hpp"
 
 namespace fewsense::spectra {
@@ -21,6 +23,16 @@ Labelled labelled_light(const Examples& examples, const Instrument& instrument);
 /// At most `most` spectra for each class, each the mean of similar replicates. They keep the
 /// class's main variation and average its noise away.
 Labelled summarise_replicates(const Labelled& spectra, Index most);
+
+/// The spectra that masks are designed for: about 48 in all, and one a class at least.
+inline Labelled design_references(const Labelled& light, Index n_classes) {
+  return summarise_replicates(light, std::max<Index>(1, 48 / n_classes));
+}
+
+/// The examples' rows to test on: those of the split, and those of any class that none of
+/// `folds` can hold out.
+std::vector<Index> rows_to_test(const Examples& examples, const std::vector<Split>& folds,
+                                const Split& split);
 
 /// The relative error to allow in a reference's counts: how much replicates differ in their ratios,
 /// and at least `least`.

@@ -46,7 +46,8 @@ Labelled sample_counts(const Design& design, const PosteriorDecoder& decoder,
   check_shapes(samples);
   require(!samples.labels.empty(), "an error rate needs a label for each spectrum");
   require_between("a label", std::ranges::max(samples.labels), 0, double(decoder.n_outputs() - 1));
-  return {decoder.light_counts(design, samples.rows, context), samples.labels};
+  return {light_counts(decoder.model().instrument, design.measurements, samples.rows, context),
+          samples.labels};
 }
 
 double error_at_scale(const PosteriorDecoder& decoder, Labelled samples, double scale,
@@ -168,7 +169,8 @@ Trials simulate_mixtures(const Design& design, Index n_trials, const Context& co
 
 Matrix simulate_readings(const Design& design, const Data& rows, const Context& context) {
   const auto& decoder = spectra::decoder_as<spectra::CountDecoder>(design, "a spectral design");
-  Matrix counts = decoder.light_counts(design, rows, context);
+  Matrix counts =
+      spectra::light_counts(decoder.model().instrument, design.measurements, rows, context);
   const auto dark = spectra::dark_counts(decoder.model().instrument, design.measurements);
   const Stream stream(context.seed, "simulated readings");
   parallel_blocks(context, counts.rows(), 1024, [&](Index begin, Index end) {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cascade/spectra_stepper.hpp"
+
+namespace fewsense::spectra {
+
+struct Bank {
+  Measurements masks;
+  /// The most that any of the last trial runs cost.
+  double greatest_cost = 0;
+};
+
+/// Designs the masks from which a run chooses, and fills the plan's rates and emphasis for them.
+/// Trial runs meet the beliefs that real ones will; each round adds the best mask for some of those
+/// beliefs, and drops the masks that are seldom chosen. `light` is the references' with background.
+Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context);
+
+}  // namespace fewsense::spectra

@@ -1,0 +1,178 @@
+#include "cascade/spectra_bank.hpp"
+#include "core/eigen.hpp"
+#include "core/order.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+
+namespace fewsense {
+namespace spectra {
+namespace {
+
+/// Samples to simulate, as count rates through the bank.
+struct TestSamples {
+  Labelled rates;
+  /// They are the plan's own references. Its posterior then gives each answer's chance of being
+  /// wrong, which is far less noisy than a count of the wrong ones.
+  bool are_references = true;
+};
+
+/// How runs fare if they stop at each of several falling doubts, the last of which is the plan's.
+std::vector<CascadeScore> score_doubts(const AdaptivePlan& plan, const std::vector<double>& doubts,
+                                       const TestSamples& samples, Stream stream,
+                                       const Context& context) {
+  const SpectrumStepper stepper(plan);
+  const Index n_classes = stepper.n_outputs();
+  const double wanted = samples.are_references ? 5000 : 20'000;
+  const double affordable = std::max(1000.0, 1e4 * wanted / double(plan.rates.size()));
+  const Index n_runs = n_classes * block_count(Index(std::min(wanted, affordable)), n_classes);
+  // Sums, until the end.
+  std::vector<std::vector<CascadeScore>> blocks(block_count(n_runs, runs_in_block),
+                                                std::vector<CascadeScore>(doubts.size()));
+  std::vector<std::size_t> n_reached(n_runs);
+  watch_runs(stepper, samples.rates, n_runs, stream, context,
+             [&](Index run, int label, std::span<double> state, const std::optional<Step>& step,
+                 double cost) {
+               const Index leader = argmax(state.first(n_classes));
+               const double wrong =
+                   samples.are_references ? stepper.planned_doubt(state) : double(leader != label);
+               for (std::size_t& level = n_reached[run]; level < doubts.size(); ++level) {
+                 const bool sure = 1 - state[leader] <= doubts[level];
+                 if (step && !sure) return;
+                 CascadeScore& sums = blocks[run / runs_in_block][level];
+                 sums.mean_cost += cost;
+                 if (sure || plan.always_answers) {
+                   sums.error_rate += wrong;
+                 } else {
+                   sums.unsure_rate += 1;
+                 }
+               }
+             });
+  std::vector<CascadeScore> scores(doubts.size());
+  for (std::size_t level = 0; level < doubts.size(); ++level) {
+    CascadeScore& score = scores[level];
+    for (const std::vector<CascadeScore>& sums : blocks) {
+      score.error_rate += sums[level].error_rate;
+      score.unsure_rate += sums[level].unsure_rate;
+      score.mean_cost += sums[level].mean_cost / double(n_runs);
+    }
+    score.error_rate /= std::max(1.0, double(n_runs) - score.unsure_rate);
+    score.unsure_rate /= double(n_runs);
+  }
+  return scores;
+}
+
+/// The greatest doubt at which runs may stop and keep to the error rate; failing that, the safest.
+double calibrated_doubt(AdaptivePlan plan, double error_rate, const TestSamples& samples,
+                        const Context& context) {
+  constexpr int n_levels = 256;
+  const double stricter = !samples.are_references ? 1e-4 : plan.always_answers ? 0.1 : 0.8;
+  std::vector<double> doubts(n_levels);
+  for (int level = 0; level < n_levels; ++level) {
+    doubts[level] = std::pow(stricter * error_rate, double(level + 1) / n_levels);
+  }
+  plan.doubt = doubts.back();
+  const std::vector<CascadeScore> scores =
+      score_doubts(plan, doubts, samples, Stream(context.seed, "calibrating runs"), context);
+  // Room for the noise of this simulation.
+  const double allowed = error_rate * (samples.are_references ? 0.98 : 0.9);
+  const auto enough = std::ranges::find_if(scores, [&](const CascadeScore& score) {
+    return score.error_rate <= allowed && score.unsure_rate < 0.99;
+  });
+  if (enough != scores.end()) return doubts[enough - scores.begin()];
+  require(plan.always_answers, "error_rate is ", error_rate, ", which these spectra cannot reach",
+          "; allow a greater error_rate or max_cost");
+  return doubts[std::ranges::min_element(scores, {}, &CascadeScore::error_rate) - scores.begin()];
+}
+
+AdaptivePlan first_plan(const Instrument& instrument, const CascadeOptions& cascade,
+                        std::vector<int> labels, Index n_classes, double error_rate) {
+  AdaptivePlan plan{
+      .instrument = with_total(instrument, 1),
+      .labels = std::move(labels),
+      .emphasis = std::vector<double>(n_classes, 1),
+      .min_exposure = std::max(cascade.min_exposure.value_or(0), instrument.min_exposure),
+      .switch_cost = cascade.switch_cost,
+      .max_cost = cascade.max_cost.value_or(1e100),
+      .doubt = std::min(0.1, 2 * error_rate),
+      // It need only equal the fixed design, which learns nothing at this pace.
+      .least_pace = cascade.error_rate ? 0 : 0.1 / total_of(instrument),
+      .always_answers = !cascade.error_rate};
+  plan.instrument.min_exposure = 0;
+  require(plan.max_cost >= plan.min_exposure + plan.switch_cost, "max_cost is ", plan.max_cost,
+          ", which does not pay for one step of min_exposure ", plan.min_exposure,
+          " and switch_cost ", plan.switch_cost);
+  return plan;
+}
+
+/// The error of the fixed design that spends `cost`, switches included.
+double fixed_error_at(double cost, const Examples& examples, SpectrumOptions options,
+                      double switch_cost, const Context& context) {
+  const Index n_masks = options.masks.empty() ? options.n_masks.value_or(0) : options.masks.rows();
+  const double total = std::max(1e-15, cost - switch_cost * double(n_masks));
+  options.instrument = with_total(options.instrument, total);
+  return design_spectrum_classifier(examples, options, context).details.at("error_rate")(0, 0);
+}
+
+void note_shortfalls(const CascadeSummary& summary, const CascadeOptions& cascade, Design& design) {
+  if (summary.unsure_rate > 0.02) {
+    design.warnings.push_back(concat(
+        "to keep to error_rate ", *cascade.error_rate, ", ", std::round(100 * summary.unsure_rate),
+        "% of the samples end unsure: some substances are too alike, or max_cost is too low"));
+  }
+  if (!cascade.error_rate && summary.error_rate > 1.1 * summary.fixed_error_rate + 1e-3) {
+    design.warnings.push_back(concat("the cascade's error rate of ", summary.error_rate,
+                                     " cannot reach the fixed design's ",
+                                     summary.fixed_error_rate));
+  }
+}
+
+}  // namespace
+}  // namespace spectra
+
+Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& options,
+                               const CascadeOptions& cascade, const Context& context) {
+  using namespace spectra;
+  check_cascade_options(cascade);
+  Design design =
+      begin_design("spectrum_cascade", Record::of(WithCascade<SpectrumOptions>{options, cascade}),
+                   Question::label, examples, context);
+  design.warnings.clear();
+  const Index n_classes = std::ssize(design.output_names);
+  require_between("the number of substances in a cascade", double(n_classes), 2, 500);
+  const Design fixed = design_spectrum_classifier(examples, options, context);
+  CascadeSummary summary;
+  summary.fixed_error_rate = fixed.details.at("error_rate")(0, 0);
+  summary.fixed_cost =
+      total_of(options.instrument) + cascade.switch_cost * double(fixed.measurements.masks.rows());
+  const double error_rate = cascade.error_rate.value_or(std::max(1e-5, summary.fixed_error_rate));
+  require_between("error_rate", error_rate, 1e-9, 1);
+
+  // Replicates that the references leave out show how far the posterior can be trusted.
+  const std::vector<Split> folds = make_folds(examples, 3, context.seed);
+  const Split split = folds.empty() ? Split{index_range(examples.rows.rows())} : folds[0];
+  const Labelled references = design_references(
+      labelled_light(select_rows(examples, split.train), options.instrument), n_classes);
+  AdaptivePlan plan =
+      first_plan(options.instrument, cascade, references.labels, n_classes, error_rate);
+  Bank bank = design_bank(references.rows, plan, context);
+  design.measurements = std::move(bank.masks);
+  // With no sample in the beam, a run must still end.
+  if (!cascade.max_cost && bank.greatest_cost > 0) plan.max_cost = 20 * bank.greatest_cost;
+
+  report_progress(context, "calibrating when to stop", 0);
+  const Examples tested = select_rows(examples, rows_to_test(examples, {split}, split));
+  const TestSamples samples{
+      {light_counts(plan.instrument, design.measurements, tested.rows, context), tested.labels},
+      std::ssize(references.labels) == examples.rows.rows()};
+  plan.doubt = calibrated_doubt(plan, error_rate, samples, context);
+  static_cast<CascadeScore&>(summary) =
+      score_doubts(plan, {plan.doubt}, samples, Stream(context.seed, "fresh runs"), context)[0];
+  summary.equal_cost_error_rate =
+      fixed_error_at(summary.mean_cost, examples, options, cascade.switch_cost, context);
+  note_shortfalls(summary, cascade, design);
+  store_summary(summary, design);
+  design.decoder = std::make_shared<SpectrumStepper>(std::move(plan));
+  return design;
+}
+
+}  // namespace fewsense

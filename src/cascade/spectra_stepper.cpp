@@ -1,0 +1,295 @@
+#include "cascade/spectra_stepper.hpp"
+
+#include <utility>
+
+#include "core/eigen.hpp"
+#include "core/order.hpp"
+#include "core/parallel.hpp"
+#include "core/require.hpp"
+#include "kernels/special.hpp"
+#include "kernels/vector_math.hpp"
+#include "spectra/posterior.hpp"
+
+namespace fewsense::spectra {
+namespace {
+
+constexpr double max_steps = 2000;
+constexpr Index masks_at_once = 256;
+/// The least weight of the other classes when a mask is chosen. Information alone seeks what would
+/// overturn the leader; this keeps some interest in what would confirm it.
+constexpr double least_doubt_weighed = 0.1;
+/// A step aims to move the odds by this many nats. Shorter ones would save under a tenth.
+constexpr double nats_in_step = 0.1;
+/// A step that moves the odds by x nats wastes about this times x of its exposure.
+constexpr double waste_per_nat = 0.5;
+
+double doubt_of(std::span<const double> probabilities) {
+  return 1 - std::ranges::max(probabilities);
+}
+
+}  // namespace
+
+SpectrumStepper::SpectrumStepper(AdaptivePlan plan)
+    : plan_(std::move(plan)),
+      prior_(brightness_prior(plan_.instrument)),
+      log_shares_(log_class_shares(plan_.labels, std::ssize(plan_.emphasis))) {
+  require(!plan_.rates.empty() && std::ssize(plan_.labels) == n_references() &&
+              std::ranges::is_sorted(plan_.labels),
+          "the cascade's labels do not match its rates");
+  for (const double rate : plan_.rates) require_between("a count rate", rate, 0, 1e30);
+  for (const double factor : plan_.emphasis) require_between("an emphasis", factor, 1e-3, 1e3);
+  for (const double value :
+       {plan_.min_exposure, plan_.switch_cost, plan_.max_cost, plan_.doubt, plan_.least_pace}) {
+    require_between("a limit of the cascade", value, 0, 1e100);
+  }
+  if (prior_.empty()) {
+    const double shape = finite_brightness_shape(plan_.instrument);
+    prior_.push_back({0, {shape, shape}});
+  }
+  unit_ = std::ranges::max(plan_.rates) + plan_.instrument.dark + 1e-100;
+  relative_rates_ = FloatMatrix(n_references(), n_readings());
+  as_eigen(relative_rates_) = (as_eigen(plan_.rates) / unit_).cast<float>();
+}
+
+std::shared_ptr<const Decoder> SpectrumStepper::read(const Record& record) {
+  return std::make_shared<SpectrumStepper>(record.as<AdaptivePlan>());
+}
+
+Matrix SpectrumStepper::measure(const Design& design, const Data& rows,
+                                const Context& context) const {
+  return light_counts(plan_.instrument, design.measurements, rows, context);
+}
+
+void SpectrumStepper::check(const Design& design) const {
+  require(design.measurements.kind == Measurements::Kind::masks, "the cascade has no masks");
+  check_masks(plan_.instrument, design.measurements, n_readings());
+}
+
+SpectrumStepper::Belief SpectrumStepper::belief_in(std::span<double> state) const {
+  const auto take = [&state](Index size) {
+    return std::exchange(state, state.subspan(size)).first(size);
+  };
+  return {take(n_outputs()), {take(n_outputs()), take(n_references())},
+          take(n_terms()),   take(n_terms()),
+          take(n_terms()),   take(n_terms()),
+          take(1)[0],        take(1)[0]};
+}
+
+SpectrumStepper::Weighing SpectrumStepper::weighing(std::span<double> state) const {
+  return belief_in(state).weighing;
+}
+
+void SpectrumStepper::start(std::span<double> state) const {
+  const Belief belief = belief_in(state);
+  for (Index term = 0; term < n_terms(); ++term) {
+    const auto& [log_weight, gamma] = prior_[term / n_references()];
+    belief.log_weights[term] = log_weight + log_shares_[term % n_references()];
+    belief.shapes[term] = gamma.shape();
+    belief.rates[term] = gamma.rate();
+  }
+  belief.shown_mask = -1;
+  belief.n_steps = 0;
+  summarise(belief);
+}
+
+// Fills the probabilities and the weighing from the terms.
+void SpectrumStepper::summarise(const Belief& belief) const {
+  const auto [class_weights, amounts] = belief.weighing;
+  std::ranges::copy(belief.log_weights, belief.weights.begin());
+  softmax(belief.weights);
+  std::ranges::fill(belief.probabilities, 0);
+  std::ranges::fill(amounts, 0);
+  for (Index first = 0; first < n_terms(); first += n_references()) {
+    for (Index k = 0; k < n_references(); ++k) {
+      const Index term = first + k;
+      belief.probabilities[plan_.labels[k]] += belief.weights[term];
+      amounts[k] += belief.weights[term] * belief.shapes[term] / belief.rates[term];
+    }
+  }
+  for (Index k = 0; k < n_references(); ++k) {
+    amounts[k] /= belief.probabilities[plan_.labels[k]] + 1e-300;
+  }
+  auto weights = as_vector(class_weights);
+  weights = as_vector(belief.probabilities).cwiseProduct(as_vector(plan_.emphasis));
+  const Index leader = argmax(class_weights);
+  const double lead = std::exchange(class_weights[leader], 0);
+  class_weights[leader] = std::min(lead, weights.sum() * (1 / least_doubt_weighed - 1) + 1e-300);
+  weights /= weights.sum();
+}
+
+// The rate of information about the class in a short exposure: Σ_c p_c λ_c log(λ_c / Σ_d p_d λ_d).
+void SpectrumStepper::add_information(const Weighing& weighing, Index first_reading,
+                                      std::span<float> information) const {
+  using Buffer = Eigen::Array<float, Eigen::Dynamic, 1, 0, masks_at_once, 1>;
+  const Index size = std::ssize(information);
+  const auto floor = float(plan_.instrument.dark / unit_ + 1e-12);
+  Buffer mixed = Buffer::Zero(size);
+  Buffer rates(size);
+  Buffer logs(size);
+  float total_weight = 0;
+  const auto add_entropy = [&](float weight) {
+    logs = rates;
+    log_in_place(std::span(logs.data(), size));
+    as_vector(information).array() += weight * rates * logs;
+  };
+  const double negligible = 1e-3 / double(n_outputs());
+  for (Index k = 0; k < n_references();) {
+    const int label = plan_.labels[k];
+    const auto weight = float(weighing.class_weights[label]);
+    if (weight >= negligible) rates.setConstant(floor);
+    for (; k < n_references() && plan_.labels[k] == label; ++k) {
+      if (weight < negligible || weighing.amounts[k] < 1e-12) continue;
+      rates += float(weighing.amounts[k]) *
+               as_vector(relative_rates_.row(k).subspan(first_reading, size)).array();
+    }
+    if (weight < negligible) continue;
+    mixed += weight * rates;
+    total_weight += weight;
+    add_entropy(weight);
+  }
+  rates = mixed / total_weight;
+  add_entropy(-total_weight);
+}
+
+SpectrumStepper::Choice SpectrumStepper::most_informative(const Belief& belief) const {
+  const auto shown = Index(belief.shown_mask);
+  Choice choice;
+  std::array<float, masks_at_once> buffer{};
+  for (Index first = 0; first < n_masks(); first += masks_at_once) {
+    const auto information = std::span(buffer).first(std::min(masks_at_once, n_masks() - first));
+    std::ranges::fill(information, 0);
+    for (Index reading = first; reading < n_readings(); reading += n_masks()) {
+      add_information(belief.weighing, reading, information);
+    }
+    const float greatest = as_vector(information).maxCoeff();
+    if (unit_ * greatest > choice.information) {
+      choice.mask = first + (std::ranges::find(information, greatest) - information.begin());
+      choice.information = unit_ * greatest;
+    }
+    if (first <= shown && shown < first + std::ssize(information)) {
+      choice.shown_information = unit_ * information[shown - first];
+    }
+  }
+  return choice;
+}
+
+std::optional<Step> SpectrumStepper::choose(std::span<double> state, double cost_so_far) const {
+  const Belief belief = belief_in(state);
+  if (doubt_of(belief.probabilities) <= plan_.doubt || belief.n_steps >= max_steps) return {};
+  const Choice choice = most_informative(belief);
+  const double pace = choice.information / doubt_of(belief.weighing.class_weights);
+  // Slower than the second bound, it is rounding error: the classes left are alike.
+  if (!(pace > std::max(plan_.least_pace, 3e-6 * unit_) && std::isfinite(pace))) return {};
+
+  const double switch_cost = plan_.switch_cost;
+  const double exposure = std::max(
+      {plan_.min_exposure, nats_in_step / pace, std::sqrt(switch_cost / (waste_per_nat * pace))});
+  const double left = plan_.max_cost - cost_so_far;
+  const bool can_switch = left - switch_cost >= std::max(plan_.min_exposure, 1e-3 * exposure);
+  const bool stays = belief.shown_mask >= 0 &&
+                     (!can_switch || choice.shown_information * (exposure + switch_cost) >=
+                                         choice.information * exposure);
+  const double overhead = stays ? 0 : switch_cost;
+  // Rounding must not carry the sum of the costs past the cap.
+  const double affordable =
+      left - overhead - (overhead + cost_so_far > 0 ? 1e-15 * plan_.max_cost : 0);
+  if (affordable < std::max(plan_.min_exposure, 1e-3 * exposure)) return {};
+  const double shown_for = std::min(exposure, affordable);
+  return Step{.mask = stays ? Index(belief.shown_mask) : choice.mask,
+              .exposure = shown_for,
+              .n_readings = max_step_readings(),
+              .cost = shown_for + overhead};
+}
+
+void SpectrumStepper::update(std::span<double> state, const Step& step,
+                             std::span<const double> readings) const {
+  const Belief belief = belief_in(state);
+  const double dark = plan_.instrument.dark * step.exposure;
+  for (Index detector = 0; detector < std::ssize(readings); ++detector) {
+    const double count = std::min(readings[detector], 1e18);
+    if (std::isnan(count)) continue;
+    for (Index term = 0; term < n_terms(); ++term) {
+      const double light =
+          step.exposure * plan_.rates(term % n_references(), detector * n_masks() + step.mask) +
+          least_count;
+      double& shape = belief.shapes[term];
+      double& rate = belief.rates[term];
+      if (count > 0 && dark > 0) {
+        const auto [log_evidence, mean] =
+            GammaAmount(shape, rate).posterior({&count, 1}, {&light, 1}, {&dark, 1});
+        belief.log_weights[term] += log_evidence;
+        shape += count * std::pow(mean * light / (mean * light + dark), 2);
+        rate = shape / mean;
+        continue;
+      }
+      belief.log_weights[term] -= shape * std::log1p(light / rate);
+      rate += light;
+      if (count == 0) continue;
+      belief.log_weights[term] +=
+          count * std::log(light / rate) + log_gamma(shape + count) - log_gamma(shape);
+      shape += count;
+    }
+  }
+  belief.shown_mask = double(step.mask);
+  belief.n_steps += 1;
+  summarise(belief);
+}
+
+bool SpectrumStepper::has_answer(std::span<const double> state) const {
+  return plan_.always_answers || doubt_of(state.first(n_outputs())) <= plan_.doubt;
+}
+
+double SpectrumStepper::planned_doubt(std::span<double> state) const {
+  const Belief belief = belief_in(state);
+  const Index leader = argmax(belief.probabilities);
+  double others = 0;
+  double all = 1e-300;
+  for (Index k = 0; k < n_references(); ++k) {
+    all += belief.weights[k];
+    if (plan_.labels[k] != leader) others += belief.weights[k];
+  }
+  return others / all;
+}
+
+void SpectrumStepper::read_step(std::span<const double> sample, const Step& step, Random* noise,
+                                std::span<double> readings) const {
+  for (Index detector = 0; detector < step.n_readings; ++detector) {
+    const double mean =
+        step.exposure * (sample[detector * n_masks() + step.mask] + plan_.instrument.dark);
+    readings[detector] = noise == nullptr || std::isnan(mean) ? mean : noise->poisson(mean);
+  }
+}
+
+void SpectrumStepper::vary_sample(std::span<double> sample, Random& noise) const {
+  as_vector(sample) *= draw_brightness(brightness_shape(plan_.instrument), noise);
+}
+
+void watch_runs(const SpectrumStepper& stepper, const Labelled& samples, Index n_runs,
+                Stream stream, const Context& context, const RunWatcher& watch) {
+  auto members = rows_by_class(samples.labels);
+  std::erase_if(members, [](const auto& rows) { return rows.empty(); });
+  parallel_blocks(context, n_runs, runs_in_block, [&](Index begin, Index end) {
+    std::vector<double> sample(stepper.n_readings());
+    std::vector<double> state(stepper.state_size());
+    std::vector<double> readings(stepper.max_step_readings());
+    for (Index run = begin; run < end; ++run) {
+      Random random(stream.at(run));
+      const std::vector<Index>& rows = members[run % members.size()];
+      const Index row = rows[random.below(std::ssize(rows))];
+      std::ranges::copy(samples.rows.row(row), sample.begin());
+      stepper.vary_sample(sample, random);
+      stepper.start(state);
+      double cost = 0;
+      while (true) {
+        const std::optional<Step> step = stepper.choose(state, cost);
+        watch(run, samples.labels[row], state, step, cost);
+        if (!step) break;
+        stepper.read_step(sample, *step, &random, readings);
+        stepper.update(state, *step, readings);
+        cost += step->cost;
+      }
+    }
+  });
+}
+
+}  // namespace fewsense::spectra

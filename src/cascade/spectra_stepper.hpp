@@ -1,0 +1,125 @@
+#pragma once
+
+#include "cascade/stepping.hpp"
+#include "spectra/instrument.hpp"
+#include "spectra/replicates.hpp"
+
+namespace fewsense::spectra {
+
+/// All that an adaptive spectrometer needs while it runs.
+struct AdaptivePlan {
+  /// With a whole exposure of 1, so that counts are rates.
+  Instrument instrument;
+  /// references x readings: the count rates from light, through each mask of the bank.
+  Matrix rates;
+  /// Each reference's class, rising.
+  std::vector<int> labels;
+  /// A factor on each class's probability when a mask is chosen, greater for those slow to confirm.
+  std::vector<double> emphasis;
+  double min_exposure = 0;
+  double switch_cost = 0;
+  double max_cost = 0;
+  /// A run is sure once the other classes together have no more than this probability.
+  double doubt = 0;
+  /// A run gives up once the best mask moves the odds by fewer nats than this in unit exposure.
+  double least_pace = 0;
+  /// Whether a run that ends in doubt still answers.
+  bool always_answers = true;
+};
+
+void visit_fields(AdaptivePlan& plan, auto&& visit) {
+  visit("instrument", plan.instrument);
+  visit("rates", plan.rates);
+  visit("labels", plan.labels);
+  visit("emphasis", plan.emphasis);
+  visit("min_exposure", plan.min_exposure);
+  visit("switch_cost", plan.switch_cost);
+  visit("max_cost", plan.max_cost);
+  visit("doubt", plan.doubt);
+  visit("least_pace", plan.least_pace);
+  visit("always_answers", plan.always_answers);
+}
+
+/// Keeps the posterior over references and their brightness, and shows the mask through which
+/// information about the class arrives fastest. The posterior is exact without dark counts; with
+/// them, the brightness is fitted by a gamma again after each step.
+class SpectrumStepper final : public CascadeDecoder {
+ public:
+  explicit SpectrumStepper(AdaptivePlan plan);
+  static std::shared_ptr<const Decoder> read(const Record& record);
+
+  Index n_readings() const override { return plan_.rates.cols(); }
+  Index n_outputs() const override { return std::ssize(plan_.emphasis); }
+  ValueRule reading_rule() const override { return {.may_be_missing = true, .non_negative = true}; }
+  Matrix measure(const Design& design, const Data& rows, const Context& context) const override;
+  void check(const Design& design) const override;
+  Record write() const override { return Record::of(plan_); }
+
+  Index state_size() const override { return 2 * n_outputs() + n_references() + 4 * n_terms() + 2; }
+  Index max_step_readings() const override { return n_detectors(plan_.instrument); }
+  void start(std::span<double> state) const override;
+  std::optional<Step> choose(std::span<double> state, double cost_so_far) const override;
+  void update(std::span<double> state, const Step& step,
+              std::span<const double> readings) const override;
+  bool has_answer(std::span<const double> state) const override;
+  void read_step(std::span<const double> sample, const Step& step, Random* noise,
+                 std::span<double> readings) const override;
+  void vary_sample(std::span<double> sample, Random& noise) const override;
+
+  /// What a choice of mask is made for. A class's expected rate through a mask is the sum over its
+  /// references of their rates times their `amounts`.
+  struct Weighing {
+    std::span<double> class_weights;
+    std::span<double> amounts;
+  };
+  Weighing weighing(std::span<double> state) const;
+  /// The chance that the likeliest class is wrong, if the brightness is as planned.
+  double planned_doubt(std::span<double> state) const;
+  const AdaptivePlan& plan() const { return plan_; }
+  Index n_masks() const { return n_readings() / max_step_readings(); }
+
+ private:
+  /// The parts of a run's state. A term is a part of the brightness prior with a reference.
+  struct Belief {
+    std::span<double> probabilities;
+    Weighing weighing;
+    std::span<double> log_weights;
+    std::span<double> weights;
+    std::span<double> shapes;
+    std::span<double> rates;
+    double& shown_mask;
+    double& n_steps;
+  };
+  struct Choice {
+    Index mask = 0;
+    /// In nats for unit exposure: through that mask, and through the one already shown.
+    double information = 0;
+    double shown_information = 0;
+  };
+
+  Index n_references() const { return plan_.rates.rows(); }
+  Index n_terms() const { return n_references() * std::ssize(prior_); }
+  Belief belief_in(std::span<double> state) const;
+  void summarise(const Belief& belief) const;
+  void add_information(const Weighing& weighing, Index first_reading,
+                       std::span<float> information) const;
+  Choice most_informative(const Belief& belief) const;
+
+  AdaptivePlan plan_;
+  std::vector<GammaPrior> prior_;
+  std::vector<double> log_shares_;
+  /// The greatest rate, and the rates as fractions of it.
+  double unit_;
+  FloatMatrix relative_rates_;
+};
+
+/// Runs `n_runs` samples, of each class in turn, and calls watch(run, label, state, step, cost)
+/// before each step and once more, with no step, at the end. `samples` are count rates. Runs are in
+/// blocks of `runs_in_block`, each on one thread.
+constexpr Index runs_in_block = 50;
+using RunWatcher = std::function<void(Index run, int label, std::span<double> state,
+                                      const std::optional<Step>& step, double cost)>;
+void watch_runs(const SpectrumStepper& stepper, const Labelled& samples, Index n_runs,
+                Stream stream, const Context& context, const RunWatcher& watch);
+
+}  // namespace fewsense::spectra

@@ -1,0 +1,59 @@
+#include <gtest/gtest.h>
+
+#include "catalog/tasks.hpp"
+#include "design/decoder.hpp"
+#include "fewsense/error.hpp"
+#include "fewsense/spectra.hpp"
+
+namespace fewsense {
+namespace {
+
+const Matrix two_spectra{{0.40, 0.25, 0.15, 0.10, 0.05, 0.05},
+                         {0.05, 0.10, 0.15, 0.20, 0.20, 0.30}};
+const Examples two_references{.rows = two_spectra, .labels = {0, 1}};
+const SpectrumOptions two_masks{.n_masks = 2, .instrument = {.photons = 60}};
+
+TEST(SpectralDesigns, ClassifyAndUnmixAfterSaving) {
+  const Design classifier =
+      design_from_json(design_spectrum_classifier(two_references, two_masks).to_json());
+  EXPECT_EQ(classifier.predict(two_spectra).labels, two_references.labels);
+  EXPECT_NEAR(expected_error(classifier, {}, total_for_error(classifier, 0.1)), 0.1, 0.005);
+
+  const Design unmixer =
+      design_from_json(design_spectrum_unmixer(two_references, {two_masks}).to_json());
+  EXPECT_NEAR(unmixer.predict(two_spectra).values(1, 1), 1, 1e-6);
+  EXPECT_THROW(expected_error(unmixer), InvalidInput);
+}
+
+TEST(SpectralDesigns, PartsThatDisagreeAreRefusedOnReading) {
+  for (const Design& design :
+       {design_spectrum_classifier(two_references, two_masks),
+        design_spectrum_unmixer(two_references, {two_masks}),
+        design_spectrum_cascade(two_references, two_masks, {.error_rate = 0.2})}) {
+    const auto expect_refused = [&](std::string_view key, const auto& value) {
+      Record record = design.decoder->write();
+      if (!record.has(key)) return;
+      record.set(key, value);
+      EXPECT_THROW(find_task(design.recipe.task).read_decoder(record)->check(design), InvalidInput)
+          << key;
+    };
+    expect_refused("labels", std::vector{0, 2});
+    expect_refused("labels", std::vector{0});
+    expect_refused("counts", Matrix(2, 3, 1));
+    expect_refused("counts", Matrix(2, 2, -1));
+    expect_refused("rates", Matrix(2, 1, 1));
+    expect_refused("offsets", std::vector{1.0});
+    expect_refused("n_wanted", 3);
+    expect_refused("n_classes", 1'000'000'000);
+    Record instrument = design.decoder->write().at("instrument");
+    instrument.set("exclude", std::vector{6});
+    expect_refused("instrument", instrument);
+
+    Design without_shares = design;
+    without_shares.measurements.shares.clear();
+    EXPECT_THROW(design_from_json(without_shares.to_json()), InvalidInput);
+  }
+}
+
+}  // namespace
+}  // namespace fewsense
