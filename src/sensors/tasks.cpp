@@ -1,7 +1,21 @@
 #include "sensors/tasks.hpp"
 
+#include "sensors/decoders.hpp"
+#include "sensors/options.hpp"
+
 namespace fewsense {
 
-std::vector<Task> sensor_tasks() { return {}; }
+std::vector<Task> sensor_tasks() {
+  using namespace sensors;
+  return {{"sensor_classifier", "n_sensors", "sspoc",
+           fit_with<SensorClassifierOptions, design_sensor_classifier>,
+           read_sensor_decoder<ClassDecoder>},
+          {"sensor_regressor", "n_sensors", "",
+           fit_with<SensorRegressorOptions, design_sensor_regressor>,
+           read_sensor_decoder<ValueDecoder>},
+          {"sensor_reconstructor", "n_sensors", "qr",
+           fit_with<SensorReconstructorOptions, design_sensor_reconstructor>,
+           read_sensor_decoder<ValueDecoder>}};
+}
 
 }  // namespace fewsense

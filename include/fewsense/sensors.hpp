@@ -1,0 +1,103 @@
+#pragma once
+
+// Designs whose measurements are single columns: pixels, probes, bands, genes or questions.
+// Cells may be missing (NaN), and the rows are read in blocks, so they may be a mapped file.
+//
+// A design's details hold, each as 1 x sensors in the order of `Measurements::sensors`:
+//   "gains"    the share of the answer's uncertainty that a sensor removes, given those before it
+//   "devices"  the rank of the device that it belongs to, from 0
+//   "costs"    its cost, if costs were given
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+/// A set of columns with a quota. A device counts once if any of its columns is among them.
+struct Region {
+  /// Only for messages.
+  std::string name;
+  std::vector<Index> columns;
+  Index least = 0;
+  std::optional<Index> most;
+};
+
+/// What every sensor design takes. The limits always hold; impossible ones are refused by name.
+struct SensorOptions {
+  /// How many sensors to choose, counting a device as one. If empty, as many as `budget` buys, or
+  /// without one every column that is not excluded.
+  std::optional<Index> n_sensors;
+  /// Sensors that are installed already. They come first, and count towards every limit.
+  std::vector<Index> include;
+  std::vector<Index> exclude;
+  /// One for each column, or for each of `column_groups`. A device costs the sum of its columns.
+  std::vector<double> costs;
+  std::optional<double> budget;
+  /// Devices, each chosen whole or not at all. A column in none is a device by itself.
+  std::vector<std::vector<Index>> column_groups;
+  std::vector<Region> regions;
+  /// columns x axes.
+  Matrix coordinates;
+  /// The least Euclidean distance between two columns of different devices.
+  std::optional<double> min_distance;
+  /// The standard deviation of noise that the sensors will add and the rows do not have: one value,
+  /// or one for each column.
+  std::vector<double> noise;
+  /// Validate on blocks of neighbouring rows.
+  bool time_ordered = false;
+};
+
+struct SensorClassifierOptions : SensorOptions {
+  /// `sspoc` is Brunton, Brunton, Proctor and Kutz (2016). Without `n_sensors` it keeps the columns
+  /// that pass their threshold. It adds the detail "sensor_weights", their s: columns x directions.
+  enum class Method : std::uint8_t { automatic, sspoc, random };
+  enum class DecoderKind : std::uint8_t { automatic, linear };
+
+  Method method = Method::automatic;
+  /// For `sspoc`. If empty, the greater of `n_sensors` and one less than the number of classes.
+  std::optional<Index> n_modes;
+  /// For `sspoc`, the weight λ of the term that draws the directions to the same columns.
+  double coupling = 0;
+  DecoderKind decoder = DecoderKind::automatic;
+  /// Treat the classes as equally likely, whatever their shares of the rows.
+  bool balanced = false;
+};
+
+struct SensorRegressorOptions : SensorOptions {
+  enum class Method : std::uint8_t { automatic, random };
+
+  Method method = Method::automatic;
+};
+
+struct SensorReconstructorOptions : SensorOptions {
+  /// `qr` is Manohar, Brunton, Kutz and Brunton (2018).
+  enum class Method : std::uint8_t { automatic, qr, random };
+
+  SensorReconstructorOptions() { time_ordered = true; }
+
+  Method method = Method::automatic;
+  /// The modes that the field is built from. If empty, `qr` takes one for each sensor, and the
+  /// other methods a hundred or more.
+  std::optional<Index> n_modes;
+};
+
+/// Needs `examples.labels`. The decoder gives calibrated probabilities.
+Design design_sensor_classifier(const Examples& examples, const SensorClassifierOptions& options,
+                                const Context& context = {});
+
+/// Needs `examples.targets`, which count equally whatever their units. The decoder gives standard
+/// deviations too.
+Design design_sensor_regressor(const Examples& examples, const SensorRegressorOptions& options,
+                               const Context& context = {});
+
+/// The decoder gives whole rows and their standard deviations, with NaN in the columns that were
+/// never valid. Adds the detail "mean", 1 x columns.
+Design design_sensor_reconstructor(const Examples& examples,
+                                   const SensorReconstructorOptions& options,
+                                   const Context& context = {});
+
+}  // namespace fewsense

@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/eigen.hpp"
+#include "core/order.hpp"
+#include "core/parallel.hpp"
+#include "design/task.hpp"
+#include "sensors/class_training.hpp"
+#include "sensors/everything.hpp"
+#include "sensors/mixture.hpp"
+#include "sensors/options.hpp"
+#include "sensors/patterns.hpp"
+#include "sensors/sspoc.hpp"
+
+namespace fewsense::sensors {
+namespace {
+
+/// Quantities whose linear prediction tells classes apart: an indicator for each, or for many
+/// classes random codes. Rare classes are weighted as in `ClassMeans`.
+Matrix class_codes(const Examples& examples) {
+  constexpr Index most_codes = 32;
+  const std::vector<Index> sizes = class_sizes(examples);
+  const Index n_classes = std::ssize(sizes);
+  Matrix codes(n_classes, n_classes == 2 ? 1 : std::min(n_classes, most_codes));
+  as_eigen(codes).setIdentity();
+  Random random(Stream(0, "class codes"));
+  for (double& code : codes) code = n_classes > most_codes ? random.normal() : code;
+  Matrix targets(examples.rows.rows(), codes.cols());
+  for (Index i = 0; i < targets.rows(); ++i) {
+    const int label = examples.labels[i];
+    as_vector(targets.row(i)) = std::pow(double(sizes[label]), -0.25) * as_vector(codes.row(label));
+  }
+  return targets;
+}
+
+/// The three ways of searching, each of which sees more than the last, and can be fooled by more.
+enum Proposal : std::uint8_t { by_means, with_patterns, by_mixture };
+
+/// The searches in one pool. Each starts from the one before.
+class ClassSearch {
+ public:
+  explicit ClassSearch(const Pool& pool) : pool_(pool), classes_(pool) {}
+
+  Devices forward(double nugget) const {
+    ClassSeparation objective(pool_, classes_, nugget);
+    return pool_.search().best_forward(objective);
+  }
+
+  /// Makes the proposals up to `last`. One that cannot be made repeats the one before.
+  void propose(double nugget, Proposal last) {
+    nugget_ = nugget;
+    rankings_.assign(1, rank_linear({}));
+    if (last == by_means) return;
+    patterns_ = find_patterns(pool_, rankings_[by_means].devices);
+    rankings_.push_back(patterns_.devices.empty() ? rankings_[by_means] : rank_linear(patterns_));
+    if (last == with_patterns) return;
+    const Devices& start = rankings_.back().devices;
+    const bool possible = std::ssize(pool_.devices) == pool_.n_columns() &&
+                          MixtureInformation::is_supported(pool_, classes_, std::ssize(start));
+    rankings_.push_back(possible ? rank_by_mixture(start) : rankings_.back());
+  }
+
+  const Ranking& ranking(Proposal proposal) const { return rankings_[proposal]; }
+
+ private:
+  Ranking rank_linear(const Patterns& patterns) const {
+    ClassSeparation objective(pool_, classes_, nugget_);
+    ClassSeparation empty = objective;
+    const Search search = pool_.search();
+    const Devices design = search.with_exchanges(objective, patterns.devices);
+    Ranking ranking = rank_devices(empty, design, search.n_leading(design, patterns.devices));
+    credit_patterns(patterns, ranking);
+    return ranking;
+  }
+
+  Ranking rank_by_mixture(Devices design) const {
+    // Columns that add little to each other, from a search with a large nugget and one with ours.
+    Devices short_list = design;
+    for (const double nugget : {0.4, nugget_}) {
+      ExplainedVariance objective(pool_, nugget);
+      std::ranges::copy(best_in_turn(objective, pool_.devices, 64), std::back_inserter(short_list));
+    }
+    std::ranges::sort(short_list);
+    short_list.erase(std::ranges::unique(short_list).begin(), short_list.end());
+
+    MixtureInformation objective(pool_, classes_, short_list, design, nugget_ * 0.1);
+    const Search search{pool_.study.rules, short_list, pool_.study.context};
+    for (const Index device : design) objective.add(device);
+    search.exchange(objective, design, std::ssize(search.rules.required), 2);
+    for (const Index device : design) objective.remove(device);
+    return rank_devices(objective, design, search.n_leading(design, patterns_.devices));
+  }
+
+  const Pool& pool_;
+  ClassMeans classes_;
+  double nugget_ = 0;
+  Patterns patterns_;
+  std::vector<Ranking> rankings_;
+};
+
+double tune_class_nugget(const Study& study, std::span<const ClassSearch> folds) {
+  static constexpr std::array nuggets{1e-3, 1e-2, 0.1, 0.4, 1.2};
+
+  std::vector<double> losses(nuggets.size());
+  parallel_for(study.context, std::ssize(nuggets), [&](Index n) {
+    std::vector<Readings> readings(folds.size());
+    std::ranges::transform(folds, readings.begin(), [&](const ClassSearch& fold) {
+      return study.readings(fold.forward(nuggets[n]));
+    });
+    const std::array<ClassModel, 2> models{
+        {{.shrinkage = nuggets[n]}, {.shrinkage = nuggets[n] / 10}}};
+    losses[n] =
+        std::ranges::min(try_class_models(study, readings, models), {}, &ClassTrial::loss).loss;
+  });
+  return nuggets[steadiest_least(losses)];
+}
+
+struct ClassChoice {
+  Ranking ranking;
+  ClassTrial trial;
+};
+
+/// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
+ClassChoice search_for_classes(const Study& study, bool or_network) {
+  const auto pools = gather_pools(study);
+  std::vector<ClassSearch> searches;
+  searches.reserve(pools.size());
+  for (const auto& pool : pools) searches.emplace_back(*pool);
+  const auto folds = std::span(searches).first(searches.size() - 1);
+  report_progress(study.context, "tuning the search", 0.2);
+  const double nugget = tune_class_nugget(study, folds);
+
+  report_progress(study.context, "choosing sensors", 0.4);
+  const Proposal last = or_network ? by_mixture : by_means;
+  parallel_for(study.context, std::ssize(searches),
+               [&](Index i) { searches[i].propose(nugget, last); });
+  const auto readings_of = [&](Proposal proposal) {
+    std::vector<Readings> readings;
+    for (const ClassSearch& fold : folds)
+      readings.push_back(study.readings(fold.ranking(proposal).devices));
+    return readings;
+  };
+
+  report_progress(study.context, "choosing the decoder", 0.7);
+  std::vector<Proposal> proposals{by_means};
+  for (const Proposal proposal : {with_patterns, by_mixture}) {
+    const ClassSearch& all_rows = searches.back();
+    if (proposal <= last &&
+        !std::ranges::is_permutation(all_rows.ranking(proposal).devices,
+                                     all_rows.ranking(proposals.back()).devices)) {
+      proposals.push_back(proposal);
+    }
+  }
+  std::vector<ClassTrial> trials(proposals.size());
+  const auto judge = [&](Index i) {
+    const std::array<ClassModel, 1> network{{{ClassModel::Kind::network}}};
+    trials[i] = i == 0 ? best_class_model(study, readings_of(by_means), or_network)
+                       : try_class_models(study, readings_of(proposals[i]), network)[0];
+  };
+  parallel_for(study.context, std::ssize(proposals), judge);
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < trials.size(); ++i) {
+    if (trials[i].clearly_beats(trials[best])) best = i;
+  }
+  return {searches.back().ranking(proposals[best]), trials[best]};
+}
+
+Ranking class_gains_in_order(const Study& study, const Devices& devices) {
+  const Pool pool = pool_of(study, devices);
+  ClassSeparation objective(pool, ClassMeans(pool), 0.01);
+  return rank_devices(objective, devices, std::ssize(devices));
+}
+
+}  // namespace
+}  // namespace fewsense::sensors
+
+namespace fewsense {
+
+Design design_sensor_classifier(const Examples& examples, const SensorClassifierOptions& options,
+                                const Context& context) {
+  using namespace sensors;
+  using Method = SensorClassifierOptions::Method;
+  Design design =
+      begin_design("sensor_classifier", Record::of(options), Question::label, examples, context);
+  const bool published = options.method == Method::sspoc;
+  Study study(examples, options, published ? Units::shared : Units::own, context);
+  study.targets = class_codes(study.examples);
+  const bool or_network = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
+
+  if (published) {
+    SspocResult result = run_sspoc(study, options.n_modes, options.coupling);
+    study.record(class_gains_in_order(study, result.devices), design);
+    design.details["sensor_weights"] = std::move(result.weights);
+    design.decoder = train_class_decoder(study, study.readings(result.devices), result.trial, true);
+  } else if (needs_reduction(study)) {
+    const Reduction reduction(study, 64, 32);
+    const ClassTrial trial = best_class_model(study, reduction.in_folds(), or_network);
+    record_everything(study, design);
+    design.decoder = reduction.around(
+        train_class_decoder(study, reduction.in_all_rows(), trial, options.balanced), false);
+  } else if (const Devices fixed = design_without_search(study, options.method == Method::random);
+             !fixed.empty()) {
+    const Readings readings = study.readings(fixed);
+    const ClassTrial trial = best_class_model(study, {&readings, 1}, or_network);
+    if (study.rules.reads_everything()) {
+      record_everything(study, design);
+    } else {
+      study.record(class_gains_in_order(study, fixed), design);
+    }
+    design.decoder = train_class_decoder(study, readings, trial, options.balanced);
+  } else {
+    const auto [ranking, trial] = search_for_classes(study, or_network);
+    study.record(ranking, design);
+    design.decoder =
+        train_class_decoder(study, study.readings(ranking.devices), trial, options.balanced);
+  }
+  return design;
+}
+
+}  // namespace fewsense

@@ -1,0 +1,258 @@
+#include "sensors/decoders.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/eigen.hpp"
+#include "core/linalg.hpp"
+#include "core/require.hpp"
+#include "kernels/vector_math.hpp"
+
+namespace fewsense::sensors {
+namespace {
+
+/// Cuts the next `size` values off a workspace.
+std::span<double> carve(std::span<double>& workspace, Index size) {
+  return std::exchange(workspace, workspace.subspan(size)).first(size);
+}
+
+/// out += weights x matrix. Eigen's own product may allocate.
+void add_weighted_rows(std::span<const double> weights, const Matrix& matrix,
+                       std::span<double> out) {
+  for (Index i = 0; i < matrix.rows(); ++i) as_vector(out) += weights[i] * as_vector(matrix.row(i));
+}
+
+std::span<double> deviations_in_row(Answers& answers, Index row) {
+  return answers.deviations.empty() ? std::span<double>() : answers.deviations.row(row);
+}
+
+/// Decodes again, one by one, the rows of a block that have a dead reading.
+void redo_dead_rows(const Decoder& decoder, const Matrix& inputs, const Data& readings, Index begin,
+                    Answers& answers) {
+  for (Index i = 0; i < inputs.rows(); ++i) {
+    Index end = i;
+    while (end < inputs.rows() && any_missing(inputs.row(end))) ++end;
+    if (end > i) decoder.Decoder::decode_block(readings, begin + i, begin + end, answers);
+    i = end;
+  }
+}
+
+void copy_live_readings(std::span<const Index> outputs, std::span<const double> readings,
+                        std::span<double> values, std::span<double> deviations) {
+  for (std::size_t j = 0; j < outputs.size(); ++j) {
+    if (std::isnan(readings[j])) continue;
+    values[outputs[j]] = readings[j];
+    if (!deviations.empty()) deviations[outputs[j]] = 0;
+  }
+}
+
+}  // namespace
+
+void Inputs::check() const {
+  require(
+      std::ssize(scale) == size() && as_vector(mean).allFinite() && as_vector(scale).allFinite(),
+      "the readings' means and scales do not fit together");
+  imputer.check(size());
+}
+
+MatrixView<const double> Inputs::plausible(std::span<const double> readings,
+                                           std::span<double> workspace) const {
+  const auto inputs = carve(workspace, size());
+  as_vector(inputs) = (as_vector(readings) - as_vector(mean)).cwiseProduct(as_vector(scale));
+  if (any_missing(inputs)) return imputer.complete(inputs, workspace);
+  return {inputs.data(), 1, size()};
+}
+
+Matrix Inputs::read(const Data& readings, Index begin, Index end) const {
+  Matrix inputs(end - begin, size());
+  readings.read_block(begin, 0, inputs.view(), mean);
+  as_eigen(inputs).array().rowwise() *= as_vector(scale).transpose().array();
+  return inputs;
+}
+
+Index ClassDecoder::workspace_size() const {
+  return n_outputs() + network.workspace_size() + inputs.workspace_size();
+}
+
+bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double> values,
+                              std::span<double>, std::span<double> workspace) const {
+  const auto chances = carve(workspace, n_outputs());
+  const auto hidden = carve(workspace, network.workspace_size());
+  const MatrixView<const double> rows = inputs.plausible(readings, workspace);
+  std::ranges::fill(values, 0.0);
+  for (Index i = 0; i < rows.rows; ++i) {
+    network.apply(rows.row(i), chances, hidden);
+    softmax(chances);
+    as_vector(values) += as_vector(chances) / double(rows.rows);
+  }
+  return true;
+}
+
+void ClassDecoder::decode_block(const Data& readings, Index begin, Index end,
+                                Answers& answers) const {
+  const Matrix rows = inputs.read(readings, begin, end);
+  Matrix scores = network.apply(rows);
+  softmax_rows(scores.view());
+  std::ranges::copy(scores, answers.values.row(begin).begin());
+  redo_dead_rows(*this, rows, readings, begin, answers);
+}
+
+Record ClassDecoder::write() const { return Record::of(*this); }
+
+void ClassDecoder::check_parts() const {
+  inputs.check();
+  network.check();
+  require(network.n_inputs() == inputs.size(), "the network does not fit the readings");
+}
+
+Matrix KernelModel::features(MatrixView<const double> inputs) const {
+  Matrix features(inputs.rows, inputs.cols + centres.rows() + 1, 1);
+  as_eigen(features).leftCols(inputs.cols) = as_eigen(inputs);
+  if (centres.empty()) return features;
+  Matrix places(inputs.rows, inputs.cols);
+  multiply(inputs, metric, places);
+  const auto bumps = features.view().block(0, inputs.cols, inputs.rows, centres.rows());
+  multiply(places, transpose(centres), bumps, 2.0);
+  const Eigen::VectorXd centre_squares = as_eigen(centres).rowwise().squaredNorm();
+  for (Index i = 0; i < inputs.rows; ++i) {
+    auto exponents = as_vector(bumps.row(i)).array();
+    exponents =
+        (exponents - centre_squares.array() - as_vector(places.row(i)).squaredNorm()).min(0);
+    exp_in_place(bumps.row(i));
+  }
+  return features;
+}
+
+void KernelModel::features(std::span<const double> inputs, std::span<double> out,
+                           std::span<double> workspace) const {
+  std::ranges::copy(inputs, carve(out, n_inputs()).begin());
+  const auto place = workspace.first(n_inputs());
+  std::ranges::fill(place, 0.0);
+  add_weighted_rows(inputs, metric, place);
+  for (Index c = 0; c < centres.rows(); ++c) {
+    out[c] = -(as_vector(centres.row(c)) - as_vector(place)).squaredNorm();
+  }
+  exp_in_place(out.first(centres.rows()));
+  out.back() = 1;
+}
+
+Index ValueDecoder::workspace_size() const {
+  return model.weights.rows() + (Imputer::n_completions + 1) * patterns.rows() +
+         std::max(n_outputs(), n_readings()) + inputs.workspace_size();
+}
+
+bool ValueDecoder::decode_one(std::span<const double> readings, std::span<double> values,
+                              std::span<double> deviations, std::span<double> workspace) const {
+  const auto features = carve(workspace, model.weights.rows());
+  const auto all_components = carve(workspace, (Imputer::n_completions + 1) * patterns.rows());
+  const auto scratch = carve(workspace, std::max(n_outputs(), n_readings()));
+  const MatrixView<const double> rows = inputs.plausible(readings, workspace);
+  const MatrixView<double> components{all_components.data(), rows.rows + 1, patterns.rows()};
+  const auto average = components.row(rows.rows);
+  as_eigen(components).setZero();
+  for (Index i = 0; i < rows.rows; ++i) {
+    model.features(rows.row(i), features, scratch);
+    add_weighted_rows(features, model.weights, components.row(i));
+    as_vector(average) += as_vector(components.row(i)) / double(rows.rows);
+  }
+  std::ranges::copy(baseline, values.begin());
+  add_weighted_rows(average, patterns, values);
+  if (deviations.empty()) return true;
+
+  // Dead readings add the spread of the answers that they might have led to.
+  as_vector(deviations) = as_vector(deviation.row(0)).cwiseAbs2();
+  const auto departure = scratch.first(n_outputs());
+  for (Index i = 0; i < rows.rows && rows.rows > 1; ++i) {
+    as_vector(components.row(i)) -= as_vector(average);
+    std::ranges::fill(departure, 0.0);
+    add_weighted_rows(components.row(i), patterns, departure);
+    as_vector(deviations) += as_vector(departure).cwiseAbs2() / double(rows.rows);
+  }
+  as_vector(deviations) = as_vector(deviations).cwiseSqrt();
+  return true;
+}
+
+void ValueDecoder::decode_block(const Data& readings, Index begin, Index end,
+                                Answers& answers) const {
+  const Matrix rows = inputs.read(readings, begin, end);
+  Matrix components(rows.rows(), patterns.rows());
+  multiply(model.features(rows), model.weights, components);
+  for (Index row = begin; row < end; ++row) {
+    std::ranges::copy(baseline, answers.values.row(row).begin());
+    if (!answers.deviations.empty())
+      std::ranges::copy(deviation, answers.deviations.row(row).begin());
+  }
+  multiply(components, patterns, answers.values.view().row_range(begin, end), 1.0, 1.0);
+  redo_dead_rows(*this, rows, readings, begin, answers);
+}
+
+Record ValueDecoder::write() const { return Record::of(*this); }
+
+void ValueDecoder::check_parts() const {
+  inputs.check();
+  const Index n = inputs.size();
+  const Index n_places = model.centres.rows() == 0 ? 0 : n;
+  const auto is = [](const Matrix& matrix, Index rows, Index cols) {
+    return matrix.rows() == rows && (rows == 0 || matrix.cols() == cols);
+  };
+  require(!patterns.empty() && is(model.metric, n_places, n) &&
+              is(model.centres, model.centres.rows(), n) &&
+              is(model.weights, n + model.centres.rows() + 1, patterns.rows()) &&
+              is(baseline, 1, n_outputs()) && is(deviation, 1, n_outputs()),
+          "the decoder's matrices do not fit together");
+}
+
+bool ReducedDecoder::decode_one(std::span<const double> readings, std::span<double> values,
+                                std::span<double> deviations, std::span<double> workspace) const {
+  const auto sums = carve(workspace, reduction.rows());
+  for (Index m = 0; m < reduction.rows(); ++m) {
+    sums[m] = 0;
+    for (Index j = 0; j < n_readings(); ++j) {
+      if (!std::isnan(readings[j])) sums[m] += reduction(m, j) * (readings[j] - mean(0, j));
+    }
+  }
+  inner->decode_one(sums, values, deviations, workspace);
+  copy_live_readings(read_outputs, readings, values, deviations);
+  return true;
+}
+
+void ReducedDecoder::decode_block(const Data& readings, Index begin, Index end,
+                                  Answers& answers) const {
+  const Index n = end - begin;
+  constexpr Index width = 512;
+  Matrix sums(n, reduction.rows());
+  Matrix room(n, width);
+  for (Index left = 0; left < n_readings(); left += width) {
+    const auto tile = room.view().block(0, 0, n, std::min(width, n_readings() - left));
+    readings.read_block(begin, left, tile, mean.row(0).subspan(left, tile.cols));
+    for (double& cell : room) cell = std::isnan(cell) ? 0 : cell;
+    const Matrix weights(reduction.view().block(0, left, reduction.rows(), tile.cols));
+    multiply(tile, transpose(weights), sums, 1.0, 1.0);
+  }
+  std::vector<double> workspace(inner->workspace_size());
+  Matrix sample(1, std::ssize(read_outputs));
+  for (Index row = begin; row < end; ++row) {
+    const auto deviations = deviations_in_row(answers, row);
+    inner->decode_one(sums.row(row - begin), answers.values.row(row), deviations, workspace);
+    readings.read_block(row, 0, sample.view());
+    copy_live_readings(read_outputs, sample.row(0), answers.values.row(row), deviations);
+  }
+}
+
+Record ReducedDecoder::write() const {
+  Record record = Record::of(*this);
+  record.set("inner", inner->write());
+  return record;
+}
+
+void ReducedDecoder::check_parts() const {
+  const auto is_output = [&](Index output) { return 0 <= output && output < n_outputs(); };
+  require(mean.rows() == 1 && mean.cols() == n_readings() &&
+              reduction.rows() == inner->n_readings() &&
+              (read_outputs.empty() || std::ssize(read_outputs) == n_readings()) &&
+              std::ranges::all_of(read_outputs, is_output),
+          "the decoder's reduction does not fit its readings");
+}
+
+}  // namespace fewsense::sensors

@@ -1,0 +1,96 @@
+#include "sensors/everything.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/eigen.hpp"
+#include "core/order.hpp"
+#include "learning/modes.hpp"
+#include "sensors/gaussian.hpp"
+
+namespace fewsense::sensors {
+namespace {
+
+/// The best columns of the pool, one after another, under no limits.
+std::vector<Index> telling_columns(const Pool& pool, Index count) {
+  ExplainedVariance objective(pool, 0.05);
+  std::vector<Index> columns =
+      pool.study.rules.columns_of(best_in_turn(objective, pool.devices, count));
+  columns.resize(std::min(count, std::ssize(columns)));
+  return columns;
+}
+
+}  // namespace
+
+bool needs_reduction(const Study& study) {
+  return study.rules.reads_everything() && study.rules.columns_of(study.rules.allowed).size() > 256;
+}
+
+Reduction::Reduction(const Study& study, Index n_modes, Index n_single_columns) : study_(study) {
+  CentredData data = study.data;
+  std::vector<double> scale(data.cols());
+  for (const Index j : study.rules.columns_of(study.rules.allowed)) scale[j] = data.scale()[j];
+  data.set_scale(scale);
+  n_modes = std::min({n_modes, 1 + data.rows() / 8, 8 + 10'000'000 / data.cols()});
+  directions_ = FloatMatrix(leading_modes(data, n_modes, study.context, 1).directions.view());
+  if (directions_.empty()) directions_ = FloatMatrix(1, data.cols());
+  const FloatMatrix scores = data.combine_columns(directions_, study.context);
+
+  const auto add_readings = [&] {
+    const Index size = scores.cols() + std::ssize(single_columns_);
+    Readings& readings = readings_.emplace_back(
+        Matrix(data.rows(), size), std::vector<double>(size), std::vector<double>(size),
+        std::vector(size, 1.0), study.noise_copies);
+    as_eigen(readings.values).leftCols(scores.cols()) = as_eigen(scores).cast<double>();
+    as_eigen(readings.values).rightCols(size - scores.cols()) =
+        as_eigen(data.read_columns(single_columns_, study.context));
+    for (Index m = 0; m < size; ++m) {
+      readings.noise[m] = m >= scores.cols() ? study.noise[single_columns_[m - scores.cols()]]
+                                             : as_vector(directions_.row(m))
+                                                   .cast<double>()
+                                                   .cwiseProduct(as_vector(study.noise))
+                                                   .norm();
+    }
+  };
+  if (n_single_columns == 0) {
+    add_readings();
+    return;
+  }
+  for (const auto& pool : gather_pools(study)) {
+    single_columns_ = telling_columns(*pool, std::min(n_single_columns, 1 + data.rows() / 16));
+    add_readings();
+  }
+}
+
+std::span<const Readings> Reduction::in_folds() const {
+  return std::span(readings_).first(std::max<std::size_t>(1, readings_.size() - 1));
+}
+
+std::shared_ptr<const Decoder> Reduction::around(std::shared_ptr<const Decoder> inner,
+                                                 bool is_field) const {
+  const std::vector<Index> columns = study_.rules.columns_of(study_.rules.allowed);
+  auto decoder = std::make_shared<ReducedDecoder>();
+  decoder->mean = Matrix(1, std::ssize(columns));
+  as_vector(decoder->mean.row(0)) = as_vector(study_.data.mean())(columns);
+  decoder->reduction = FloatMatrix(inner->n_readings(), std::ssize(columns));
+  auto reduction = as_eigen(decoder->reduction);
+  reduction.topRows(directions_.rows()) = as_eigen(directions_)(Eigen::all, columns);
+  for (Index m = 0; m < std::ssize(single_columns_); ++m) {
+    reduction(directions_.rows() + m,
+              std::ranges::find(columns, single_columns_[m]) - columns.begin()) = 1;
+  }
+  reduction.array().rowwise() *=
+      as_vector(study_.data.scale())(columns).cast<float>().transpose().array();
+  if (is_field) decoder->read_outputs = columns;
+  decoder->inner = std::move(inner);
+  return decoder;
+}
+
+void record_everything(const Study& study, Design& design) {
+  study.record({study.rules.allowed}, design);
+  if (design.measurements.sensors != index_range(study.data.cols())) return;
+  design.measurements = {.n_columns = study.data.cols()};
+  design.details.erase("devices");
+}
+
+}  // namespace fewsense::sensors

@@ -1,0 +1,227 @@
+#include "sensors/study.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/eigen.hpp"
+#include "core/examples.hpp"
+#include "core/order.hpp"
+#include "core/require.hpp"
+
+namespace fewsense::sensors {
+namespace {
+
+// More rows than this no longer change which of them a few columns should be.
+constexpr Index most_study_rows = 50'000;
+
+Examples studied_rows(const Examples& all, const SensorOptions& options, const Context& context) {
+  require(all.rows.rows() > 1, "the data has 1 sample, but choosing sensors needs at least two");
+  Examples examples =
+      all.rows.rows() <= most_study_rows
+          ? all
+          : select_rows(all, sample_rows(index_range(all.rows.rows()), all.labels, most_study_rows,
+                                         Stream(context.seed, "studied rows")));
+  examples.time_ordered |= options.time_ordered;
+  return examples;
+}
+
+std::vector<double> scaled_noise(const SensorOptions& options, const CentredData& data) {
+  const Index n_given = std::ssize(options.noise);
+  require(n_given <= 1 || n_given == data.cols(), "noise has ", n_given,
+          " values, but needs one, or one for each of the ", data.cols(), " columns");
+  std::vector<double> noise(data.cols());
+  for (Index j = 0; j < data.cols() && n_given > 0; ++j) {
+    const double deviation = options.noise[j % n_given];
+    require_between("noise", deviation, 0, 1e30);
+    // Beyond this a column says nothing, and its square would overflow a float.
+    noise[j] = std::min(1e6, deviation * data.scale()[j]);
+  }
+  return noise;
+}
+
+}  // namespace
+
+void normalise(CentredData& data, Units units) {
+  const double mean_variance = as_vector(data.variance()).mean();
+  std::vector<double> scale(data.cols());
+  for (Index j = 0; j < data.cols(); ++j) {
+    const double variance = units == Units::own ? data.variance()[j] : mean_variance;
+    scale[j] = variance > 1e-60 ? 1 / std::sqrt(variance) : 0;
+  }
+  data.set_scale(std::move(scale));
+}
+
+Study::Study(const Examples& all, const SensorOptions& options, Units units, const Context& context)
+    : context(context),
+      examples(studied_rows(all, options, context)),
+      data(examples.rows, context, examples.column_names),
+      rules(options, examples.column_names, data.missing(), context) {
+  normalise(data, units);
+  noise = scaled_noise(options, data);
+  if (std::ranges::max(noise) > 0) noise_copies = 2 * std::clamp<Index>(2000 / n_rows(), 1, 16);
+  fill_missing_cells(data, context);
+
+  constexpr int n_folds = 5;
+  folds = make_folds(examples, n_folds, context.seed);
+  if (folds.empty() && !examples.groups.empty()) {
+    folds_respect_groups = false;
+    examples.groups.clear();
+    folds = make_folds(examples, n_folds, context.seed);
+  }
+  // With one row for each class, there is nothing to hold out.
+  if (folds.empty()) folds.push_back({index_range(n_rows()), index_range(n_rows())});
+  const Index affordable = std::max<Index>(1, 100'000'000 / (n_rows() * data.cols()));
+  for (Index tested = 0;
+       tested < 600 && n_tuning_folds < std::min(affordable, std::ssize(folds));) {
+    ++n_tuning_folds;
+    tested += std::ssize(tuning_folds().front().test);
+  }
+}
+
+Readings Study::readings(std::span<const Index> devices) const {
+  const std::vector<Index> columns = rules.columns_of(devices);
+  Readings readings{.values = data.read_columns(columns, context), .copies = noise_copies};
+  for (const Index column : columns) {
+    readings.noise.push_back(noise[column]);
+    readings.mean.push_back(data.mean()[column]);
+    readings.scale.push_back(data.scale()[column]);
+  }
+  return readings;
+}
+
+void Study::record(const Ranking& ranking, Design& design) const {
+  design.measurements.kind = Measurements::Kind::sensors;
+  design.measurements.sensors = rules.columns_of(ranking.devices);
+  const auto by_sensor = [&](auto value_of_rank) {
+    Matrix values(1, design.measurements.count());
+    auto cell = values.begin();
+    for (Index rank = 0; rank < std::ssize(ranking.devices); ++rank) {
+      const Index size = std::ssize(rules.columns[ranking.devices[rank]]);
+      cell = std::fill_n(cell, size, value_of_rank(rank, double(size)));
+    }
+    return values;
+  };
+  design.details["devices"] = by_sensor([](Index rank, double) { return double(rank); });
+  if (!ranking.gains.empty()) {
+    design.details["gains"] =
+        by_sensor([&](Index rank, double size) { return ranking.gains[rank] / size; });
+  }
+  if (std::ranges::max(rules.costs) > 0) {
+    design.details["costs"] = by_sensor(
+        [&](Index rank, double size) { return rules.costs[ranking.devices[rank]] / size; });
+  }
+  if (!folds_respect_groups) {
+    design.warnings.emplace_back(
+        "there are too few groups to hold any out, so the design's certainty holds only for these "
+        "groups, not for new ones");
+  }
+}
+
+Matrix Readings::as_read(std::span<const Index> rows, Stream stream) const {
+  Matrix taken = take_rows(values, rows);
+  return copies == 1 ? taken : noisy_copies(taken, noise, copies, stream);
+}
+
+Modes modes_for_sensors(const Study& study, std::optional<Index> n_modes, Index usual,
+                        int max_rounds) {
+  const Index most = std::min(study.n_rows(), study.data.cols());
+  require(!n_modes || (*n_modes > 0 && *n_modes <= most), "n_modes is ", n_modes.value_or(0),
+          ", but must be between 1 and ", most, " for ", study.n_rows(), " rows and ",
+          study.data.cols(), " feature(s)");
+  Modes modes =
+      leading_modes(study.data, n_modes.value_or(std::min(usual, most)), study.context, max_rounds);
+  require(!modes.singular_values.empty(),
+          "every column is constant, so sensors would learn nothing");
+  return modes;
+}
+
+Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& context) {
+  // Single precision is twice as quick, and enough unless some modes are very weak.
+  const bool large = data.rows() * data.cols() > 10'000'000;
+  if (large && modes.singular_values.back() > 1e-3 * modes.singular_values.front()) {
+    return Matrix(data.combine_columns(FloatMatrix(modes.directions.view()), context).view());
+  }
+  return data.combine_columns(modes.directions, context);
+}
+
+std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int> labels,
+                               Index limit, Stream stream) {
+  if (std::ssize(rows) <= limit) return {rows.begin(), rows.end()};
+  constexpr Index least_in_class = 20;
+  std::map<int, Index> taken;
+  std::vector<Index> sample;
+  for (const Index position : permutation(std::ssize(rows), Random(stream))) {
+    const Index row = rows[position];
+    const bool scarce = !labels.empty() && taken[labels[row]]++ < least_in_class;
+    if (scarce || std::ssize(sample) < limit) sample.push_back(row);
+  }
+  std::ranges::sort(sample);
+  return sample;
+}
+
+Matrix take_rows(const Matrix& matrix, std::span<const Index> rows) {
+  return read_all(Data(matrix).select_rows(rows));
+}
+
+std::vector<int> take_labels(std::span<const int> labels, std::span<const Index> rows,
+                             Index length) {
+  std::vector<int> taken(length);
+  for (Index i = 0; i < length; ++i) taken[i] = labels[rows[i % std::ssize(rows)]];
+  return taken;
+}
+
+Matrix noisy_copies(const Matrix& rows, std::span<const double> deviations, Index copies,
+                    Stream stream) {
+  // A row's noise is a random run from one table, which is many times quicker than fresh draws.
+  constexpr Index n_runs = 8192;
+  Random random(stream);
+  std::vector<double> table(n_runs + rows.cols());
+  for (double& draw : table) draw = random.normal();
+  Matrix noisy(copies * rows.rows(), rows.cols());
+  for (Index copy = 0; copy < copies; ++copy) {
+    Random starts(stream.at(copy / 2));
+    for (Index i = 0; i < rows.rows(); ++i) {
+      const auto draws = as_vector(table).segment(starts.below(n_runs), rows.cols());
+      as_vector(noisy.row(copy * rows.rows() + i)) =
+          as_vector(rows.row(i)) +
+          (copy % 2 == 0 ? 1.0 : -1.0) * draws.cwiseProduct(as_vector(deviations));
+    }
+  }
+  return noisy;
+}
+
+std::vector<double> centre_columns(Matrix& matrix) {
+  std::vector<double> mean(matrix.cols());
+  for (Index i = 0; i < matrix.rows(); ++i) as_vector(mean) += as_vector(matrix.row(i));
+  as_vector(mean) /= double(matrix.rows());
+  for (Index i = 0; i < matrix.rows(); ++i) as_vector(matrix.row(i)) -= as_vector(mean);
+  return mean;
+}
+
+Index steadiest_least(std::span<const double> losses) {
+  const Index last = std::ssize(losses) - 1;
+  std::vector<double> merits;
+  for (Index i = 0; i <= last; ++i) {
+    merits.push_back(-std::pow(losses[i], 3) * losses[std::max<Index>(0, i - 1)] *
+                     losses[std::min(last, i + 1)]);
+  }
+  return argmax(merits);
+}
+
+Devices design_without_search(const Study& study, bool at_random) {
+  const Rules& rules = study.rules;
+  if (rules.reads_everything()) return rules.allowed;
+  if (rules.count == std::ssize(rules.required)) return rules.required;
+  if (!at_random) return {};
+  Devices order =
+      permutation(std::ssize(rules.allowed), Random(Stream(study.context.seed, "chance")));
+  for (Index& device : order) device = rules.allowed[device];
+  std::ranges::stable_partition(order, [&](Index device) {
+    return std::ranges::any_of(rules.columns[device],
+                               [&](Index column) { return study.data.variance()[column] > 0; });
+  });
+  return Search{rules, rules.allowed, study.context}.forward(nullptr, order);
+}
+
+}  // namespace fewsense::sensors
