@@ -46,8 +46,8 @@ class ReadOptions:
         Columns of a table to use although they look like identifiers or dates.
     header : bool
         Whether a table has a row of column names. By default its cells decide.
-    decimal : str
-        The decimal mark of a table, "." or ",". By default its cells decide.
+    decimal : {".", ","}
+        The decimal mark of a table. By default its cells decide.
     encoding : str
         The encoding of text files, such as cp1252 or utf-16.
     reserved : tuple of str
@@ -191,10 +191,15 @@ def find_all(wanted: Iterable[str], names: Sequence[str], what: str) -> list[int
     return [exact[name] if name in exact else loose[folded(name)] for name in wanted]
 
 
+def find(wanted: str, names: Sequence[str], what: str) -> str:
+    """The one of `names` that is meant."""
+    return names[find_all([wanted], names, what)[0]]
+
+
 def choose(candidates: Sequence[str], variable: str | None, what: str) -> str:
     """The candidate that `--variable` names, or the only one."""
     if variable is not None:
-        return candidates[find_all([variable], candidates, what)[0]]
+        return find(variable, candidates, what)
     if not candidates:
         raise ValueError(f"it holds no {what}")
     if len(candidates) > 1:

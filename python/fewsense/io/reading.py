@@ -25,12 +25,12 @@ from fewsense.io.dataset import (
     suffix,
 )
 from fewsense.io.layout import Layout
-from fewsense.io.tables import read_table
+from fewsense.io.tables import TABLES, read_table
 from fewsense.io.variables import look_up, read_points
 
 Reader = Callable[[Path, ReadOptions], Dataset]
 _READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".xlsx", ".xlsm"), read_table),
+    **dict.fromkeys(TABLES, read_table),
     **dict.fromkeys((".h5", ".hdf5", ".he5", ".h5ad"), arrays.read_hdf5),
     **dict.fromkeys((".nc", ".nc4", ".cdf"), arrays.read_netcdf),
     **dict.fromkeys((".ldac", ".lda-c"), counts.read_ldac),

@@ -30,7 +30,7 @@ from fewsense.io.folders import IMAGE_SUFFIXES, files_in
 from fewsense.io.layout import Layout, make_axis
 from fewsense.io.reading import read
 from fewsense.io.spectrum_tables import UNITS, Traces, traces_in, unit_named
-from fewsense.io.tables import _sheet_records
+from fewsense.io.tables import sheet_records
 from fewsense.io.variables import look_up
 
 _ARRAYS = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".nc")
@@ -137,7 +137,7 @@ def _read_traces(path: Path, labels: str | None, options: ReadOptions) -> Traces
     if suffix(path) in _ARRAYS:
         return _array_traces(path, labels, options)
     if suffix(path) in (".xlsx", ".xlsm"):
-        return traces_in(list(_sheet_records(path, options.variable)), "\t", labels, options)
+        return traces_in(list(sheet_records(path, options.variable)), "\t", labels, options)
     with open_file(path) as stream:
         # Instruments write units such as °C in their own code page, in header lines that we skip.
         lines = list(lines_of(io.TextIOWrapper(stream, options.encoding, errors="replace")))

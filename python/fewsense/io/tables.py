@@ -31,6 +31,7 @@ from fewsense.io.dataset import (
     suffix,
 )
 
+TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _HEAD = 100  # lines that decide the separator, header and decimal mark
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|date|datetime|timestamp)|id[ _.-].*|unnamed: \d+|#|index|idx|no\.|nr"
@@ -85,7 +86,7 @@ class Table:
 def load_table(path: Path, options: ReadOptions) -> Table:
     """Finds the table in a text file or a workbook, past any title, comments and empty rows."""
     if suffix(path) in (".xlsx", ".xlsm"):
-        return _gather(_sheet_records(path, options.variable), "\t", options)
+        return _gather(sheet_records(path, options.variable), "\t", options)
     with open_file(path, options.encoding) as stream:
         lines = lines_of(stream)
         head = list(islice(lines, _HEAD))
@@ -93,7 +94,7 @@ def load_table(path: Path, options: ReadOptions) -> Table:
         return _gather(cells.records(chain(head, lines), separator), separator, options)
 
 
-def _sheet_records(path: Path, sheet: str | None) -> Iterator[tuple[int, str]]:
+def sheet_records(path: Path, sheet: str | None) -> Iterator[tuple[int, str]]:
     import openpyxl
 
     with open_file(path) as stream:

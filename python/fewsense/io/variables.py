@@ -16,6 +16,7 @@ from fewsense.io.dataset import (
     ReadOptions,
     as_text,
     blamed_on,
+    find,
     find_all,
     folded,
     listed,
@@ -23,9 +24,7 @@ from fewsense.io.dataset import (
     suffix,
 )
 from fewsense.io.layout import Axis, make_axis
-from fewsense.io.tables import load_table
-
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
+from fewsense.io.tables import TABLES, load_table
 
 
 def columns_of(
@@ -42,7 +41,7 @@ def columns_of(
     )
     if reference in data.variables or not Path(file).is_file():
         known = list(data.variables) + (data.names or [])
-        name = known[find_all([reference], known, "variable, column or file")[0]]
+        name = find(reference, known, "variable, column or file")
         if name not in data.variables:
             raise ValueError(f"{name!r} is one of the measurements")
         return _sized({name: data.variables[name]}, size, per)
@@ -51,7 +50,7 @@ def columns_of(
         if keys is not None and len(found) > 1:
             found = _matched(found, as_text(keys).tolist(), column)
         if column:
-            name = list(found)[find_all([column], list(found), "column")[0]]
+            name = find(column, list(found), "column")
             found = {name: found[name]}
         return _sized(found, size, per)
 
@@ -61,7 +60,7 @@ def _read_columns(
 ) -> dict[str, NDArray[Any]]:
     if suffix(path) == ".npy":
         return {path.stem: np.load(path)}
-    if suffix(path) in _TABLES or column:
+    if suffix(path) in TABLES or column:
         plain = ReadOptions(encoding=options.encoding, decimal=options.decimal, reserved=(column,))
         table = load_table(path, plain)
         if len(table.lines) != size:  # among words, only the count can tell a header from a row

@@ -1,0 +1,3 @@
+from fewsense.cli import main
+
+main(prog_name="fewsense")

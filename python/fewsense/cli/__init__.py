@@ -1,0 +1,81 @@
+"""The command line. A command's module is imported only when it is run, so that help is instant."""
+
+import io
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import click
+
+
+class LazyGroup(click.Group):
+    """Commands that are listed from their summaries, and built by `build` when one is wanted."""
+
+    def __init__(
+        self, summaries: dict[str, str], build: Callable[[str], click.Command], **settings: Any
+    ) -> None:
+        super().__init__(**settings)
+        self._summaries, self._build = summaries, build
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._summaries)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self._build(cmd_name) if cmd_name in self._summaries else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self._summaries.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # names need not fit the locale
+            sys.stdout.reconfigure(
+                encoding=None if sys.stdout.isatty() else "utf-8", errors="replace"
+            )
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly, as `| head` expects
+        except MemoryError:
+            raise click.ClickException("there is not enough memory for this job") from None
+        except (ValueError, OSError) as error:
+            from fewsense.cli.terminal import printable
+
+            raise click.ClickException(printable(str(error))) from None
+
+
+_COMMANDS = {
+    "design": ("designing", "Choose what to measure, from example data."),
+    "show": ("showing", "Say what to measure, and how well it should work."),
+    "measure": ("applying", "Turn full rows into the readings of a design."),
+    "decode": ("decoding", "Turn readings into answers, from a file or a pipe."),
+    "evaluate": ("applying", "Score a design on new data."),
+    "curve": ("designing", "Find how many measurements you need."),
+    "report": ("applying", "Write a page that makes the case for a design."),
+    "export": ("showing", "Write a design as a table, or as images for a mirror array."),
+    "demo": ("demonstrating", "Try fewsense on built-in data."),
+}
+
+main = LazyGroup(
+    {name: summary for name, (_, summary) in _COMMANDS.items()},
+    lambda name: getattr(import_module(f"fewsense.cli.{_COMMANDS[name][0]}"), name),
+    name="fewsense",
+    help="Design the few measurements that answer a question, and decode their readings.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        click.echo(f"fewsense {import_module('fewsense').__version__}")
+        ctx.exit()
+
+
+click.option(
+    "--version",
+    is_flag=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)(main)

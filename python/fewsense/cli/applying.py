@@ -1,0 +1,156 @@
+"""`measure`, `evaluate` and `report`: a saved design meets full-width rows."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from fewsense import _core, _native, evaluation
+from fewsense.cli import options, terminal
+from fewsense.cli.problems import existing_design, working
+from fewsense.cli.samples import Samples, load_design, read_for, source_of
+from fewsense.io import Dataset, atomic, write_csv
+from fewsense.io.dataset import blamed_on, suffix
+from fewsense.io.layout import column_labels
+
+_with_reading = options.with_reading("keep", "shape", "coordinates")
+
+
+def reading_labels(design: _core.Design) -> list[str]:
+    """The header of a table of readings: sensors go by their names or places."""
+    if design.measurements.kind == _native.Kind.sensors:
+        return column_labels(design, design.measurements.sensors)
+    return _native.reading_names(design)
+
+
+def identifiers(data: Dataset) -> dict[str, Any]:
+    """The one vector that names the rows, if there is one, for an output to repeat."""
+    return {data.identifier: data.variables[data.identifier]} if data.identifier else {}
+
+
+def write_array(output: Path, values: Any) -> None:
+    with blamed_on(output), atomic(output) as draft, draft.open("wb") as stream:
+        np.save(stream, values)
+
+
+@_with_reading
+@click.command()
+@options.design_argument
+@options.data_argument
+@click.option(
+    "-o",
+    "--output",
+    type=options.output_path,
+    help="A .csv or .npy file; by default CSV goes to standard output.",
+)
+@click.option(
+    "--simulate", is_flag=True, help="For spectra, draw noisy counts in place of their means."
+)
+@click.option(
+    "--random-state", "--seed", "seed", type=int, default=0, help="The seed of --simulate."
+)
+def measure(
+    design_file: str,
+    paths: tuple[Path, ...],
+    output: Path | None,
+    simulate: bool,
+    seed: int,
+    **arguments: Any,
+) -> None:
+    """Write what the instrument would read from each full-width row of DATA."""
+    options.check_output(output, design_file, *paths, endings=(".csv", ".txt", ".npy", ""))
+    design = load_design(design_file)
+    samples = read_for(design, paths, arguments)
+    with blamed_on(samples.files), _native.running(seed=seed) as context:
+        rows = _native.as_data(samples.data.values)
+        readings = (
+            _core.simulate_readings(design, rows, context)
+            if simulate
+            else design.measure(rows, context)
+        )
+    if output and suffix(output) == ".npy":
+        write_array(output, readings)
+        return
+    if (np.abs(readings) < 2**53).all() and (readings % 1 == 0).all():
+        readings = readings.astype(np.int64)
+    names = identifiers(samples.data)
+    lines = ([*name, *row.tolist()] for row, *name in zip(readings, *names.values(), strict=True))
+    write_csv(output, [*names, *reading_labels(design)], lines)
+
+
+def _answers(design: _core.Design, samples: Samples) -> Any:
+    needed = {"label": "labels", "targets": "targets"}.get(design.question.name)
+    if needed and needed not in samples.asked:
+        raise ValueError(f"{samples.files}: say where the right answers are, with --{needed}")
+    return samples.answers()
+
+
+@_with_reading
+@click.command()
+@options.design_argument
+@options.data_argument
+@options.labels_option
+@options.targets_option
+@options.groups_option
+@options.json_option
+def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
+    """Score a design on DATA. Labels are found under the name that they had when it was made."""
+    design = load_design(design_file)
+    samples = read_for(design, paths, arguments)
+    if design.question.name == "amounts" and "targets" not in samples.asked:
+        raise ValueError(f"{samples.files}: give the mixtures' true amounts with --targets FILE")
+    answers, groups = _answers(design, samples), samples.groups()
+    with blamed_on(samples.files):
+        scores = evaluation.evaluate(design, samples.data.values, answers, groups)
+    seen = not scores.simulated and samples.fingerprint() == source_of(design).get("fingerprint")
+    held_out = evaluation.stored_assessment(design) if seen else None
+    if as_json:
+        terminal.say(terminal.json_text({**scores, "training_rows": seen, "held_out": held_out}, 2))
+        return
+    if held_out:
+        terminal.say(f"{held_out}\n")
+    if seen:
+        terminal.say("The design was made from these same rows, so what follows flatters it.")
+    terminal.say(str(scores))
+
+
+@_with_reading
+@click.command()
+@options.design_argument
+@click.argument("paths", metavar="[DATA]...", nargs=-1, type=options.existing_path)
+@click.option("-o", "--output", type=options.output_path, default="report.html", show_default=True)
+@click.option("--title", help="The page's heading.")
+@options.target_option
+@options.existing_option
+@options.labels_option
+@options.targets_option
+@options.groups_option
+def report(
+    design_file: str,
+    paths: tuple[Path, ...],
+    output: Path,
+    existing: tuple[str, ...],
+    **arguments: Any,
+) -> None:
+    """Write one self-contained page about a design. With DATA, it adds the curves."""
+    from fewsense.estimator import from_design
+    from fewsense.report import write_report
+
+    options.check_output(output, design_file, *paths)
+    design = load_design(design_file)
+    model, page = from_design(design), {name: arguments.pop(name) for name in ("title", "target")}
+    if not paths:
+        if existing or page["target"] is not None:
+            raise click.UsageError("--target and --existing need DATA")
+        with blamed_on(design_file):
+            write_report(model, output, **page)
+    else:
+        samples = read_for(design, paths, arguments)
+        page["existing"] = existing_design(
+            existing, samples, design.recipe.task.startswith("sensor")
+        )
+        data = (samples.rows(), _answers(design, samples), samples.groups())
+        with working(model, samples):
+            write_report(model, output, *data, **page)
+    terminal.say(f"Wrote {output}")

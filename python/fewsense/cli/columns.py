@@ -1,0 +1,131 @@
+"""The ways to name a set of columns in an option, and to give masks as a table."""
+
+import csv
+import fnmatch
+import functools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewsense.cli.options import split
+from fewsense.io import Dataset, ReadOptions, cells, read
+from fewsense.io.dataset import blamed_on, find, folded, listed, read_lines, suffix
+from fewsense.io.tables import TABLES, load_table
+from fewsense.io.variables import as_numbers
+
+_HEADERS = ("name", "column", "sensor", "gene", "word")
+_BOUNDS = re.compile(r"(\w+)=([-+.\deE]+?)\.\.([-+.\deE]+)")
+
+
+class Columns:
+    """Finds a data set's columns by name, number, place, range, pattern, box or list in a file."""
+
+    def __init__(self, data: Dataset, reading: ReadOptions) -> None:
+        self._data, self._reading = data, reading
+        self._count = data.values.shape[1]
+
+    @functools.cached_property
+    def _index(self) -> dict[str, int]:
+        names = self._data.names or map(self._data.layout.describe, range(self._count))
+        return {name: column for column, name in enumerate(names)}
+
+    def find(self, texts: Iterable[str]) -> list[int]:
+        """The columns of all the texts, each once, in the order given."""
+        return list(dict.fromkeys(column for text in texts for column in self._selection(text)))
+
+    def _selection(self, text: str) -> Sequence[int]:
+        if text.isdecimal() or text in self._index:
+            return [self._one(text)]
+        if os.path.isfile(text):  # noqa: PTH113 (Path refuses a long list as too long a name)
+            with blamed_on(text):
+                return list(map(self._one, self._entries(Path(text))))
+        items = split([text])
+        if all(map(_BOUNDS.fullmatch, items)):
+            return self._box(items)
+        return [column for item in items for column in self._item(item)]
+
+    def _entries(self, path: Path) -> list[str]:
+        """One column a line, perhaps under a header; or the table that `export` writes."""
+        lines = read_lines(path, self._reading.encoding)
+        if suffix(path) == ".csv" and lines and lines[0].startswith("sensor,"):
+            return [cells.text(row["name"]) for row in csv.DictReader(lines)]
+        entries = [
+            cells.text(item)
+            for line in lines
+            for item in ([line] if line in self._index else split([line]))
+        ]
+        headed = (
+            len(entries) > 1
+            and folded(entries[0]).removesuffix("s") in _HEADERS
+            and entries[0] not in self._index
+        )
+        return entries[headed:]
+
+    def _item(self, item: str) -> Sequence[int]:
+        if item not in self._index and ".." in item:
+            first, last = sorted(map(self._one, item.split("..", 1)))
+            return range(first, last + 1)
+        if item not in self._index and (matches := fnmatch.filter(self._index, item)):
+            return [self._index[name] for name in matches]
+        return [self._one(item)]
+
+    def _one(self, item: str) -> int:
+        if item.isdecimal() and item not in (self._data.names or ()):
+            if int(item) >= self._count:
+                raise ValueError(f"there is no column {item}; they are 0 to {self._count - 1}")
+            return int(item)
+        if item not in self._index:
+            item = find(item, list(self._index), "column")
+        return self._index[item]
+
+    def _box(self, bounds: Sequence[str]) -> list[int]:
+        layout = self._data.layout
+        positions, inside = layout.positions(), np.ones(self._count, bool)
+        eastward = [
+            axis.name for axis in layout.axes + layout.points if axis.units == "degrees_east"
+        ]
+        for name, *ends in _BOUNDS.findall(" ".join(bounds)):
+            name = find(name, list(positions), "coordinate")
+            low, high = map(float, ends)
+            if name in eastward and high - low < 360:
+                inside &= (positions[name] - low) % 360 <= (high - low) % 360
+            else:
+                inside &= (min(low, high) <= positions[name]) & (positions[name] <= max(low, high))
+        if not inside.any():
+            raise ValueError(f"no column lies within {listed(bounds)}")
+        return np.flatnonzero(inside).tolist()
+
+    def table(self, file: str) -> tuple[Any, Any]:
+        """Masks or projections, and their shares of the exposure if the file has them.
+
+        The file has a row for each, or else lines of a mask and one of its columns.
+        """
+        plain = ReadOptions(
+            encoding=self._reading.encoding, keep=tuple(self._index), reserved=("share",)
+        )
+        with blamed_on(file):
+            pairs = (
+                load_table(Path(file), ReadOptions(encoding=plain.encoding, header=True))
+                if suffix(Path(file)) in TABLES
+                else None
+            )
+            if pairs and len(pairs.names) == 2 and self._count > 2:
+                masks, members = (column.tolist() for column in pairs.text_columns().values())
+                row_of = {mask: row for row, mask in enumerate(dict.fromkeys(masks))}
+                table = np.zeros((len(row_of), self._count))
+                table[[row_of[mask] for mask in masks], list(map(self._one, members))] = 1
+                return table, None
+            found = read(file, plain)
+            found = found.select(self._data.names) if self._data.names else found
+            shares = (
+                as_numbers(found.variables["share"], "share")
+                if "share" in found.variables
+                else None
+            )
+            return found.values if isinstance(
+                found.values, np.ndarray
+            ) else found.values.toarray(), shares

@@ -1,0 +1,151 @@
+"""`design` and `curve`, which take a family and its options."""
+
+import json
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fewsense import evaluation
+from fewsense.cli import LazyGroup, options, terminal
+from fewsense.cli.problems import FAMILIES, existing_design, family_command, pose, working
+from fewsense.cli.showing import print_design
+from fewsense.io import atomic, write_csv
+from fewsense.io.dataset import blamed_on, suffix
+
+_splits_option = click.option(
+    "--n-splits", type=int, help="How many splits of the rows to score on."
+)
+_jobs_option = click.option("--n-jobs", type=int, help="Processes to share the splits among.")
+
+
+@click.command()
+@options.data_argument
+@click.option(
+    "-o",
+    "--output",
+    type=options.output_path,
+    help="The design file.  [default: design.json, if that is free]",
+)
+@click.option(
+    "--assess/--no-assess",
+    default=True,
+    help="Design again on splits, to score rows that took no part.",
+)
+@options.existing_option
+@_splits_option
+@_jobs_option
+@options.json_option
+def _design(
+    family: str, paths: tuple[Path, ...], output: Path | None, as_json: bool, **arguments: Any
+) -> None:
+    if output is None and (output := Path("design.json")).exists():
+        raise ValueError("design.json exists already; name the design file with -o")
+    options.check_output(output, *paths, *(v for v in arguments.values() if isinstance(v, str)))
+    sized = options.given(arguments).keys() & {*options.COUNTS, "budget", "projections"}
+    if family in ("sensors", "projections") and not sized and arguments["method"] != "sspoc":
+        raise click.UsageError(f"say how many {family} with -n; `fewsense curve` helps to choose")
+    assess, existing = arguments.pop("assess"), arguments.pop("existing")
+    study = {name: arguments.pop(name) for name in ("n_splits", "n_jobs")}
+    model, samples = pose(family, paths, arguments)
+    study["existing"] = existing_design(existing, samples, family == "sensors")
+    data, layout = (samples.rows(), samples.answers(), samples.groups()), samples.data.layout
+    axis = (
+        {"axis": layout.axes[0].values, "unit": layout.axes[0].units} if family == "spectra" else {}
+    )
+    remarks = []
+    with working(model, samples):
+        design = model.fit(*data, **axis).design_
+        design.set_note("layout", layout.to_note())
+        design.set_note("source", samples.note())
+        if hasattr(model, "photons_for_error"):
+            with suppress(ValueError):  # substances that cannot be told apart are a warning already
+                design.set_note("photons_for_1_percent", json.dumps(model.photons_for_error(0.01)))
+        try:
+            if assess:
+                evaluation.assess(model, *data, **study)
+        except ValueError as error:
+            if options.given(study):
+                raise
+            remarks.append(f"the design could not be assessed: {error}")
+    with blamed_on(output):
+        model.save(output)
+    print_design(design, as_json)
+    terminal.remark(remarks)
+    click.echo(f"\nSaved {output}", err=True)
+
+
+@click.command()
+@options.data_argument
+@click.option(
+    "-o", "--output", type=options.output_path, help="Also write it, as .csv, .png, .svg or .pdf."
+)
+@click.option(
+    "--against",
+    type=click.Choice(["measurements", "photons", "rows", "noise", "failure", "resamples"]),
+    default="measurements",
+    help="What to vary. With resamples, it counts how often each sensor is chosen.",
+)
+@click.option("--values", metavar="NUMBERS", help="The points to score, such as 2,5,10,20.")
+@options.target_option
+@options.existing_option
+@_splits_option
+@_jobs_option
+@options.json_option
+def _curve(
+    family: str, paths: tuple[Path, ...], output: Path | None, as_json: bool, **arguments: Any
+) -> None:
+    options.check_output(output, *paths, endings=(".csv", ".png", ".svg", ".pdf"))
+    study = {
+        name: arguments.pop(name)
+        for name in ("against", "values", "target", "existing", "n_splits", "n_jobs")
+    }
+    study["values"] = options.numbers(study["values"], "--values") if study["values"] else None
+    model, samples = pose(family, paths, arguments)
+    study["existing"] = existing_design(study["existing"], samples, family == "sensors")
+    data = (samples.rows(), samples.answers(), samples.groups())
+    with working(model, samples):
+        result = evaluation.curve(model, *data, **study)
+    if output and suffix(output) == ".csv":
+        points = ((name, point) for name, series in result.series.items() for point in series)
+        rows = ([name, point.x, point.value, point.low, point.high] for name, point in points)
+        write_csv(output, ["design", result.against, result.score, "low", "high"], rows)
+    elif output:
+        from fewsense.plots import curve as draw
+
+        with atomic(output) as draft:
+            draw(result).savefig(draft)
+    terminal.say(terminal.json_text(result, 2) if as_json else str(result))
+    if study["against"] == "resamples" and not as_json:
+        names, shares = samples.data.names, result.chosen
+        columns = sorted(shares.nonzero()[0].tolist(), key=lambda column: -shares[column])[:40]
+        label = names.__getitem__ if names else samples.data.layout.describe
+        terminal.say(
+            "\n"
+            + terminal.table_text(
+                [{"name": label(c), "chosen": f"{shares[c]:.0%}"} for c in columns]
+            )
+        )
+
+
+_SUMMARIES = {family: summary for family, (summary, _) in FAMILIES.items()}
+design = LazyGroup(
+    _SUMMARIES,
+    partial(family_command, base=_design),
+    name="design",
+    help="""Choose what to measure, say how well it should work, and save the design.
+
+    With --labels a design classifies, and with --targets it predicts quantities. With neither it
+    reconstructs whole rows or, for counts, finds topics. Spectra are classified unless --unmix is
+    given.""",
+)
+curve = LazyGroup(
+    _SUMMARIES,
+    partial(family_command, base=_curve),
+    name="curve",
+    help="""Score designs of several sizes on rows that took no part in them, beside the published
+    method, random designs and measuring everything. With --target, find the smallest design that
+    will do.""",
+)

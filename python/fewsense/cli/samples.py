@@ -1,0 +1,180 @@
+"""From the files and options of a command to the rows, labels and groups that estimators take."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewsense import _core
+from fewsense.cli import options, terminal
+from fewsense.io import Dataset, Layout, ReadOptions, read
+from fewsense.io.dataset import FileError, as_text, blamed_on, listed
+from fewsense.io.reading import check_same_places
+from fewsense.io.spectra import axis_of, read_spectra, spectrum_layout
+from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
+
+_ANSWERS = ("labels", "class_names", "targets", "groups")
+
+
+@dataclass
+class Samples:
+    """Data, and the options that say where in it the answers are."""
+
+    files: str
+    data: Dataset
+    reading: ReadOptions
+    asked: dict[str, Any]
+
+    def rows(self) -> Any:
+        """The rows, carrying their columns' names."""
+        values, names = self.data.values, self.data.names
+        if names and isinstance(values, np.ndarray):
+            import pandas as pd
+
+            return pd.DataFrame(values, columns=names, copy=False)
+        if names:
+            values.column_names = names
+        return values
+
+    def answers(self) -> Any:
+        """The targets as a table, or the labels, or None."""
+        with blamed_on(self.files):
+            if "targets" in self.asked:
+                return self._targets()
+            labels = self._labels("labels")
+            if labels is None or "class_names" not in self.asked:
+                return labels
+            reference = self.asked["class_names"]
+            names = as_text(self.data.variables.get(reference, options.split([reference])))
+            first = 1 if labels.dtype.kind == "i" and labels.max() == len(names) else 0
+            if labels.dtype.kind != "i" or not first <= labels.min() <= labels.max() < first + len(
+                names
+            ):
+                raise ValueError(
+                    f"the labels do not number the {len(names)} class names {listed(names)}"
+                )
+            return names[labels - first]
+
+    def groups(self) -> Any:
+        with blamed_on(self.files):
+            return self._labels("groups")
+
+    def _labels(self, option: str) -> Any:
+        name = self.asked.get(option)
+        return None if name is None else as_labels(look_up(self.data, name, self.reading), name)
+
+    def _targets(self) -> Any:
+        import pandas as pd
+
+        found: dict[str, Any] = {}
+        for reference in self.asked["targets"]:
+            found |= columns_of(self.data, reference, self.reading)
+        table = pd.DataFrame({name: as_numbers(values, name) for name, values in found.items()})
+        texts = [
+            v
+            for v in self.data.variables.values()
+            if v.dtype.kind in "SUO" and len(v) == len(found)
+        ]
+        if (
+            len(texts) == 1
+            and found.keys().isdisjoint(self.data.variables)
+            and len(found) != len(table)
+        ):
+            table.columns = pd.Index(as_text(texts[0]).tolist())  # names for a matrix's columns
+        return table
+
+    def note(self) -> str:
+        """What later commands need to read a like file in the same way, and to know this one."""
+        inside = {
+            option: value
+            for option, value in self.asked.items()
+            if not any(map(os.path.isfile, np.ravel(value).tolist())) and ":" not in str(value)
+        }
+        return json.dumps({**inside, "fingerprint": self.fingerprint()})
+
+    def fingerprint(self) -> str:
+        """Tells these rows from others, from a few of them."""
+        values = self.data.values
+        rows = values[:: -(-values.shape[0] // 16)]
+        rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
+        return hashlib.sha256(np.nan_to_num(np.asarray(rows, np.float32)).tobytes()).hexdigest()[
+            :16
+        ]
+
+
+def read_samples(
+    paths: Sequence[Path],
+    arguments: dict[str, Any],
+    spectra: dict[str, Any] | None = None,
+    usual: dict[str, Any] | None = None,
+    kept: tuple[str, ...] = (),
+) -> Samples:
+    """Reads `paths`, taking from `arguments` the options that concern reading and answers.
+
+    `spectra` holds the keywords of `read_spectra`, if that is to read them. `usual` gives the
+    answers' names for wherever the arguments do not, and the data holds them. `kept`
+    names columns that are measurements whatever they look like.
+    """
+    asked = options.given({name: arguments.pop(name, None) for name in _ANSWERS})
+    if "labels" in asked and "targets" in asked:
+        raise ValueError("give --labels to classify or --targets to predict quantities, not both")
+    if "targets" in asked:
+        asked["targets"] = options.split(asked["targets"])
+    usual = {name: value for name, value in (usual or {}).items() if name in _ANSWERS}
+    names = tuple(
+        str(name) for value in [*asked.values(), *usual.values()] for name in np.ravel(value)
+    )
+    reading = ReadOptions(**options.take_reading(arguments), reserved=names)
+    reading = replace(reading, keep=reading.keep + kept)
+    if spectra is None:
+        data = read(paths, reading)
+    else:
+        found = read_spectra(paths, labels=asked.pop("labels", None), options=reading, **spectra)
+        layout = spectrum_layout(found.axis, found.unit)
+        data = Dataset(found.values, None, layout, {"name": np.array(found.names)}, "name", "name")
+    if data.labels and "targets" not in asked:
+        usual["labels"] = data.labels
+    for name, value in usual.items():
+        if all(part in data.variables for part in np.ravel(value)) or (
+            name == "class_names" and "," in value
+        ):
+            asked.setdefault(name, value)
+    terminal.remark(data.remarks)
+    return Samples(listed(paths, 3), data, reading, asked)
+
+
+def load_design(file: str) -> _core.Design:
+    try:
+        return _core.load_design(file)
+    except (ValueError, OSError) as error:
+        raise FileError(str(error) if file in str(error) else f"{file}: {error}") from None
+
+
+def source_of(design: _core.Design) -> dict[str, Any]:
+    """What `Samples.note` left in a design."""
+    source = json.loads(design.notes.get("source", "{}"))
+    return source if isinstance(source, dict) else {}
+
+
+def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, Any]) -> Samples:
+    """Full-width rows for a design, with their columns in its order."""
+    names, n_columns = design.column_names, design.measurements.n_columns
+    layout = Layout.from_notes(design.notes, n_columns)
+    spectral = design.recipe.task.startswith("spectrum") and bool(layout.axes)
+    kept = tuple(names or (f"column {column}" for column in range(n_columns)))
+    samples = read_samples(
+        paths, arguments, {"axis": axis_of(design)} if spectral else None, source_of(design), kept
+    )
+    with blamed_on(samples.files):
+        check_same_places(samples.data.layout, layout, "the design")
+        data = samples.data.select(names) if names and not spectral else samples.data
+        if data.values.shape[1] != n_columns:
+            raise ValueError(
+                f"it has {data.values.shape[1]} columns, but the design was made for {n_columns}"
+            )
+    return replace(samples, data=replace(data, names=names or None, layout=layout))
