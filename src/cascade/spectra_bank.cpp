@@ -134,7 +134,7 @@ std::vector<double> slowness(const TrialRuns& trials, Index n_classes) {
 Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context) {
   constexpr int n_rounds = 4;
   const Index n_classes = std::ssize(plan.emphasis);
-  const Index size = std::clamp<Index>(25 * n_classes, 64, 1024);
+  const Index size = std::clamp<Index>(25 * n_classes, 64, 400);
   const Bands bands = merge_into_bands(light, plan.instrument, 512);
   const Eigen::VectorXd totals = as_eigen(light).rowwise().sum();
   const Stream stream(context.seed, "bank of masks");
@@ -147,12 +147,11 @@ Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context
     bank.masks = bank_of(bands, masks);
     plan.rates = counts_through(plan.instrument, bank.masks, light);
     if (round > n_rounds) return bank;
-    const TrialRuns trials =
-        try_plan(plan, std::min<Index>(2 * size, 1024), stream.at(round), context);
+    const TrialRuns trials = try_plan(plan, 2 * size, stream.at(round), context);
     bank.greatest_cost = std::ranges::max(trials.costs);
     if (round == 1 && bank.greatest_cost > 0) plan.emphasis = slowness(trials, n_classes);
 
-    std::vector<BandMask> improved(round < n_rounds ? std::min(size, std::ssize(trials.costs)) : 0);
+    std::vector<BandMask> improved(round < n_rounds ? size : 0);
     parallel_for(context, std::ssize(improved), [&](Index run) {
       const auto& occasion = trials.occasions[run];
       improved[run] =

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "cascade/spectra_information.hpp"
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "kernels/cpu/dispatch.hpp"
 #include "kernels/special.hpp"
 #include "kernels/vector_math.hpp"
 #include "spectra/posterior.hpp"
@@ -14,7 +16,6 @@ namespace fewsense::spectra {
 namespace {
 
 constexpr double max_steps = 2000;
-constexpr Index masks_at_once = 256;
 /// The least weight of the other classes when a mask is chosen. Information alone seeks what would
 /// overturn the leader; this keeps some interest in what would confirm it.
 constexpr double least_doubt_weighed = 0.1;
@@ -47,8 +48,14 @@ SpectrumStepper::SpectrumStepper(AdaptivePlan plan)
     prior_.push_back({0, {shape, shape}});
   }
   unit_ = std::ranges::max(plan_.rates) + plan_.instrument.dark + 1e-100;
-  relative_rates_ = FloatMatrix(n_references(), n_readings());
-  as_eigen(relative_rates_) = (as_eigen(plan_.rates) / unit_).cast<float>();
+  for (Index first = 0; first < n_masks(); first += masks_at_once) {
+    const Index size = std::min(masks_at_once, n_masks() - first);
+    for (Index detector = 0; detector < max_step_readings(); ++detector) {
+      const auto rates = as_eigen(plan_.rates).middleCols(detector * n_masks() + first, size);
+      FloatMatrix& block = relative_rates_.emplace_back(n_references(), masks_at_once);
+      as_eigen(block).leftCols(size) = (rates / unit_).cwiseMax(1e-20).cast<float>();
+    }
+  }
 }
 
 std::shared_ptr<const Decoder> SpectrumStepper::read(const Record& record) {
@@ -117,50 +124,21 @@ void SpectrumStepper::summarise(const Belief& belief) const {
   weights /= weights.sum();
 }
 
-// The rate of information about the class in a short exposure: Σ_c p_c λ_c log(λ_c / Σ_d p_d λ_d).
-void SpectrumStepper::add_information(const Weighing& weighing, Index first_reading,
-                                      std::span<float> information) const {
-  using Buffer = Eigen::Array<float, Eigen::Dynamic, 1, 0, masks_at_once, 1>;
-  const Index size = std::ssize(information);
-  const auto floor = float(plan_.instrument.dark / unit_ + 1e-12);
-  Buffer mixed = Buffer::Zero(size);
-  Buffer rates(size);
-  Buffer logs(size);
-  float total_weight = 0;
-  const auto add_entropy = [&](float weight) {
-    logs = rates;
-    log_in_place(std::span(logs.data(), size));
-    as_vector(information).array() += weight * rates * logs;
-  };
-  const double negligible = 1e-3 / double(n_outputs());
-  for (Index k = 0; k < n_references();) {
-    const int label = plan_.labels[k];
-    const auto weight = float(weighing.class_weights[label]);
-    if (weight >= negligible) rates.setConstant(floor);
-    for (; k < n_references() && plan_.labels[k] == label; ++k) {
-      if (weight < negligible || weighing.amounts[k] < 1e-12) continue;
-      rates += float(weighing.amounts[k]) *
-               as_vector(relative_rates_.row(k).subspan(first_reading, size)).array();
-    }
-    if (weight < negligible) continue;
-    mixed += weight * rates;
-    total_weight += weight;
-    add_entropy(weight);
-  }
-  rates = mixed / total_weight;
-  add_entropy(-total_weight);
-}
-
 SpectrumStepper::Choice SpectrumStepper::most_informative(const Belief& belief) const {
   const auto shown = Index(belief.shown_mask);
   Choice choice;
-  std::array<float, masks_at_once> buffer{};
-  for (Index first = 0; first < n_masks(); first += masks_at_once) {
-    const auto information = std::span(buffer).first(std::min(masks_at_once, n_masks() - first));
-    std::ranges::fill(information, 0);
-    for (Index reading = first; reading < n_readings(); reading += n_masks()) {
-      add_information(belief.weighing, reading, information);
+  Contenders contenders{.labels = plan_.labels,
+                        .amounts = belief.weighing.amounts,
+                        .class_weights = belief.weighing.class_weights,
+                        .negligible = 0.01 / double(n_outputs()),
+                        .dark = float(plan_.instrument.dark / unit_ + 1e-12)};
+  for (Index first = 0, block = 0; first < n_masks(); first += masks_at_once) {
+    std::array<float, masks_at_once> buffer{};
+    for (Index detector = 0; detector < max_step_readings(); ++detector) {
+      contenders.rates = relative_rates_[block++];
+      dispatch([&](auto isa) { add_information_rates(isa, contenders, buffer.data()); });
     }
+    const auto information = std::span(buffer).first(std::min(masks_at_once, n_masks() - first));
     const float greatest = as_vector(information).maxCoeff();
     if (unit_ * greatest > choice.information) {
       choice.mask = first + (std::ranges::find(information, greatest) - information.begin());

@@ -101,16 +101,14 @@ class SpectrumStepper final : public CascadeDecoder {
   Index n_terms() const { return n_references() * std::ssize(prior_); }
   Belief belief_in(std::span<double> state) const;
   void summarise(const Belief& belief) const;
-  void add_information(const Weighing& weighing, Index first_reading,
-                       std::span<float> information) const;
   Choice most_informative(const Belief& belief) const;
 
   AdaptivePlan plan_;
   std::vector<GammaPrior> prior_;
   std::vector<double> log_shares_;
-  /// The greatest rate, and the rates as fractions of it.
+  /// The greatest rate, and the rates as fractions of it, in blocks of masks for each detector.
   double unit_;
-  FloatMatrix relative_rates_;
+  std::vector<FloatMatrix> relative_rates_;
 };
 
 /// Runs `n_runs` samples, of each class in turn, and calls watch(run, label, state, step, cost)
