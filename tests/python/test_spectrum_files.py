@@ -38,6 +38,7 @@ EXPORTS = {
     + "Pixel;Wavelength;Raman Shift;Dark;Raw data #1;Dark Subtracted #1;\n0; ; ;7;7;0;\n"
     + with_commas(lines("{k};{nm};{x};7;{raw};{y};")),
     "units row": "Raman shift,Intensity\n(1/cm),(counts)\n" + lines('"{x}","{y}"\n'),
+    "remarks": "Raman shift,I,status\n-,-,-\n" + lines("{x},{y},checked"),
     "jcamp pairs": JCAMP + "##XYDATA=(XY..XY)\n" + lines("{x}, {y}") + "##END=\n",
     "jcamp packed": JCAMP + "##YFACTOR=0.25\n##XYDATA=(X++(Y..Y))\n"
     "400.5 6 8 9 36 162 44\n412.5 12-1 8 4 7 4\n##END=\n",
@@ -62,7 +63,7 @@ def test_one_table_holds_several(tmp_path, form):
     path = tmp_path / {"sheet": "t.xlsx", "arrays": "t.npz", "gzip": "t.csv.gz"}.get(form, "t.csv")
     {
         "columns": lambda: path.write_text("Run 7\n\n" + table.T.to_csv(sep=";", decimal=",")),
-        "rows": lambda: table.to_csv(path),
+        "rows": lambda: path.write_text(table.to_csv() + "Total" + ",9" * 12),
         "names last": lambda: table.assign(substance=names).to_csv(path, index=False),
         "sheet": lambda: table.T.to_excel(path),
         "arrays": lambda: np.savez(path, X=values, y=names, wavenumber=AXIS),
@@ -120,6 +121,9 @@ def test_resampling_follows_the_cumulative_counts(seed):
         (lines("{x},{y}") + "424.5\n", r"b\.csv: an intensity at 424.5 is missing"),
         (2 * lines("{x},{y}"), r"b\.csv must rise or fall throughout"),
         (EXPORTS["jcamp packed"].replace(" 4 7 4", ""), r"b\.csv: .*cut short"),
+        ("shift,p,q\n?4,1,2\n" + lines("{x},{y},{y}"), r"b\.csv: line 2: '\?4' is not a number"),
+        ("shift,p,q\n" + lines("{x},{y},"), r"b\.csv: an intensity at 400.5 is missing"),
+        ("name,1,2,x,4,5,6\np,1,1,1,1,1,1\n", r"b\.csv: line 1: 'x' in the axis"),
         ("nothing here\n", r"b\.csv: it holds no spectrum"),
         ("", r"b\.csv: it is empty"),
     ],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ _SIGNAL_HEADINGS = (
     "raw( data)?",
 )
 _OTHER_HEADINGS = r"dark|reference|%tr|absorbance|irradiance"
+_UNIT_CELL = r"[(\[].*|a\.?u\.?|counts?|cps|-|"
+_SUMMARIES = ("total", "sum", "mean", "average")
 _HEADING_END = r"\s*(#\s*\d+|[(\[].*)*"
 
 Rows = Sequence[tuple[int, list[str]]]
@@ -51,6 +54,8 @@ class Traces:
         if not np.isfinite(self.values).all():
             place = self.axis[np.flatnonzero(~np.isfinite(self.values).all(axis=0))[0]]
             raise ValueError(f"an intensity at {place:g} is missing or infinite")
+        if not all(self.names):
+            raise ValueError(f"spectrum {self.names.index('') + 1} has no name")
         counted = self.axis.min() in (0, 1) and (np.abs(np.diff(self.axis)) == 1).all()
         self.unit = self.unit or ("pixel" if counted else "")
 
@@ -75,7 +80,13 @@ def traces_in(
     for start, (_, heading) in enumerate(wide[:3]):
         if _heads_spectra_in_rows(heading, wide[start + 1 :], labels, decimal):
             return _row_traces(wide[start:], labels, decimal)
+        if len(heading) == width and _names_an_axis(heading):
+            break
     return _column_traces(rows, decimal)
+
+
+def _names_an_axis(row: list[str]) -> bool:
+    return any(map(unit_named, row)) and not any(map(cells.is_number, row))
 
 
 def _mostly_numbers(row: list[str]) -> bool:
@@ -102,6 +113,10 @@ def _numbers(rows: Rows, columns: Sequence[int], decimal: str) -> NDArray[np.flo
     values = np.empty((len(rows), len(columns)))
     for index, (line, row) in enumerate(rows):
         chosen = [row[j] if j < len(row) else "" for j in columns]
+        if decimal == ".":
+            with contextlib.suppress(ValueError):  # ten times as fast, for plain numbers
+                values[index] = list(map(float, chosen))
+                continue
         numbers = [cells.number(cell, decimal) for cell in chosen]
         if None in numbers:
             raise ValueError(
@@ -112,10 +127,13 @@ def _numbers(rows: Rows, columns: Sequence[int], decimal: str) -> NDArray[np.flo
 
 
 def _row_traces(rows: Rows, labels: str | None, decimal: str) -> Traces:
+    rows = [(n, row) for n, row in rows if row[0].strip(" :").lower() not in _SUMMARIES]
     heading = [cells.text(cell) for cell in rows[0][1]]
     bins = [j for j, cell in enumerate(heading) if cells.is_number(cell)]
     others = [j for j in range(max(len(row) for _, row in rows)) if j not in set(bins)]
     heading += [""] * len(others)
+    if amid := [heading[j] for j in others if bins[0] < j < bins[-1]]:
+        raise ValueError(f"line {rows[0][0]}: {amid[0]!r} in the axis is not a number")
     columns = {j: [cells.text("".join(row[j : j + 1])) for _, row in rows[1:]] for j in others}
     worded = [j for j in others if not all(map(cells.is_number, columns[j]))] or others
     if labels:
@@ -134,43 +152,52 @@ def _column_traces(rows: Rows, decimal: str) -> Traces:
     first = next((k for k in numbered if len(rows[k][1]) > 1), None)
     if first is None:
         raise ValueError("it holds no spectrum: an axis and intensities, in two columns or more")
-    body = [(line, row) for line, row in rows[first : numbered[-1] + 1] if row[0][:1] != "#"]
-    width = max(len(row) for _, row in body)
+    width = max(len(row) for _, row in rows[first : numbered[-1] + 1])
     above = [row for _, row in rows[:first]]
-    headings = _headings(above, width)
+    headings, below = _headings(above, width)
+    # A row between the headings and the numbers holds units, or is data with a damaged axis.
+    if below and all(map(cells.is_number, below[1:])):
+        first -= 1
+    body = [(line, row) for line, row in rows[first : numbered[-1] + 1] if row[0][:2] != "# "]
     axes = [
         next((j for j, title in enumerate(headings) if re.search(words, title.lower())), None)
         for words, _ in _AXIS_HEADINGS
     ]
     axis = next((j for j in axes if j is not None), 0)
-    signals = [j for j in range(width) if j != axis and not unit_named(headings[j])]
+    signals = [
+        j
+        for j, heading in enumerate(headings)
+        if j != axis and not unit_named(heading) and not _holds_remarks(body, j)
+    ]
     signals, names = _signal_columns(signals, headings)
     values = _numbers(body, [axis, *signals], decimal)
     # Detectors have pixels at their ends that the calibration does not reach.
     calibrated = np.flatnonzero(~np.isnan(values[:, 0]))
     values = values[calibrated.min(initial=len(values)) : calibrated.max(initial=0) + 1]
     stated = [" ".join(row) for row in above if re.match(r"#*(axisunit|x.?units?)", row[0].lower())]
-    unit = unit_named(" ".join([headings[axis], *stated]))
+    unit = unit_named(" ".join([headings[axis], *below[axis : axis + 1], *stated]))
     return Traces(values[:, 0], values[:, 1:].T, names, unit)
 
 
-def _headings(above: list[list[str]], width: int) -> list[str]:
-    """The row of column names, if one lies just above the numbers, with any row of units."""
+def _holds_remarks(body: Rows, column: int) -> bool:
+    entries = [row[column] for _, row in body if "".join(row[column : column + 1]).strip()]
+    return bool(entries) and not any(map(cells.is_number, entries))
+
+
+def _headings(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
+    """The column names, if they lie just above the numbers, and any row in between."""
     found: list[list[str]] = []
     for row in above[:-3:-1]:
         row = row if len(row) == width else [cell for cell in row if cell.strip("# ")]
         setting = any(cell.rstrip().endswith(("=", ":")) or cell[:2] == "##" for cell in row)
-        if len(row) != width or setting:
+        if setting or len(row) < width or (len(row) > width and not _names_an_axis(row)):
             break
         found.append([cells.text(cell.lstrip("# ")) for cell in row])
-    if not found:
-        return [""] * width
-    units_only = all(
-        re.fullmatch(r"[(\[].*|a\.?u\.?|counts?|", cell.lower()) for cell in found[0][1:]
-    )
-    if len(found) == 2 and units_only:
-        return [f"{found[1][0]} {found[0][0]}", *found[1][1:]]
-    return found[0]
+    if len(found) == 2 and not any(map(cells.is_number, found[1])):
+        units = all(re.fullmatch(_UNIT_CELL, cell.lower()) for cell in found[0][1:])
+        if units or (_names_an_axis(found[1]) and not unit_named(found[0][0])):
+            return found[1], found[0]
+    return found[0] if found else [""] * width, []
 
 
 def _signal_columns(columns: list[int], headings: list[str]) -> tuple[list[int], list[str]]:
