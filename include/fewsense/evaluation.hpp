@@ -78,7 +78,7 @@ struct Assessment {
   std::optional<Scores> random;
   std::optional<Scores> everything;
   std::optional<Scores> existing;
-  /// Why a baseline is missing, or how it differs.
+  /// That the design may be no better than a guess; why a baseline is missing, or how it differs.
   std::vector<std::string> remarks;
 
   std::string to_json() const;

@@ -26,7 +26,11 @@ def figure_text(name: str, value: float) -> str:
     """A figure as people read it: shares as percentages."""
     if name in _SHARES:
         return f"{value:.2%}" if 0.999 < value < 1 else f"{value:.1%}"
-    return f"{value:.3f}" if name == "log_likelihood" else f"{value:,.{3 + (value >= 999)}g}"
+    return (
+        f"{value:.3f}"
+        if name == "log_likelihood"
+        else f"{value:{',.0f' if value >= 99.95 else '#.3g'}}"
+    )
 
 
 def estimate_text(name: str, estimate: "Result") -> str:

@@ -1,8 +1,31 @@
+#include <algorithm>
+
 #include "assessment/study.hpp"
 #include "core/examples.hpp"
 #include "core/require.hpp"
 
 namespace fewsense {
+namespace {
+
+/// Says so if the scores could be those of not measuring at all.
+void remark_on_guessing(const Scores& scores, const Examples& examples,
+                        std::vector<std::string>& remarks) {
+  if (scores.name == "relative_error" && !(scores.high < 1)) {
+    remarks.emplace_back("these data do not show that the design is better than not measuring");
+  }
+  if (scores.name != "accuracy") return;
+  const std::vector<Index> sizes = class_sizes(examples);
+  const double guessed = scores.simulated
+                             ? 1.0 / double(sizes.size())
+                             : double(std::ranges::max(sizes)) / double(examples.rows.rows());
+  const Estimate& balanced = scores.figures.at("balanced_accuracy");
+  if (scores.low <= guessed &&
+      balanced.low <= 1.0 / double(std::ranges::count_if(sizes, std::identity()))) {
+    remarks.emplace_back("these data do not show that the design is better than guessing");
+  }
+}
+
+}  // namespace
 
 Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOptions& options,
                   const Context& context) {
@@ -15,6 +38,7 @@ Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOp
   Assessment assessment{.basis = study.basis(designed),
                         .simulated = study.simulated(),
                         .designed = study.scores(designed)};
+  remark_on_guessing(assessment.designed, examples, assessment.remarks);
   if (options.existing) {
     require(refusal_of(existing).empty(), "the existing design: ", refusal_of(existing));
     assessment.existing = study.scores(existing);

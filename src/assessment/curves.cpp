@@ -109,7 +109,7 @@ class CurveTracer {
     study_.run();
     for (const auto& [series, x, entry] : planned) {
       const std::string name =
-          refusal_of(entry).empty() ? concat("'", series, "'") : concat("'", series, "' at ", x);
+          concat("the ", series, " series", refusal_of(entry).empty() ? "" : concat(" at ", x));
       require(series != "existing" || refusal_of(entry).empty(),
               "the existing design: ", refusal_of(entry));
       if (const auto scores = study_.baseline(entry, name, curve.remarks)) {

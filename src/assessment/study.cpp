@@ -113,15 +113,18 @@ Scores Study::scores(const Entry& entry, const Choice& choice) const {
 
 std::optional<Scores> Study::baseline(const Entry& entry, std::string_view name,
                                       std::vector<std::string>& remarks) const {
-  const auto remark = [&](const std::string& text) {
-    if (std::ranges::find(remarks, text) == remarks.end()) remarks.push_back(text);
+  // One cause often refuses several contenders.
+  const auto remark = [&](const std::string& text, const std::string& cause) {
+    const auto has_cause = [&](const std::string& earlier) { return earlier.ends_with(cause); };
+    if (std::ranges::none_of(remarks, has_cause)) remarks.push_back(text);
   };
   if (const std::string refusal = refusal_of(entry); !refusal.empty()) {
-    remark(concat(name, " could not be scored: ", refusal));
+    remark(concat(name, " could not be scored: ", refusal), refusal);
     return std::nullopt;
   }
   if (std::ranges::any_of(entry, &JobResult::attempt)) {
-    remark(concat(name, " does not keep the limits"));
+    const std::string text = concat(name, " does not keep the limits");
+    remark(text, text);
   }
   return scores(entry);
 }

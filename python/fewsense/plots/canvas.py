@@ -67,13 +67,13 @@ class Places:
         self.points = layout.points[:2] if len(layout.points) >= 2 else ()
         self.grid = grid[-2:] if len(grid) >= 2 and not self.points else ()
         self.is_flat = bool(self.points or self.grid)
+        self.is_image = bool(self.grid) and not layout.axes
         # Colours and layers are drawn on top of one another.
         self.cells = np.arange(n_columns) // (3 if layout.is_colour else 1)
         if self.grid:
             self.cells %= self.grid[0] * self.grid[1]
             counted = [Axis(name, list(range(n))) for name, n in zip("yx", self.grid, strict=True)]
             self.axes = layout.axes[-2:][::-1] or counted[::-1]
-            self.is_image = not layout.axes
         elif self.points:
             self.axes = sorted(self.points, key=lambda axis: axis.units == "degrees_north")
         else:
@@ -92,7 +92,10 @@ class Places:
         return self.x[across], self.y[rows]
 
     def canvas(self, width: float = WIDE, rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
-        height = min(max(width / columns * self.aspect, 1.3), 4.6 / rows**0.5) + 0.4
+        height = (
+            min(max(width / columns * self.aspect, 1.3), (4.6 if width > HALF else 2.8) / rows**0.5)
+            + 0.4
+        )
         figure, panels = canvas(width, height * rows, nrows=rows, ncols=columns, squeeze=False)
         return figure, panels.ravel()
 
@@ -111,12 +114,12 @@ class Places:
             cells = (sums / np.where(counts > 0, counts, np.nan)).reshape(self.grid)
             drawn = axes.pcolormesh(self.x, self.y, cells, rasterized=True, **colours)
             axes.yaxis.set_inverted(self.is_image)
-        axes.set(aspect="equal" if 0.1 < self.aspect < 10 else "auto", facecolor="#e6e2d8")
+        axes.set(aspect="equal" if 0.1 < self.aspect < 10 else "auto", facecolor="#d5d0c4")
         axes.grid(False)
         if not labelled:
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set_visible(False)
-        elif self.grid and self.is_image:
+        elif self.is_image:
             axes.set(xlabel="column", ylabel="row")
         else:
             axes.set(xlabel=self.x_title, ylabel=_title(self.axes[1]))

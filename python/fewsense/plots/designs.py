@@ -8,7 +8,6 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fewsense import _core, _native
@@ -16,6 +15,7 @@ from fewsense.evaluation import design_of
 from fewsense.io.layout import column_labels
 from fewsense.plots.canvas import (
     BLUE,
+    HALF,
     INK,
     ORANGE,
     WIDE,
@@ -28,26 +28,30 @@ from fewsense.plots.canvas import (
 )
 from fewsense.results import Curve, Result
 
-_HALO = [withStroke(linewidth=2.5, foreground="white")]
-_MOST_NAMED = 30
-
 
 def _class_colours(count: int) -> Any:
     colours = matplotlib.colormaps["tab10" if count <= 10 else "tab20"]
     return colours(np.arange(count) % colours.N)
 
 
-def _draw_sensors(design: _core.Design, places: Places, X: Any) -> Figure:
-    sensors = design.measurements.sensors
+def _mark_columns(
+    design: _core.Design, places: Places, X: Any, columns: Any, sizes: Any, width: float
+) -> tuple[Figure, Any]:
     mean = design.details.get("mean", np.zeros((1, design.measurements.n_columns)))[0]
-    if X is not None:
+    if X is not None and "mean" not in design.details:
         mean = np.asarray(X.mean(0), float).ravel()
-    figure, (axes,) = places.canvas()
-    places.paint(axes, mean, cmap="gray" if np.ptp(np.nan_to_num(mean)) else "gray_r")
-    x, y = places.of(sensors) if places.is_flat else (places.x[sensors], mean[sensors])
-    axes.scatter(x, y, 42, ORANGE, edgecolors="white", zorder=3, clip_on=False)
-    for rank, place in enumerate(zip(x[:_MOST_NAMED], y, strict=False), 1):
-        axes.annotate(str(rank), place, (4, 4), textcoords="offset points", path_effects=_HALO)
+    figure, (axes,) = places.canvas(width)
+    is_photograph = places.is_image and np.ptp(np.nan_to_num(mean)) > 0
+    places.paint(axes, mean, cmap="gray" if is_photograph else "Blues")
+    x, y = places.of(columns) if places.is_flat else (places.x[columns], mean[columns])
+    return figure, axes.scatter(x, y, sizes, ORANGE, edgecolors="white", zorder=3, clip_on=False)
+
+
+def _draw_sensors(design: _core.Design, places: Places, X: Any) -> Figure:
+    figure, marks = _mark_columns(design, places, X, design.measurements.sensors, 42, WIDE)
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
+    for rank, place in enumerate(marks.get_offsets()[:30], 1):
+        marks.axes.annotate(str(rank), place, (5, 5), textcoords="offset points", size=8, bbox=box)
     return figure
 
 
@@ -128,31 +132,23 @@ def gains(model: Any) -> Figure:
     return figure
 
 
-def _named_values(design: _core.Design, values: Any, label: str) -> Figure:
+def greatest_columns(design: _core.Design, values: Any, label: str) -> Figure:
+    """Bars for the columns whose values are greatest."""
     top = np.argsort(-np.nan_to_num(values), kind="stable")[: min(20, np.count_nonzero(values))]
     return ranked_bars(column_labels(design, top), values[top], label)
 
 
-def column_values(
-    design: _core.Design, values: Any, label: str, shape: tuple[int, ...], **colours: Any
-) -> Figure:
-    """A value for each column: in its place, or else for the columns where it is greatest."""
-    places = Places(design, shape)
-    if not places.is_ordered:
-        return _named_values(design, values, label)
-    figure, (axes,) = places.canvas(WIDE if places.aspect < 0.7 else 4.3)
-    if drawn := places.paint(axes, values, **colours):
-        figure.colorbar(drawn, label=label, shrink=0.8).outline.set_visible(False)
-    else:
-        axes.set_ylabel(label)
-    return figure
-
-
 @styled
-def chosen(model: Any, resamples: Curve, *, shape: tuple[int, ...] = ()) -> Figure:
+def chosen(model: Any, resamples: Curve, X: Any = None, *, shape: tuple[int, ...] = ()) -> Figure:
     """How often each column was chosen, from `curve(..., against="resamples")`."""
-    label = "share of the designs that chose it"
-    return column_values(design_of(model), resamples.chosen, label, shape, cmap="Blues", vmax=1)
+    design, shares = design_of(model), resamples.chosen
+    places, columns = Places(design, shape), np.flatnonzero(shares)
+    if not places.is_flat:
+        return greatest_columns(design, shares, "share of the designs that chose it")
+    width = WIDE if places.aspect < 0.7 else HALF
+    figure, marks = _mark_columns(design, places, X, columns, 120 * shares[columns], width)
+    marks.axes.set_title("the area of a dot is how often it was chosen")
+    return figure
 
 
 @styled
@@ -176,8 +172,10 @@ def singular_values(explanation: Result) -> Figure:
     """How quickly the modes lose importance, from `evaluation.explain`."""
     figure, (left, right) = canvas(WIDE, 2.6, ncols=2)
     numbers = np.arange(1, len(explanation.explained) + 1)
-    left.semilogy(numbers, explanation.singular_values, "o-", color=BLUE)
-    left.set(xlabel="mode", ylabel="singular value")
+    values = explanation.singular_values
+    left.plot(numbers, values, "o-", color=BLUE)
+    scale = {"yscale": "log"} if values[0] > 30 * values[-1] else {"ylim": (0, None)}
+    left.set(xlabel="mode", ylabel="singular value", **scale)
     right.plot(numbers, explanation.explained, "o-", color=BLUE, clip_on=False)
     right.set(xlabel="modes", ylabel="variance explained", ylim=(0, 1))
     right.yaxis.set_major_formatter(PercentFormatter(1))

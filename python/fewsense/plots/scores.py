@@ -16,12 +16,13 @@ from fewsense.plots.canvas import (
     INK,
     ORANGE,
     WIDE,
+    Places,
     canvas,
     literals,
     ranked_bars,
     styled,
 )
-from fewsense.plots.designs import column_values
+from fewsense.plots.designs import greatest_columns
 from fewsense.results import SCORE_NAMES, SERIES, Curve, Scores
 
 _X_TITLES = {
@@ -46,12 +47,14 @@ def curve(traced: Curve) -> Figure:
         style: dict[str, Any] = {"color": COLOURS[key], "label": SERIES[key]}
         if key == "everything" and traced.against == "measurements":
             axes.axhline(value[0], linestyle="--", **style)
-            axes.axhspan(low[0], high[0], color=COLOURS[key], alpha=0.08, lw=0)
+            axes.axhspan(low[0], high[0], color=COLOURS[key], alpha=0.05, lw=0)
         elif len(x) == 1 or traced.against in ("failure", "resamples"):
             axes.errorbar(x, value, (value - low, high - value), fmt="o", elinewidth=0.8, **style)
         else:
             axes.plot(x, value, "o-", zorder=3 if key == "designed" else 2, **style)
-            axes.fill_between(x, low, high, color=COLOURS[key], alpha=0.14, lw=0)
+            axes.fill_between(
+                x, low, high, color=COLOURS[key], alpha=0.18 if key == "designed" else 0.08, lw=0
+            )
     if traced.target is not None:
         axes.axhline(traced.target, color=INK, linestyle=":", linewidth=1, label="target")
     if traced.smallest is not None:
@@ -68,17 +71,16 @@ def curve(traced: Curve) -> Figure:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if traced.score == "relative_error":
-        # A baseline can fail by orders of magnitude, and would flatten the rest.
-        worst = max((point.value for point in traced.series.get("designed", ())), default=1)
-        axes.set_ylim(0, min(axes.get_ylim()[1], max(1.2, 4 * worst)))
+    values = [point.value for points in traced.series.values() for point in points]
+    if traced.score == "relative_error" and values and 0 < 10 * min(values) < max(values):
+        axes.set_yscale("log")
     axes.set_xlabel(_X_TITLES.get(traced.against, traced.against))
     better = "lower" if traced.score == "relative_error" else "higher"
     axes.set_ylabel(f"{SCORE_NAMES[traced.score]} ({better} is better)")
     if traced.score == "accuracy":
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if is_size:
-        figure.legend(loc="outside upper center", ncols=6)
+        figure.legend(loc="outside upper center", ncols=3 if len(traced.series) > 4 else 5)
     return figure
 
 
@@ -125,7 +127,15 @@ def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure
     """The error of each target or amount, or its map over a field."""
     design, values, label = design_of(model), scores.output_errors, "root mean squared error"
     if design.question == _core.Question.field:
-        return column_values(design, values, label, shape, cmap="magma_r", vmin=0)
+        places = Places(design, shape)
+        if not places.is_ordered:
+            return greatest_columns(design, values, label)
+        figure, (axes,) = places.canvas()
+        if drawn := places.paint(axes, values, cmap="magma_r", vmin=0):
+            figure.colorbar(drawn, axes.inset_axes((1.02, 0, 0.025, 1)), label=label)
+        else:
+            axes.set_ylabel(label)
+        return figure
     names = design.output_names or [f"output {index}" for index in range(len(values))]
     return ranked_bars(names[:40], values[:40], label)
 

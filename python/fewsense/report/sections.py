@@ -63,7 +63,7 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
     if scores.calibration.size:
         caption = "Points on the line can be taken at their word. Larger ones hold more samples."
         yield picture(plots.calibration(scores), "The stated probabilities", caption)
-    if scores.output_errors.size:
+    if scores.output_errors.size > 1:
         yield picture(plots.errors(design, scores), "Where the error is", "In the data's units.")
     figures = [
         (meaning, estimate_text(name, scores.figures[name]))
@@ -74,11 +74,11 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
         yield table(["Other figures", "With 95% intervals"], figures)
 
 
-def _curves(design: _core.Design, curves: list[Curve]) -> Iterator[Markup]:
+def _curves(design: _core.Design, curves: list[Curve], X: Any) -> Iterator[Markup]:
     for curve in curves:
         if curve.against == "resamples":
             caption = "Designs from different rows may swap columns that say the same thing."
-            yield picture(plots.chosen(design, curve), "How stable the choice is", caption)
+            yield picture(plots.chosen(design, curve, X), "How stable the choice is", caption)
         elif len(curve.series.get("designed", ())) > 1 or curve.against == "measurements":
             title, caption = _CURVE_CAPTIONS[curve.against]
             fixed = " These are fixed designs, which never stop early." * _core.is_cascade(design)
@@ -143,8 +143,8 @@ def report_html(
         tag("header", tag("p", title, kind="subject"), *opening),
         section("What to measure", _what_to_measure(design, X, y)),
         section("How well it works", _how_well(design, assessment) if assessment else ()),
-        section("How much is needed", _curves(design, curves[:n_sizes])),
-        section("What could change the result", _curves(design, curves[n_sizes:])),
+        section("How much is needed", _curves(design, curves[:n_sizes], X)),
+        section("What could change the result", _curves(design, curves[n_sizes:], X)),
         section("Why it works", _why(design, explanation) if explanation else ()),
         *summary.settings(design),
     ]

@@ -16,8 +16,8 @@ from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_
 _Kind = _native.Kind
 _PURPOSES = {
     "label": "tell {} classes apart",
-    "targets": "predict {} from its readings",
-    "field": "recover all {} columns",
+    "targets": "predict {}",
+    "field": "recover all the rest",
     "topics": "find the amounts of {} topics",
     "amounts": "find the amounts of {} substances",
 }
@@ -31,19 +31,19 @@ _MEANINGS = {
 
 def _headline(design: _core.Design) -> str:
     parts = design.measurements
-    count, columns = f"{parts.count:,}", f"{parts.n_columns:,}"
     if _core.is_cascade(design):
         found = _core.cascade_summary(design)
         return (
             f"Measure until sure, at a mean cost of {found.mean_cost:.3g}, not {found.fixed_cost:g}"
         )
+    places = Places(design)
+    noun = "spectral bins" if parts.shares else "places" if places.is_flat else "columns"
+    whole = f"{parts.n_columns:,} {'pixels' if places.is_image else noun}"
     if parts.kind == _Kind.all_columns:
-        return f"Measure all {columns} columns"
+        return f"Measure all {whole}"
     if parts.kind == _Kind.sensors:
-        return f"Measure {count} of the {columns} columns"
-    kind = "mask" if parts.kind == _Kind.masks else "projection"
-    whole = "spectral bins" if parts.shares else "columns"
-    return f"Use {count} {kind}{'s' * (parts.count > 1)} in place of {columns} {whole}"
+        return f"Measure {parts.count:,} of the {whole}"
+    return f"Use {parts.count:,} {parts.kind.name[: None if parts.count > 1 else -1]} in place of {whole}"
 
 
 def recommendation(
@@ -69,11 +69,6 @@ def recommendation(
         how = " The design was made again without them." * ("held-out" in assessment.basis)
         basis = f"Scored on {assessment.basis}.{how} Ranges are 95% intervals. {_MEANINGS[name]}"
         yield tag("p", basis, kind="small")
-        better = 1 if name != "relative_error" else -1
-        chance = assessment.random
-        if chance and better * ours.value <= better * (chance.high if better > 0 else chance.low):
-            doubt = "These data do not show that the design is better than a random one."
-            yield tag("p", doubt, kind="warning")
     for warning in [*design.warnings, *(assessment.remarks if assessment else ())]:
         yield tag("p", warning[:1].upper(), warning[1:], ".", kind="warning")
 
@@ -94,7 +89,7 @@ def _cards(assessment: Assessment) -> Iterator[Markup]:
 def _bands(mask: Any, axis: Any) -> str:
     edges = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2)
     widest_first = edges[np.argsort(edges[:, 0] - edges[:, 1], kind="stable")]
-    return listed((f"{axis[start]:.5g}–{axis[end - 1]:.5g}" for start, end in widest_first), 6)
+    return listed((f"{axis[start]:.4g}–{axis[end - 1]:.4g}" for start, end in widest_first), 6)
 
 
 def measurement_table(design: _core.Design, X: Any) -> Iterator[Markup]:
