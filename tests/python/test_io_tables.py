@@ -43,6 +43,7 @@ SPELLINGS = {
     "units": CLEAN.replace("kind\n", "kind\nl/s,K,K,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "note below": CLEAN + "\nSource: our survey\n",
+    "comment": CLEAN.replace("dog\n", "dog\n# a, b, c, d\n"),
     "total": CLEAN + "Total,1220,8,\n",
     "repeated header": CLEAN.replace("dog\n", "dog\ndébit,b,c,kind\n"),
     "missing spelled out": CLEAN.replace(",,", ",NA,"),
@@ -84,6 +85,30 @@ def test_gzip_and_other_encodings(saved):
 def test_refusals_name_the_file_and_cause(saved, content, cause):
     with pytest.raises(ValueError, match=rf"table\.csv: .*{cause}"):
         read(saved(content))
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_wide_tables(tmp_path, gap):
+    values = np.random.default_rng(0).normal(size=(4, 600))
+    values[2, 300] = np.nan if gap else 0
+    frame = pd.DataFrame(values, ["a", "b, c", "d", "e"]).add_prefix("g")
+    frame.assign(note="x", kind=["NA", "1", "2", "1"]).to_csv(tmp_path / "t.csv")
+    data = read(tmp_path / "t.csv", LABELLED)
+    np.testing.assert_allclose(data.values, values)
+    assert (data.variables[data.identifier][1], data.variables["kind"][0]) == ("b, c", "NA")
+
+
+@pytest.mark.parametrize("title", ["", "Title\n"])
+def test_labels_that_look_like_missing_values(saved, title):
+    data = read(saved(title + "a,b,kind\n1,NA,None\n2,4,NA\n3,5,Mild\n"), LABELLED)
+    assert as_labels(data.variables["kind"], "kind").tolist() == ["None", "NA", "Mild"]
+    with pytest.raises(ValueError, match="has 2 cells"):
+        read(saved(title + "a,b,kind\n1,2,x\n3,4,y\n5,6\n"), LABELLED)
+
+
+def test_a_total_is_not_a_sample(saved):
+    data = read(saved("site,a,b\nx,1,2\ny,3,5\nTotal,4,7\n"))
+    assert (data.values.tolist(), data.remarks[0]) == ([[1, 2], [3, 5]], "not read as data: line 4")
 
 
 def test_decimal_commas_that_begin_late(saved):

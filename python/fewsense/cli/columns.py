@@ -14,7 +14,7 @@ import numpy as np
 from fewsense.cli.options import split
 from fewsense.io import Dataset, ReadOptions, cells, read
 from fewsense.io.dataset import blamed_on, find, folded, listed, read_lines, suffix
-from fewsense.io.tables import TABLES, load_table
+from fewsense.io.tables import TABLES, Table
 from fewsense.io.variables import as_numbers
 
 _HEADERS = ("name", "column", "sensor", "gene", "word")
@@ -109,7 +109,7 @@ class Columns:
         )
         with blamed_on(file):
             pairs = (
-                load_table(Path(file), ReadOptions(encoding=plain.encoding, header=True))
+                Table(Path(file), ReadOptions(encoding=plain.encoding, header=True))
                 if suffix(Path(file)) in TABLES
                 else None
             )

@@ -35,6 +35,7 @@ _GROUPED = {
 }
 _PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}", "-  '")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SAMPLED = 100  # columns at each end of a wide table
 _SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
 
 
@@ -87,7 +88,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
 
 def text(cell: str) -> str:
     """A name or label, without padding or the apostrophe that keeps it from being a formula."""
-    cell = unicodedata.normalize("NFC", cell.strip().lstrip("\ufeff"))
+    cell = unicodedata.normalize("NFC", " ".join(cell.lstrip("\ufeff").split()))
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
@@ -131,7 +132,8 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     """Among a table's first rows, the index of the header, if any, and of the first row of data."""
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     full = [row for row in rows if len(row) == width][-10:]
-    numeric = [j for j in range(width) if 2 * sum(is_number(row[j]) for row in full) >= len(full)]
+    sampled = [j for j in range(width) if min(j, width - j) < _SAMPLED]
+    numeric = [j for j in sampled if 2 * sum(is_number(row[j]) for row in full) >= len(full)]
 
     def share_of_numbers(row: list[str]) -> float:
         return sum(is_number(row[j]) for j in numeric if j < len(row)) / len(numeric)
@@ -164,6 +166,6 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
 def _is_axis(row: list[str]) -> bool:
     if len(row) > 2 and row == ["", *map(str, range(len(row) - 1))]:  # as pandas writes an array
         return True
-    values = [value for value in map(_either, row[:200]) if value is not None]
+    values = [value for value in map(_either, row[:_SAMPLED]) if value is not None]
     steps = {(b > a) - (b < a) for a, b in pairwise(values)}
     return len(values) >= _SHORTEST_AXIS and steps in ({1}, {-1})

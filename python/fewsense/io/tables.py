@@ -9,7 +9,8 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewsense.io import cells
+from fewsense.io import cells, dataset
 from fewsense.io.dataset import (
     Dataset,
     ReadOptions,
@@ -40,19 +41,57 @@ _BOOKKEEPING = re.compile(
 )
 _SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*(\t|$)", re.IGNORECASE)
 _SHORTEST_COUNTER = 8
+_WIDE = 500  # columns, from which NumPy parses faster than pandas
 
 
-@dataclass
 class Table:
-    """The cells under a header, before any column is taken for a measurement."""
+    """The cells under a header, past any title, comments and empty rows, in a file or a workbook.
 
-    names: list[str]
-    has_header: bool
-    lines: list[int]  # the line of the file that each row came from
-    body: bytes  # the rows, with tabs between cells
-    decimal: str | None
-    separator: str
-    remarks: list[str]
+    Only the first lines are read until `body` is asked for.
+    """
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self.encoding, self.separator = path, options.encoding, "\t"
+        workbook = suffix(path) in (".xlsx", ".xlsm")
+        records = sheet_records(path, options.variable) if workbook else self._text_records()
+        head = list(islice(records, _HEAD))
+        if not head:
+            raise ValueError("it is empty")
+        rows = [record.split("\t") for _, record in head]
+        known = {folded(name) for name in options.reserved + options.keep if not name.isdigit()}
+        header: int | None
+        header, start = cells.find_header(rows, known)
+        if options.header is False and header is not None:
+            start, header = header, None
+        elif options.header and header is None:
+            header, start = start, start + 1
+        if start == len(rows):
+            raise ValueError("it has a header and no rows of numbers")
+        self.has_header, self.first = header is not None, rows[start]
+        self.names = _column_names(None if header is None else rows[header], rows[start:])
+        self.skipped = [line for index, (line, _) in enumerate(head[:start]) if index != header]
+        sample = islice(chain.from_iterable(rows[start:]), 2000)
+        self.decimal = options.decimal or cells.decimal_mark(sample, self.separator)
+        #: Whether the file may need no tidying, so that pandas can read it as it is.
+        self.looks_tidy = (
+            suffix(path) == path.suffix.lower()
+            and not workbook
+            and head[start][0] == 1 + self.has_header
+        )
+        self._header = None if header is None else head[header][1]
+        self._records = chain(head[start:], records)
+
+    def _text_records(self) -> Iterator[tuple[int, str]]:
+        with open_file(self.path, self.encoding) as stream:
+            lines = lines_of(stream)
+            head = list(islice(lines, _HEAD))
+            self.separator = cells.find_separator(head, suffix(self.path) not in TABLES)
+            yield from cells.records(chain(head, lines), self.separator)
+
+    @cached_property
+    def body(self) -> tuple[list[int], bytes]:
+        """The line that each row came from, and the rows with tabs between their cells."""
+        return _body(self._records, len(self.names), self._header, self.skipped)
 
     def holds(self, name: str) -> bool:
         """Whether `name` could mean one of the columns."""
@@ -78,20 +117,9 @@ class Table:
 
     def text_columns(self) -> dict[str, NDArray[np.str_]]:
         """Every column, as `respelled` text."""
-        rows = (row.split("\t") for row in self.body.decode().split("\n")[:-1])
+        rows = (row.split("\t") for row in self.body[1].decode().split("\n")[:-1])
         columns = (list(map(cells.text, column)) for column in zip(*rows, strict=True))
         return dict(zip(self.names, map(self.respelled, columns), strict=True))
-
-
-def load_table(path: Path, options: ReadOptions) -> Table:
-    """Finds the table in a text file or a workbook, past any title, comments and empty rows."""
-    if suffix(path) in (".xlsx", ".xlsm"):
-        return _gather(sheet_records(path, options.variable), "\t", options)
-    with open_file(path, options.encoding) as stream:
-        lines = lines_of(stream)
-        head = list(islice(lines, _HEAD))
-        separator = cells.find_separator(head, spaces=suffix(path) not in (".csv", ".tsv"))
-        return _gather(cells.records(chain(head, lines), separator), separator, options)
 
 
 def sheet_records(path: Path, sheet: str | None) -> Iterator[tuple[int, str]]:
@@ -115,30 +143,6 @@ def sheet_records(path: Path, sheet: str | None) -> Iterator[tuple[int, str]]:
 
 def _has_number(row: Iterable[object]) -> bool:
     return any(cells.is_number(str(cell)) for cell in row)
-
-
-def _gather(records: Iterator[tuple[int, str]], separator: str, options: ReadOptions) -> Table:
-    head = list(islice(records, _HEAD))
-    if not head:
-        raise ValueError("it is empty")
-    rows = [record.split("\t") for _, record in head]
-    known = {folded(name) for name in options.reserved + options.keep if not name.isdigit()}
-    header: int | None
-    header, start = cells.find_header(rows, known)
-    if options.header is False and header is not None:
-        start, header = header, None
-    elif options.header and header is None:
-        header, start = start, start + 1
-    if start == len(rows):
-        raise ValueError("it has a header and no rows of numbers")
-    names = _column_names(None if header is None else rows[header], rows[start:])
-    skipped = [line for index, (line, _) in enumerate(head[:start]) if index != header]
-    repeated_header = None if header is None else head[header][1]
-    lines, body = _body(chain(head[start:], records), len(names), repeated_header, skipped)
-    sample = islice(chain.from_iterable(rows[start:]), 20_000)
-    decimal = options.decimal or cells.decimal_mark(sample, separator)
-    remarks = [f"not read as data: line {listed(skipped)}"] if skipped else []
-    return Table(names, header is not None, lines, body, decimal, separator, remarks)
 
 
 def _column_names(header: list[str] | None, rows: list[list[str]]) -> list[str]:
@@ -200,7 +204,7 @@ def _body(
 
 def read_table(path: Path, options: ReadOptions) -> Dataset:
     """The columns of numbers in a table. Text, dates and identifiers become variables."""
-    table = load_table(path, options)
+    table = Table(path, options)
     names = table.names
     ignored = {table.find(name) for name in options.ignore}
     aliases = {name: table.find(name) for name in options.reserved if table.holds(name)}
@@ -209,63 +213,97 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
     free = {j for j, name in enumerate(names) if j not in named and folded(name) not in keep}
     aside = {j: "identifier or date" for j in free if _BOOKKEEPING.fullmatch(names[j])}
 
-    values, texts = _parse(table, as_text=named | aside.keys())
+    frame, texts = _parse(table, as_text=named | aside.keys())
     if table.decimal is None:
         unread = chain.from_iterable(set(texts[j]) for j in texts.keys() - named)
         table.decimal = cells.decimal_mark(unread, table.separator) or "."
     for j in sorted(texts.keys() - named - aside.keys()):
         if numbers := _numbers(texts[j], j, table, required=j not in free):
-            values[:, j] = numbers
+            frame[j] = numbers
         else:
             aside[j] = "text or date"
-    for j in _row_counters(values) & free - aside.keys():
-        aside[j], texts[j] = "row number", [f"{value:.0f}" for value in values[:, j]]
+    for j in _row_counters(frame, sorted(free - aside.keys())):
+        aside[j], texts[j] = "row number", [f"{value:.0f}" for value in frame[j].tolist()]
     used = [j for j in range(len(names)) if j not in named and j not in aside]
     if not used:
         raise ValueError(f"no column holds measurements; its columns are {listed(names)}")
 
+    remarks = [f"not read as data: line {listed(table.skipped)}"] if table.skipped else []
     if shown := [f"{names[j]} ({aside[j]})" for j in sorted(aside) if any(texts[j])]:
-        table.remarks.append(f"not used as measurements: {listed(shown)}; --keep NAME uses one")
+        remarks.append(f"not used as measurements: {listed(shown)}; --keep NAME uses one")
     variables = {names[j]: np.array(texts[j]) for j in sorted(ignored | aside.keys())}
     variables |= {name: table.respelled(texts[j]) for name, j in aliases.items()}
-    unique = (names[j] for j in sorted(aside) if len(set(texts[j])) == len(values))
+    unique = (names[j] for j in sorted(aside) if len(set(texts[j])) == len(frame))
     nameless = not table.has_header and used[-1] == len(used) - 1
     return Dataset(
-        values if len(used) == len(names) else values.take(used, axis=1),
+        frame[used].to_numpy(float),
         None if nameless else [names[j] for j in used],
         variables=variables,
         identifier=next(unique, None),
-        remarks=table.remarks,
+        remarks=remarks,
     )
 
 
-def _parse(table: Table, as_text: set[int]) -> tuple[NDArray[np.float64], dict[int, list[str]]]:
-    """The plainly numeric columns, and the cells of the others."""
-    import pandas as pd
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
-            io.BytesIO(table.body),
-            sep="\t",
-            header=None,
-            quoting=csv.QUOTE_NONE,
-            decimal=table.decimal or ".",
-            keep_default_na=False,
-            na_values=cells.MISSING,
-            converters=dict.fromkeys(as_text, str),
-        )
+def _parse(table: Table, as_text: set[int]) -> tuple[Any, dict[int, list[str]]]:
+    """A data frame, and the cells of its columns that are not plainly numeric."""
 
     def spelled(cell: object) -> str:
         if isinstance(cell, float):  # pandas reads in blocks, and text may begin in a later one
             return "" if math.isnan(cell) else str(cell).replace(".", table.decimal or ".")
         return cells.text(str(cell))
 
-    plain = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "iufb" and j not in as_text]
-    values = np.zeros(frame.shape)
-    values[:, plain] = frame[plain].to_numpy(float)
-    others = set(range(frame.shape[1])).difference(plain)
-    return values, {j: list(map(spelled, frame[j].tolist())) for j in others}
+    frame = None
+    if table.looks_tidy and 0 < table.path.stat().st_size < dataset.MAX_VALUES:
+        with suppress(ValueError, KeyError):  # the slower way names the cause
+            frame, texts = _parse_as_it_is(table, as_text)
+    if frame is None or not _is_tidy(frame, texts, as_text, len(table.names)):
+        body = io.BytesIO(table.body[1])
+        frame, texts = _read_csv(body, table, as_text, sep="\t", quoting=csv.QUOTE_NONE)
+    return frame, {j: list(map(spelled, column)) for j, column in texts.items()}
+
+
+def _parse_as_it_is(table: Table, as_text: set[int]) -> tuple[Any, dict[int, list[Any]]]:
+    import pandas as pd
+
+    path = table.path.resolve()
+    form: Any = {
+        "delimiter": table.separator,
+        "skiprows": int(table.has_header),
+        "encoding": table.encoding,
+    }
+    if len(table.names) < _WIDE or table.decimal == ",":
+        return _read_csv(path, table, as_text, **form)
+    worded = as_text.union(j for j, cell in enumerate(table.first) if cells.number(cell) is None)
+    texts: dict[int, list[str]] = {j: [] for j in worded}
+    form["converters"] = {j: lambda cell, j=j: texts[j].append(cell) or 0 for j in worded}  # type: ignore[func-returns-value]
+    values = np.loadtxt(path, comments=None, quotechar='"', ndmin=2, **form)
+    return pd.DataFrame(values, copy=False), texts
+
+
+def _read_csv(
+    source: Any, table: Table, as_text: set[int], **form: Any
+) -> tuple[Any, dict[int, list[Any]]]:
+    import pandas as pd
+
+    # "None" and "NA" may be labels, so only other columns can have missing values.
+    missing = {j: cells.MISSING for j in range(len(table.names)) if j not in as_text}
+    form |= {"na_values": missing, "keep_default_na": False, "decimal": table.decimal or "."}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        frame = pd.read_csv(source, header=None, dtype=dict.fromkeys(as_text, str), **form)
+    worded = as_text.union(j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "iufb")
+    return frame, {j: frame[j].tolist() for j in worded}
+
+
+def _is_tidy(frame: Any, texts: dict[int, list[Any]], as_text: set[int], width: int) -> bool:
+    """Short or empty lines end in a gap, and notes or repeated headers add text to numbers."""
+    return (
+        frame.shape[1] == width
+        and not frame[width - 1].isna().any()
+        and "" not in texts.get(width - 1, ())
+        and not any(cells.is_number(str(texts[j][0])) for j in texts.keys() - as_text)
+        and not _SUMMARY.match(str(texts.get(0, [""])[-1]))
+    )
 
 
 def _numbers(column: list[str], index: int, table: Table, required: bool) -> list[Any]:
@@ -276,15 +314,16 @@ def _numbers(column: list[str], index: int, table: Table, required: bool) -> lis
         return values
     if not required and values.count(None) > sum(map(cells.is_number, column)):
         return []
-    row = values.index(None)
+    row, name = values.index(None), table.names[index]
     raise ValueError(
-        f"line {table.lines[row]}, column {table.names[index]!r}: {column[row]!r} is not a number; "
+        f"line {table.body[0][row]}, column {name!r}: {column[row]!r} is not a number; "
         "correct it, or leave the column out with --ignore"
     )
 
 
-def _row_counters(values: NDArray[np.float64]) -> set[int]:
-    if len(values) < _SHORTEST_COUNTER:
-        return set()
-    likely = np.flatnonzero(values[1] == values[0] + 1).tolist()
-    return {j for j in likely if (np.diff(values[:, j]) == 1).all()}
+def _row_counters(frame: Any, columns: list[int]) -> list[int]:
+    if len(frame) < _SHORTEST_COUNTER:
+        return []
+    steps = np.diff(frame.iloc[:_SHORTEST_COUNTER, columns].to_numpy(float), axis=0)
+    likely = np.compress((steps == 1).all(axis=0), columns).tolist()
+    return [j for j in likely if (np.diff(frame[j]) == 1).all()]

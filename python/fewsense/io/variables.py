@@ -24,7 +24,7 @@ from fewsense.io.dataset import (
     suffix,
 )
 from fewsense.io.layout import Axis, make_axis
-from fewsense.io.tables import TABLES, load_table
+from fewsense.io.tables import TABLES, Table
 
 
 def columns_of(
@@ -62,10 +62,10 @@ def _read_columns(
         return {path.stem: np.load(path)}
     if suffix(path) in TABLES or column:
         plain = ReadOptions(encoding=options.encoding, decimal=options.decimal, reserved=(column,))
-        table = load_table(path, plain)
-        if len(table.lines) != size:  # among words, only the count can tell a header from a row
-            other = load_table(path, replace(plain, header=not table.has_header))
-            table = other if len(other.lines) == size else table
+        table = Table(path, plain)
+        if len(table.body[0]) != size:  # among words, only the count can tell a header from a row
+            other = Table(path, replace(plain, header=not table.has_header))
+            table = other if len(other.body[0]) == size else table
         return table.text_columns()
     return {path.stem: np.array([cells.text(line) for line in read_lines(path, options.encoding)])}
 

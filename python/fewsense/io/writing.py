@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import os
 import re
 import shutil
@@ -13,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,9 @@ from numpy.typing import NDArray
 from fewsense.io import cells
 from fewsense.io.dataset import open_file, suffix
 from fewsense.io.layout import Layout
+
+# `writerow` returns what `write` does, which here is the line.
+_LINES = csv.writer(SimpleNamespace(write=str))
 
 
 @contextmanager
@@ -46,13 +49,13 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 def csv_line(row: Iterable[Any]) -> str:
     """One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def inert(cell: Any) -> Any:
-        risky = isinstance(cell, str) and cell.lstrip(" ").startswith(cells.FORMULA_STARTS)
-        return f"'{cell}" if risky and not cells.is_number(cell) else cell
+    inert = [_inert(cell) if isinstance(cell, str) else cell for cell in row]
+    return str(_LINES.writerow(inert))[:-2] + "\n"
 
-    line = io.StringIO()
-    csv.writer(line).writerow(map(inert, row))
-    return line.getvalue()[:-2] + "\n"
+
+def _inert(cell: str) -> str:
+    risky = cell.lstrip(" ").startswith(cells.FORMULA_STARTS) and not cells.is_number(cell)
+    return f"'{cell}" if risky else cell
 
 
 def write_csv(
