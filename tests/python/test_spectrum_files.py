@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewsense import _core
+from fewsense import SpectrumUnmixer, _core
 from fewsense.io.spectra import read_spectra
 
 AXIS = 400.5 + 2 * np.arange(12)
@@ -92,6 +92,15 @@ def test_a_folder_is_put_on_one_axis_with_its_counts_conserved(tmp_path):
     np.testing.assert_allclose(read_spectra(tmp_path, axis=spectra.axis).values, spectra.values)
     with pytest.raises(ValueError, match=r"1\.txt.*must cover 385 to 445"):
         read_spectra(tmp_path, axis=np.arange(385, 446))
+
+
+def test_spectra_for_a_design_must_have_its_kind_of_axis(tmp_path):
+    design = SpectrumUnmixer(1, photons=1).fit([PEAK], axis=AXIS, unit="1/cm").design_
+    (tmp_path / "good.csv").write_text(lines("{x},{y}"))
+    np.testing.assert_array_equal(read_spectra(tmp_path / "good.csv", axis=design).values, [PEAK])
+    (tmp_path / "raw.csv").write_text(lines("{k},{y}", range(500), range(500)))
+    with pytest.raises(ValueError, match="the design is by wavenumber"):
+        read_spectra(tmp_path / "raw.csv", axis=design)
 
 
 @given(st.integers(0, 10**6))

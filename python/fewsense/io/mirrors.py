@@ -162,7 +162,7 @@ def _patterns(
     wrong = np.abs(shown - masks * widths).sum(axis=1) / np.maximum(masks @ widths, 1e-300)
     cause = (
         f"the columns of mirrors are too coarse for mask {wrong.argmax()}, and misplace "
-        f"{wrong.max():.0%} of what it opens; design again with fewer bins, or a bin for each column"
+        f"{wrong.max():.0%} of what it opens; design again with fewer bins, or one a column"
     )
     if wrong.max() > 0.5:
         raise ValueError(cause)

@@ -74,8 +74,8 @@ def read_spectra(
 
     A lone spectrum takes its file's name, or that of its subfolder, which holds replicates. The
     spectra are cut to the range that they share and to `crop`, and their counts are moved into
-    `bins` equal bins, or into those of a design's `axis`. `labels` names the column or variable of
-    a table that holds the substances, if that is not plain.
+    `bins` equal bins, or into those of `axis`, which is a design or bins' centres. `labels`
+    names the column or variable of a table that holds the substances, if that is not plain.
     """
     options = options or ReadOptions()
     found = []
@@ -88,7 +88,12 @@ def read_spectra(
                 traces.names = [cells.text(substance or stem)] * len(traces.values)
             traces.names = traces.names or [f"{file.stem} {k}" for k in range(len(traces.values))]
             found.append((str(file), traces))
-    unit = _common_unit(found)
+    units = {source: traces.unit for source, traces in found}
+    if isinstance(axis, _core.Design):
+        stored = Layout.from_notes(axis.notes, axis.measurements.n_columns).axes
+        units["the design"] = stored[0].units if stored else "pixel"
+        axis = axis_of(axis)
+    unit = _common_unit(units)
     if axis is None:
         axes = [traces.axis.tolist() for _, traces in found]
         axis = _core.common_axis(axes, [file for file, _ in found], *(crop or (None, None)), bins)
@@ -187,9 +192,9 @@ def _array_traces(path: Path, labels: str | None, options: ReadOptions) -> Trace
     return Traces(axes[title].astype(float).ravel(), values, names, unit_named(title))
 
 
-def _common_unit(found: list[tuple[str, Traces]]) -> str:
+def _common_unit(units: dict[str, str]) -> str:
     """A file that names no unit is taken to agree with the others, unless it counts pixels."""
-    file_with = {traces.unit: file for file, traces in reversed(found)}
+    file_with = {unit: file for file, unit in reversed(units.items())}
     if "pixel" not in file_with:
         file_with.pop("", None)
     if len(file_with) > 1:
