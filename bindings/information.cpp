@@ -1,6 +1,7 @@
 #include "fewsense/information.hpp"
 
 #include "convert.hpp"
+#include "fewsense/gaussian_information.hpp"
 
 namespace fewsense {
 namespace {
@@ -30,8 +31,15 @@ void bind_information(nb::module_& module) {
   nb::class_<Atoms>(module, "Atoms").def(nb::init<Matrix, std::vector<double>, std::vector<int>>());
   nb::class_<GammaScaledClasses>(module, "GammaScaledClasses")
       .def(nb::init<Matrix, std::vector<double>, double, double>());
+  nb::class_<GammaFactors>(module, "GammaFactors").def(nb::init<Matrix, double, double, int>());
+  nb::class_<GaussianMixture>(module, "GaussianMixture")
+      .def(nb::init<Matrix, std::vector<Matrix>, std::vector<double>>());
   bind_poisson_information<Atoms>(module);
+  bind_poisson_information<GammaFactors>(module);
   bind_poisson_information<GammaScaledClasses>(module);
+  module.def("information",
+             nb::overload_cast<const Matrix&, const GaussianMixture&, Target, const Matrix&, Index, const Context&>(information),
+             ReleaseGil());
 }
 
 }  // namespace fewsense

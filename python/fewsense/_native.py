@@ -132,6 +132,16 @@ def from_json(text: str) -> Any:
     return json.loads(text, object_hook=_stored_array)
 
 
+def binary_masks(masks: Any) -> Any:
+    """Masks that a user gave, in any number type, as whole numbers."""
+    if masks is None:
+        return None
+    cells = masks.toarray() if scipy.sparse.issparse(masks) else np.asarray(masks)
+    if cells.ndim != 2 or not np.isin(cells, (0, 1)).all():
+        raise ValueError("masks must be a table of masks x columns that holds only 0 and 1")
+    return cells.astype(np.uint8)
+
+
 def column_indices(parameter: str, columns: Any, names: Sequence[str]) -> Any:
     """Replaces the names in a list of columns with their indices."""
     if columns is None:

@@ -107,6 +107,12 @@ class Designer(TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, given as its `locals()`, under their own names."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
     def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[_core.Recipe, _core.Examples]:
         """What `fit` passes to C++. Sets `n_features_in_`, and `classes_` for a classifier."""
         if y is None and self.__sklearn_tags__().target_tags.required:
@@ -115,7 +121,9 @@ class Designer(TransformerMixin, BaseEstimator):
             )
         table = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False)
         examples = _core.Examples(_native.as_data(table))
-        examples.column_names = names = list(getattr(self, "feature_names_in_", ()))
+        # A sparse matrix has no names of its own, so they may be set as its `column_names`.
+        names = list(getattr(self, "feature_names_in_", getattr(X, "column_names", ())))
+        examples.column_names = names
         if groups is not None:
             examples.groups = np.unique(column_or_1d(groups), return_inverse=True)[1].tolist()
         options = self._options(names)

@@ -20,10 +20,12 @@ class Backend {
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   /// Either end may be the host's memory or the backend's.
   virtual void copy(const void* from, void* to, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
   /// out = scale * a b + keep * out.
   virtual void multiply(Factor<float> a, Factor<float> b, MatrixView<float> out, float scale = 1,
                         float keep = 0) = 0;
   virtual void run(const Operation& operation) = 0;
+  virtual void solve(const TopicPosterior& problem) = 0;
 };
 
 /// The backend of `context.device`. The context must outlive it.
@@ -56,6 +58,7 @@ class Array {
   MatrixView<T> top(Index n_rows) const { return {data(), n_rows, cols_}; }
 
   void upload(const T* values) const { backend_->copy(values, data(), rows_ * cols_ * sizeof(T)); }
+  void zero() const { backend_->zero(data(), rows_ * cols_ * sizeof(T)); }
   BasicMatrix<T> download() const {
     BasicMatrix<T> values(rows_, cols_);
     backend_->copy(data(), values.data(), rows_ * cols_ * sizeof(T));
@@ -68,5 +71,15 @@ class Array {
   Index rows_ = 0;
   Index cols_ = 0;
 };
+
+/// A copy with zeros added to each row, up to `width`.
+template <class T>
+FloatMatrix widened(const BasicMatrix<T>& matrix, Index width) {
+  FloatMatrix wide(matrix.rows(), width);
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    for (Index j = 0; j < matrix.cols(); ++j) wide(i, j) = float(matrix(i, j));
+  }
+  return wide;
+}
 
 }  // namespace fewsense

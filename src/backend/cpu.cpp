@@ -6,6 +6,7 @@
 #include "core/require.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cpu/operations.hpp"
+#include "kernels/cpu/topic_posterior.hpp"
 
 namespace fewsense {
 namespace {
@@ -23,6 +24,8 @@ class CpuBackend final : public Backend {
   void copy(const void* from, void* to, std::size_t bytes) override {
     if (bytes > 0) std::memcpy(to, from, bytes);
   }
+
+  void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
 
   void multiply(Factor<float> a, Factor<float> b, MatrixView<float> out, float scale,
                 float keep) override {
@@ -45,6 +48,13 @@ class CpuBackend final : public Backend {
         operation);
     parallel_blocks(context_, rows, 1 + task_work / (1 + row_work), [&](Index begin, Index end) {
       dispatch([&](auto isa) { run_rows(isa, operation, begin, end); });
+    });
+  }
+
+  void solve(const TopicPosterior& problem) override {
+    const PackedResponse packed(problem.response, problem.n_topics, problem.n_masks);
+    parallel_blocks(context_, problem.counts.rows, 64, [&](Index begin, Index end) {
+      dispatch([&](auto isa) { topic_posterior_kernel(isa, problem, packed, begin, end); });
     });
   }
 

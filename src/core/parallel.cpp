@@ -104,7 +104,7 @@ void check_cancelled(const Context& context) {
 }
 
 void report_progress(const Context& context, std::string_view stage, double fraction) {
-  if (current_job == nullptr && context.progress) context.progress(stage, fraction);
+  if (!on_pool_thread && context.progress) context.progress(stage, fraction);
   check_cancelled(context);
 }
 

@@ -29,7 +29,7 @@ void parallel_blocks(const Context& context, Index size, Index block_size, Body 
 /// Throws `Cancelled` if the work should stop. Safe on any thread; long serial loops call it.
 void check_cancelled(const Context& context);
 
-/// Tells the caller how far `stage` is, unless inside a parallel task, then checks for cancelling.
+/// Tells the caller how far `stage` is, if on the caller's thread, then checks for cancelling.
 void report_progress(const Context& context, std::string_view stage, double fraction);
 
 }  // namespace fewsense

@@ -117,9 +117,8 @@ Information gaussian_gradient(const Matrix& phi, const GaussianMixture& source, 
   }
   const MixtureDensity density(std::move(seen));
 
-  const Matrix shape(n_components * m, m + 1);
   const ResponseGradient mean = average_over_draws(
-      {.response = shape}, n_samples, context, [&](Index begin, Index end, DrawSums& sums) {
+      n_components * m, m + 1, n_samples, context, [&](Index begin, Index end, DrawSums& sums) {
         Matrix readings(end - begin, m);
         for (Index draw = begin; draw < end; ++draw) {
           Random random(stream.at(draw));

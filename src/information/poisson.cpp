@@ -8,7 +8,10 @@
 #include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "core/parallel.hpp"
+#include "information/device_gradient.hpp"
 #include "information/response_gradient.hpp"
+#include "information/weights.hpp"
 
 namespace fewsense {
 namespace {
@@ -45,17 +48,6 @@ std::vector<double> dark_for_each_mask(std::span<const double> dark, Index n_mas
   return rates;
 }
 
-std::vector<double> normalised_weights(std::vector<double> weights, Index n_factors) {
-  if (weights.empty()) weights.assign(n_factors, 1);
-  require(std::ssize(weights) == n_factors, "there are ", weights.size(), " weights, but ",
-          n_factors, " are needed");
-  check_rates("weights", weights);
-  const double total = std::reduce(weights.begin(), weights.end());
-  require(total > 0, "the weights are all zero");
-  for (double& weight : weights) weight /= total;
-  return weights;
-}
-
 void check_gamma(double shape, double rate) {
   require_between("shape", shape, 1e-3, 1e9);
   require_between("rate", rate, 1e-9, 1e9);
@@ -73,7 +65,7 @@ Information information(const Matrix& phi, const Atoms& source, Target target,
   const Index n_atoms = source.rates.rows();
   require(source.labels.empty() || std::ssize(source.labels) == n_atoms, "there are ",
           source.labels.size(), " labels for ", n_atoms, " atoms");
-  const std::vector<double> given_weights = normalised_weights(source.weights, n_atoms);
+  const std::vector<double> given_weights = prior_weights(source.weights, n_atoms);
   const bool by_label = target == Target::label && !source.labels.empty();
   std::vector<Index> order = index_range(n_atoms);
   if (by_label) std::ranges::stable_sort(order, {}, [&](Index k) { return source.labels[k]; });
@@ -96,11 +88,45 @@ Information information(const Matrix& phi, const GammaScaledClasses& source, Tar
   const Matrix response =
       checked_response(phi, "signatures", source.signatures, n_samples, context);
   return in_columns(
-      gamma_classes_gradient({response, normalised_weights(source.weights, response.rows()),
+      gamma_classes_gradient({response, prior_weights(source.weights, response.rows()),
                               dark_for_each_mask(dark, phi.rows())},
                              {source.shape, source.rate}, target, n_samples,
                              Stream(context.seed, "information"), context),
       source.signatures, context);
+}
+
+Information information(const Matrix& phi, const GammaFactors& source, Target target,
+                        std::span<const double> dark, Index n_samples, const Context& context) {
+  require(target == Target::signal, "GammaFactors has no classes, so the target must be the signal");
+  check_gamma(source.shape, source.rate);
+  require_between("iterations", source.iterations, 1, 100'000);
+  const Matrix factors = source.loadings.transposed();
+  const Matrix exact = checked_response(phi, "loadings", factors, n_samples, context);
+  const Index n_factors = exact.rows();
+  const Index n_masks = exact.cols();
+  FloatMatrix padded_response(padded(n_factors), padded(n_masks));
+  std::ranges::copy(widened(exact, padded(n_masks)), padded_response.begin());
+
+  const auto backend = make_backend(context);
+  const Array<float> response(*backend, padded_response);
+  const Array<float> gradient(*backend, response.rows(), response.cols());
+  const Index n_rounds = block_count(n_samples, 8192);
+  FactorGradient estimator(*backend, n_factors, dark_for_each_mask(dark, n_masks),
+                           {float(source.shape), float(source.rate), source.iterations},
+                           block_count(n_samples, n_rounds));
+  Matrix d_response(n_factors, n_masks);
+  std::vector<double> d_dark(n_masks);
+  for (Index round = 0; round < n_rounds; ++round) {
+    report_progress(context, "estimating the gradient", double(round) / double(n_rounds));
+    estimator.estimate(response, Stream(context.seed, "information").at(round), gradient);
+    const FloatMatrix for_response = gradient.download();
+    const FloatMatrix for_dark = estimator.dark_gradient();
+    for (Index i = 0; i < n_masks; ++i) {
+      d_dark[i] += for_dark(0, i) / double(n_rounds);
+      for (Index t = 0; t < n_factors; ++t) d_response(t, i) += for_response(t, i) / double(n_rounds);
+    }
+  }
+  return {.d_phi = product(context, transpose(d_response), factors), .d_dark = std::move(d_dark)};
 }
 
 }  // namespace fewsense

@@ -57,7 +57,7 @@ struct DrawSums {
 };
 
 /// Calls add(begin, end, sums) on blocks of draws, in parallel, and averages in a fixed order.
-ResponseGradient average_over_draws(const PoissonChannel& channel, Index n_samples,
+ResponseGradient average_over_draws(Index n_factors, Index n_masks, Index n_samples,
                                     const Context& context,
                                     const std::function<void(Index, Index, DrawSums&)>& add);
 

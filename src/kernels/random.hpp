@@ -40,9 +40,45 @@ class Stream {
   std::uint64_t key_ = 0;
 };
 
+/// Gamma(shape, 1) in each lane: Marsaglia and Tsang (2000), with their boost for a shape below 1.
+template <class V, class Real, class Source>
+FEWSENSE_SHARED V draw_gamma(Real shape, Source& source) {
+  // The floor keeps a float's product with a small rate from being subnormal, which is slow.
+  const Real least_log = sizeof(Real) == 4 ? -40 : -600;
+  const V boost =
+      shape < 1 ? exp(fmax(log(source.template uniform<V>()) / V(shape), V(least_log))) : V(1);
+  const Real d = (shape < 1 ? shape + 1 : shape) - Real(1) / 3;
+  V accepted(0);
+  while (any(accepted == V(0))) {
+    const V x = source.template normal<V>();
+    const V root = fmax(V(1) + V(1 / sqrt(9 * d)) * x, V(Real(1e-10)));
+    const V cube = root * root * root;
+    const V bound = x * x * V(Real(0.5)) + V(d) * (V(1) - cube + log(cube));
+    const V proposal = select(log(source.template uniform<V>()) < bound, cube, V(0));
+    accepted = select(accepted == V(0), proposal, accepted);
+  }
+  return boost * V(d) * accepted;
+}
+
+/// The Poisson count at a quantile. It takes about `rate` steps, and needs exp(-rate) > 1e-30.
+template <class V, class Real>
+FEWSENSE_SHARED V poisson_quantile(V rate, V quantile) {
+  V mass = exp(-rate);
+  V remaining = quantile - mass;
+  V count(0);
+  for (Real k = 1; any(remaining > V(0)); k += 1) {
+    count += select(remaining > V(0), V(1), V(0));
+    mass = select(remaining > V(0), mass * (rate * V(1 / k)), V(0));
+    // Rounding can leave a remainder that the vanishing tail would never use up.
+    remaining = select(mass * V(Real(1e7)) < remaining && V(k) > rate, V(0), remaining - mass);
+  }
+  return count;
+}
+
 /// The successive draws of one stream, as in `Random(stream.at(step).at(sample))`.
 class Random {
  public:
+  Random() = default;
   FEWSENSE_SHARED explicit Random(Stream stream) : counter_(~stream.key()) {}
 
   FEWSENSE_SHARED std::uint64_t bits() { return mix_bits(counter_ += Stream::increment); }
@@ -68,52 +104,36 @@ class Random {
     }
   }
 
-  /// Rate 1. Marsaglia and Tsang (2000), with their boost for a shape below 1.
+  /// Rate 1.
   template <class Real>
   FEWSENSE_SHARED Real gamma(Real shape) {
-    const Real boost = shape < 1 ? exp(log(uniform<Real>()) / shape) : Real(1);
-    const Real d = (shape < 1 ? shape + 1 : shape) - Real(1) / 3;
-    const Real c = 1 / sqrt(9 * d);
-    while (true) {
-      const Real x = normal<Real>();
-      const Real root = 1 + c * x;
-      if (root <= 0) continue;
-      const Real v = root * root * root;
-      const Real u = uniform<Real>();
-      if (u < 1 - Real(0.0331) * x * x * x * x || log(u) < x * x / 2 + d * (1 - v + log(v))) {
-        return boost * d * v;
-      }
-    }
+    return draw_gamma<Real>(shape, *this);
   }
-
-  static constexpr int poisson_inversion_limit = 10;
 
   /// Inversion for a small rate, and Hörmann's transformed rejection (1993) for a large one.
   template <class Real>
   FEWSENSE_SHARED Real poisson(Real rate) {
-    if (rate >= poisson_inversion_limit) return Real(poisson_by_rejection(rate));
-    Real mass = exp(-rate);
-    Real remaining = uniform<Real>() - mass;
-    Real count = 0;
-    // Rounding can leave a remainder that the vanishing tail would never use up.
-    while (remaining > 0 && mass > Real(1e-17)) {
-      count += 1;
-      mass *= rate / count;
-      remaining -= mass;
-    }
-    return count;
+    return rate < 10 ? poisson_quantile<Real, Real>(rate, uniform<Real>())
+                     : Real(poisson_by_rejection(rate));
   }
 
-  /// Exact up to 16 trials, and a rounded normal beyond, which is enough for thinning counts.
+  /// How many of `trials` counts survive when each does with a chance, rounded down to 128ths.
+  /// Exact up to 64 trials, and a rounded normal beyond.
   FEWSENSE_SHARED float thin(float trials, float chance) {
-    if (trials > 16) {
-      const float spread = sqrt(trials * chance * (1 - chance));
-      return fmin(trials,
-                  fmax(0.0F, std::floor(trials * chance + spread * normal<float>() + 0.5F)));
+    const auto in_128 = unsigned(chance * 128);
+    if (trials > 64) {
+      const float mean = trials * float(in_128) / 128;
+      const float spread = sqrt(mean * float(128 - in_128) / 128);
+      return fmin(trials, fmax(0.0F, std::floor(mean + spread * normal<float>() + 0.5F)));
     }
-    int kept = 0;
-    for (int trial = 0; trial < int(trials); ++trial) kept += int(uniform<float>() < chance);
-    return float(kept);
+    // Each byte is a trial: seven random bits plus the chance carry into the eighth on success.
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    std::uint64_t successes = 0;
+    for (int left = int(trials); left > 0; left -= 8) {
+      const std::uint64_t carries = ((bits() & (127 * ones)) + in_128 * ones) >> 7U;
+      successes += carries & (ones >> (left < 8 ? 64 - 8 * left : 0));
+    }
+    return float(int((successes * ones) >> 56U));
   }
 
   /// An index drawn from rising cumulative weights.
@@ -152,7 +172,7 @@ class Random {
     }
   }
 
-  std::uint64_t counter_;
+  std::uint64_t counter_ = 0;
 };
 
 }  // namespace fewsense

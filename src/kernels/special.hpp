@@ -24,4 +24,30 @@ FEWSENSE_SHARED V exp_digamma(V x) {
   return series * exp(-fmin(steps, V(40)));
 }
 
+/// The sum of a row, in lanes as far as they reach.
+template <class V>
+FEWSENSE_SHARED float row_sum(const float* row, Index size) {
+  V sums(0);
+  Index i = 0;
+  for (; i + lane_count<V> <= size; i += lane_count<V>) sums += load<V>(row + i);
+  float sum = sum_lanes(sums);
+  for (; i < size; ++i) sum += row[i];
+  return sum;
+}
+
+/// Turns scores into their softmax times `total`.
+template <class V>
+FEWSENSE_SHARED void softmax_times(float* scores, Index size, float total) {
+  float greatest = scores[0];
+  for (Index i = 1; i < size; ++i) greatest = scores[i] > greatest ? scores[i] : greatest;
+  // The floor keeps subnormal numbers, which are slow, out of the products that follow.
+  Index i = 0;
+  for (; i + lane_count<V> <= size; i += lane_count<V>) {
+    store(scores + i, exp(fmax(load<V>(scores + i) - V(greatest), V(-30))));
+  }
+  for (; i < size; ++i) scores[i] = exp(scores[i] - greatest > -30 ? scores[i] - greatest : -30);
+  const float scale = total / row_sum<V>(scores, size);
+  for (i = 0; i < size; ++i) scores[i] *= scale;
+}
+
 }  // namespace fewsense

@@ -8,8 +8,18 @@
 #include "kernels/vector_math.hpp"
 
 namespace fewsense {
+namespace {
 
-double calibration_factor(MatrixView<const double> scores, std::span<const int> labels) {
+void rescale(std::span<const double> scores, double factor, std::span<const double> offsets,
+             std::span<double> out) {
+  for (std::size_t c = 0; c < scores.size(); ++c) {
+    out[c] = factor * scores[c] + (offsets.empty() ? 0 : offsets[c]);
+  }
+}
+
+}  // namespace
+
+double calibration_factor(MatrixView<const double> scores, std::span<const int> labels, std::span<const double> offsets) {
   if (scores.rows == 0) return 1;
   // The loss is convex in the factor, and its slope is the expected score less the observed one.
   const double doubt = 1 / double(scores.rows + 2);
@@ -27,7 +37,7 @@ double calibration_factor(MatrixView<const double> scores, std::span<const int> 
   for (int halving = 0; halving < 16; ++halving) {
     const double factor = std::sqrt(low * high);
     for (Index i = 0; i < scores.rows; ++i) {
-      for (Index c = 0; c < scores.cols; ++c) probabilities(i, c) = factor * scores(i, c);
+      rescale(scores.row(i), factor, offsets, probabilities.row(i));
     }
     softmax_rows(probabilities.view());
     double expected = 0;
@@ -39,12 +49,13 @@ double calibration_factor(MatrixView<const double> scores, std::span<const int> 
   return std::sqrt(low * high);
 }
 
-double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor) {
+double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor, std::span<const double> offsets) {
   std::vector<double> scaled(scores.cols);
   double loss = 0;
   for (Index i = 0; i < scores.rows; ++i) {
-    for (Index c = 0; c < scores.cols; ++c) scaled[c] = factor * scores(i, c);
-    loss += softmax(scaled) - factor * scores(i, labels[i]);
+    rescale(scores.row(i), factor, offsets, scaled);
+    loss -= scaled[labels[i]];
+    loss += softmax(scaled);
   }
   return loss / double(std::max<Index>(1, scores.rows));
 }

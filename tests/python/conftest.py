@@ -19,3 +19,15 @@ def data_folder():
     if not folder.is_dir():
         pytest.skip("needs the public data sets: set FEWSENSE_DATA to their folder")
     return folder
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs a test's body on each device."""
+    import fewsense as fs
+
+    try:
+        fs.information([[1]], fs.sources.GammaFactors([[1]]), n_samples=1, device=request.param)
+    except ValueError as error:
+        pytest.skip(str(error))
+    return request.param

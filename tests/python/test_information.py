@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import entr
+from scipy.special import entr, roots_genlaguerre
 
 import fewsense as fs
 
@@ -25,7 +25,7 @@ def source_of(case):
         pytest.param(case, target, id=f"{case['name']}-{target}")
         for case in CASES
         for target in ("signal", "class")
-        if target in case and case["channel"] == "poisson"
+        if target in case
     ],
 )
 def test_reference_cases(case, target):
@@ -59,6 +59,30 @@ def test_gamma_scaled_classes_against_enumeration(shape, dark, target):
     slopes = [(exact(phi + step) - exact(phi - step)) / 2e-4 for step in 1e-4 * np.eye(2)]
     assert found.value == pytest.approx(exact(phi), abs=4 * found.standard_error + 5e-4)
     np.testing.assert_allclose(found.d_phi[0], slopes, atol=0.008)
+
+
+@pytest.mark.parametrize("dark", [0.0, 0.5])
+def test_gamma_factors_against_quadrature(dark, device):
+    loadings = np.array([[3.0, 0.2], [0.3, 2.5], [1.0, 1.0]])
+    phi, shape, rate = np.array([[0.9, 0.1, 0.4], [0.2, 0.8, 0.3]]), 2.0, 1.5
+    nodes, weights = roots_genlaguerre(24, shape - 1)
+    amounts = np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2) / rate
+    weights = np.outer(weights, weights).ravel() / weights.sum() ** 2
+
+    def exact(phi, dark):
+        rates = amounts @ (phi @ loadings).T + dark
+        first, second = (stats.poisson.pmf(np.arange(90), rates[:, [i]]) for i in (0, 1))
+        marginal = (first * weights[:, None]).T @ second
+        return entr(marginal).sum() - weights @ (entr(first) + entr(second)).sum(axis=1)
+
+    steps = 1e-4 * np.eye(6).reshape(6, 2, 3)
+    slopes = [(exact(phi + step, dark) - exact(phi - step, dark)) / 2e-4 for step in steps]
+    dark_slopes = [(exact(phi, dark + s) - exact(phi, dark - s)) / 2e-4 for s in 1e-4 * np.eye(2)]
+    source = fs.sources.GammaFactors(loadings, shape, rate)
+    found = fs.information(phi, source, dark=dark, n_samples=400_000, device=device)
+    assert found.value is None
+    np.testing.assert_allclose(found.d_phi.ravel(), slopes, atol=0.006)
+    np.testing.assert_allclose(found.d_dark, dark_slopes, atol=0.003)
 
 
 @given(st.integers(0, 10_000))

@@ -7,7 +7,7 @@ namespace {
 
 // By value, so that the compiler knows that stores leave the operation's fields alone.
 template <class Op>
-void run_one(const Op op, Index begin, Index end) {
+[[gnu::flatten]] void run_one(const Op op, Index begin, Index end) {
   constexpr Index width = Lanes<float>::size;
   for (Index row = begin; row < end; ++row) {
     if constexpr (HasLanes<Op>) {
@@ -15,7 +15,7 @@ void run_one(const Op op, Index begin, Index end) {
       for (; col + width <= op.cols; col += width) op.template lanes<Lanes<float>>(row, col);
       for (; col < op.cols; ++col) op.template lanes<float>(row, col);
     } else {
-      op.row(row);
+      op.template row<Lanes<float>>(row);
     }
   }
 }

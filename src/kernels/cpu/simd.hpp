@@ -21,14 +21,4 @@ using ThisIsa = Baseline;
 template <class T>
 using Lanes = xsimd::batch<T>;
 
-/// The sum of a batch's lanes. xsimd's own changed its name between the releases that we support.
-template <class T>
-FEWSENSE_SHARED T sum_lanes(Lanes<T> lanes) {
-#if XSIMD_VERSION_MAJOR >= 9
-  return xsimd::reduce_add(lanes);
-#else
-  return xsimd::hadd(lanes);
-#endif
-}
-
 }  // namespace fewsense

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/adam.hpp"
+#include "kernels/special.hpp"
 
 namespace fewsense {
 
@@ -54,18 +55,10 @@ struct CrossEntropyGradient {
   const std::int32_t* labels;
   float* scores;
 
+  template <class V>
   FEWSENSE_SHARED void row(Index row) const {
     float* const score = scores + row * n_classes;
-    float greatest = score[0];
-    for (Index c = 1; c < n_classes; ++c) greatest = score[c] > greatest ? score[c] : greatest;
-    float sum = 0;
-    for (Index c = 0; c < n_classes; ++c) {
-      // The floor keeps subnormal numbers, which are slow, out of the products that follow.
-      const float below = score[c] - greatest;
-      sum += score[c] = exp(below > -30 ? below : -30);
-    }
-    const float scale = 1 / (sum * float(rows));
-    for (Index c = 0; c < n_classes; ++c) score[c] *= scale;
+    softmax_times<V>(score, n_classes, 1 / float(rows));
     score[labels[source_rows[row]]] -= 1 / float(rows);
   }
 };

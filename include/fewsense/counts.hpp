@@ -1,0 +1,96 @@
+#pragma once
+
+// Masks for counts: each reading is the sum of a set of columns, such as words or pooled genes.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "fewsense/design.hpp"
+
+namespace fewsense {
+
+enum class CountMethod : std::uint8_t {
+  /// A short run of `gradient`, then refinement on the rows through the decoder's own loss.
+  automatic,
+  /// The recipe of Wang et al. (2013): 1,000 steps up the information's gradient.
+  gradient,
+  /// Each cell is on with a chance of 10% for classes and 1% for topics.
+  random,
+  /// Each column is in one random mask.
+  orthogonal,
+  /// The top 5% of columns of each factor of the class signatures or topics.
+  nmf,
+  /// The top 5% of columns of each of `n_masks` topics of the rows.
+  lda,
+};
+
+/// Limits that the masks of every method obey. Impossible ones are refused.
+struct PoolLimits {
+  /// Columns that must be in at least one mask.
+  std::vector<Index> include;
+  /// Columns that must be in none.
+  std::vector<Index> exclude;
+  /// 1 gives disjoint groups.
+  std::optional<Index> max_masks_per_column;
+  std::optional<Index> max_columns_per_mask;
+  /// Over all the masks together.
+  std::optional<Index> max_columns;
+};
+
+struct MaskOptions {
+  /// Empty reads every column by itself.
+  std::optional<Index> n_masks = 10;
+  CountMethod method = CountMethod::automatic;
+  PoolLimits limits;
+  /// Masks that you already have, as masks x columns. Only the decoder is then fitted.
+  ByteMatrix masks;
+};
+
+struct CountClassifierOptions : MaskOptions {};
+
+/// Poisson factor analysis: counts ~ Poisson(amounts x topics), by variational Bayes.
+struct TopicModelOptions {
+  Index n_topics = 100;
+  /// Each topic is Dirichlet(topic_prior) over the columns.
+  double topic_prior = 0.1;
+  /// Each amount is gamma with this shape, and the rate that matches the rows' mean total.
+  double amount_shape = 0.1;
+  /// Weigh the topics, like the amounts, by their geometric means, as the paper's mean-field updates
+  /// do. Their plain means predict held-out words better.
+  bool variational_topics = false;
+  Index max_passes = 300;
+  /// Stop when a pass changes the log-likelihood per count by less than this many nats.
+  double tolerance = 2e-4;
+};
+
+struct CountTopicsOptions : MaskOptions, TopicModelOptions {
+  /// The mean count that the instrument adds to each reading.
+  double dark = 0;
+};
+
+struct TopicModel {
+  /// topics x columns, largest topic first. Each row sums to 1.
+  Matrix components;
+  /// Each topic's share of the counts.
+  std::vector<double> shares;
+  /// The rows' log-likelihood per count, before each pass.
+  std::vector<double> log_likelihoods;
+  /// False if it stopped at `max_passes`.
+  bool converged = false;
+};
+
+TopicModel fit_topics(const Data& counts, const TopicModelOptions& options = {},
+                      const Context& context = {});
+
+/// Masks that tell the labels of `examples` apart, with calibrated probabilities. Both designs have
+/// the detail "column_means".
+Design design_count_classifier(const Examples& examples, const CountClassifierOptions& options = {},
+                               const Context& context = {});
+
+/// Topics, and masks from which their amounts are decoded. The details "components", "shares",
+/// "log_likelihoods" and "converged" are those of the `TopicModel`.
+Design design_count_topics(const Examples& examples, const CountTopicsOptions& options = {},
+                           const Context& context = {});
+
+}  // namespace fewsense

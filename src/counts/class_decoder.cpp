@@ -1,0 +1,188 @@
+#include "counts/class_decoder.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/require.hpp"
+#include "kernels/vector_math.hpp"
+
+namespace fewsense::counts {
+
+void visit_fields(ClassModel& model, auto&& visit) {
+  visit("response", model.response);
+  visit("shape", model.shape);
+  visit("rate", model.rate);
+}
+
+void visit_fields(ClassNetwork& scorer, auto&& visit) {
+  visit("layers", scorer.network.layers);
+  visit("imputer", scorer.imputer);
+}
+
+void visit_fields(ClassScorer& scorer, auto&& visit) {
+  visit("model", scorer.model);
+  visit("network", scorer.network);
+  visit("log_priors", scorer.log_priors);
+  visit("calibration_factor", scorer.calibration.factor);
+  visit("calibration_exponent", scorer.calibration.exponent);
+}
+
+ClassDecoder::ClassDecoder(ClassScorer scorer) : scorer_(std::move(scorer)) {
+  if (!scorer_.model) return;
+  log_response_ = Matrix(scorer_.model->response.view());
+  decays_.assign(log_response_.cols(), scorer_.model->rate);
+  for (Index i = 0; i < log_response_.rows(); ++i) {
+    for (Index c = 0; c < log_response_.cols(); ++c) decays_[c] += log_response_(i, c);
+  }
+  for (double& rate : log_response_) rate += least_float_rate;
+  log_in_place(log_response_);
+}
+
+std::shared_ptr<const Decoder> ClassDecoder::read(const Record& record) {
+  auto scorer = record.as<ClassScorer>();
+  require(scorer.model.has_value() != scorer.network.has_value(),
+          "the decoder must have either a model or a network");
+  require_between("calibration_factor", scorer.calibration.factor, 0, 1e9);
+  require_between("calibration_exponent", scorer.calibration.exponent, 0, 1);
+  if (scorer.network) {
+    scorer.network->network.check();
+    scorer.network->imputer.check(scorer.network->network.n_inputs() - 1);
+  } else {
+    const ClassModel& model = *scorer.model;
+    require(!model.response.empty(), "the classes' response is empty");
+    for (const float rate : model.response) require_between("a class's response", rate, 0, 2);
+    require_between("the amount's shape", model.shape, 1e-3, 1e9);
+    require_between("the amount's rate", model.rate, 1e-30, 1e30);
+  }
+  for (const double prior : scorer.log_priors) require_between("a log prior", prior, -1e3, 0);
+  const Index n_priors = std::ssize(scorer.log_priors);
+  auto decoder = std::make_shared<ClassDecoder>(std::move(scorer));
+  require(n_priors == decoder->n_outputs(), "the priors do not match the classes");
+  return decoder;
+}
+
+Record ClassDecoder::write() const { return Record::of(scorer_); }
+
+Index ClassDecoder::n_readings() const {
+  return scorer_.model ? log_response_.rows() : scorer_.network->network.n_inputs() - 1;
+}
+
+Index ClassDecoder::n_outputs() const {
+  return scorer_.model ? log_response_.cols() : scorer_.network->network.n_outputs();
+}
+
+Index ClassDecoder::workspace_size() const {
+  if (scorer_.model) return n_outputs();
+  const auto& [network, imputer] = *scorer_.network;
+  return 2 * n_readings() + 1 + n_outputs() + network.workspace_size() + imputer.workspace_size();
+}
+
+void ClassDecoder::add_count(Index reading, double count, std::span<double> scores) const {
+  for (Index c = 0; c < std::ssize(scores); ++c) scores[c] += count * log_response_(reading, c);
+}
+
+// log p(y | c) = Σ y_i log A_ic - (shape + Σ y_i) log(rate + Σ A_ic) + const.
+void ClassDecoder::add_total(double total, std::span<const double> decays,
+                             std::span<double> scores) const {
+  const ClassModel& model = *scorer_.model;
+  for (Index c = 0; c < std::ssize(scores); ++c) {
+    scores[c] -= (model.shape + total) * std::log(decays[c]);
+  }
+}
+
+void ClassDecoder::finish(double total, std::span<double> scores) const {
+  const double factor = scorer_.calibration.for_total(total);
+  for (Index c = 0; c < std::ssize(scores); ++c) scores[c] = factor * scores[c] + scorer_.log_priors[c];
+  softmax(scores);
+}
+
+bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double> values,
+                              std::span<double>, std::span<double> workspace) const {
+  const Index m = n_readings();
+  std::ranges::fill(values, 0.0);
+  if (scorer_.model) {
+    // A dead mask simply leaves the model.
+    const auto decays = workspace.first(n_outputs());
+    std::ranges::fill(decays, scorer_.model->rate);
+    double total = 0;
+    for (Index i = 0; i < m; ++i) {
+      if (std::isnan(readings[i])) continue;
+      for (Index c = 0; c < n_outputs(); ++c) decays[c] += scorer_.model->response(i, c);
+      add_count(i, readings[i], values);
+      total += readings[i];
+    }
+    add_total(total, decays, values);
+    finish(total, values);
+    return true;
+  }
+
+  const auto& [network, imputer] = *scorer_.network;
+  const auto take = [&workspace](Index size) {
+    return std::exchange(workspace, workspace.subspan(size)).first(size);
+  };
+  const auto counts = take(m);
+  const auto features = take(m + 1);
+  const auto scores = take(n_outputs());
+  const auto hidden = take(network.workspace_size());
+  const auto add_answer = [&](std::span<const double> sample, double weight) {
+    const double total = std::reduce(sample.begin(), sample.end());
+    count_features(sample.data(), m, total, features.data());
+    network.apply(features, scores, hidden);
+    finish(total, scores);
+    for (Index c = 0; c < n_outputs(); ++c) values[c] += weight * scores[c];
+  };
+  if (!any_missing(readings)) {
+    add_answer(readings, 1);
+    return true;
+  }
+  for (Index i = 0; i < m; ++i) counts[i] = std::log1p(readings[i]);
+  const auto completions = imputer.complete(counts, workspace);
+  for (Index k = 0; k < completions.rows; ++k) {
+    for (Index i = 0; i < m; ++i) counts[i] = std::expm1(std::clamp(completions(k, i), 0.0, 100.0));
+    add_answer(counts, 1 / double(completions.rows));
+  }
+  return true;
+}
+
+Matrix ClassDecoder::scores(const Data& readings, Index begin, Index end,
+                            std::vector<double>& totals) const {
+  totals.assign(end - begin, 0);
+  if (scorer_.network) {
+    Matrix counts(end - begin, n_readings());
+    Matrix features(end - begin, n_readings() + 1);
+    readings.read_block(begin, 0, counts.view());
+    for (Index s = 0; s < counts.rows(); ++s) {
+      totals[s] = std::reduce(counts.row(s).begin(), counts.row(s).end());
+      count_features(counts.row(s).data(), n_readings(), totals[s], features.row(s).data());
+    }
+    return scorer_.network->network.apply(features);
+  }
+  Matrix result(end - begin, n_outputs());
+  Nonzeros cells;
+  for (Index s = 0; s < result.rows(); ++s) {
+    readings.read_nonzeros(begin + s, cells);
+    for (std::size_t k = 0; k < cells.values.size(); ++k) {
+      add_count(cells.columns[k], cells.values[k], result.row(s));
+      totals[s] += cells.values[k];
+    }
+    add_total(totals[s], decays_, result.row(s));
+  }
+  return result;
+}
+
+void ClassDecoder::decode_block(const Data& readings, Index begin, Index end,
+                                Answers& answers) const {
+  std::vector<double> totals;
+  Matrix block = scores(readings, begin, end, totals);
+  for (Index row = begin; row < end; ++row) {
+    if (std::isnan(totals[row - begin])) {
+      Decoder::decode_block(readings, row, row + 1, answers);
+      continue;
+    }
+    finish(totals[row - begin], block.row(row - begin));
+    std::ranges::copy(block.row(row - begin), answers.values.row(row).begin());
+  }
+}
+
+}  // namespace fewsense::counts

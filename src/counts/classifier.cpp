@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "counts/baselines.hpp"
+#include "counts/class_decoder.hpp"
+#include "counts/class_refinement.hpp"
+#include "counts/count_table.hpp"
+#include "counts/knob.hpp"
+#include "counts/options.hpp"
+#include "counts/soft_masks.hpp"
+#include "design/measure.hpp"
+#include "design/task.hpp"
+#include "evaluation/splits.hpp"
+#include "information/device_gradient.hpp"
+#include "learning/calibration.hpp"
+
+namespace fewsense::counts {
+namespace {
+
+/// One topic for each class.
+struct Signatures {
+  explicit Signatures(const Examples& examples) {
+    constexpr double topic_prior = 0.1;
+    priors.assign(class_names(examples).size(), 1e-9);
+    for (const int label : examples.labels) priors[label] += 1;
+    const double n_rows = std::reduce(priors.begin(), priors.end());
+    for (double& prior : priors) {
+ prior /= n_rows;
+ log_priors.push_back(std::log(prior));
+}
+    Totals totals = count_totals(examples.rows, examples.labels, std::ssize(priors));
+    mean_total = std::max(totals.mean_of_rows(), 1e-3);
+    shapes = std::move(totals.of_columns);
+    column_totals.resize(shapes.cols());
+    for (Index c = 0; c < shapes.rows(); ++c) {
+      const auto shape = shapes.row(c);
+      const double sum = std::reduce(shape.begin(), shape.end(), topic_prior * double(shape.size()));
+      for (Index j = 0; j < shapes.cols(); ++j) {
+        column_totals[j] += shape[j];
+        shape[j] = (shape[j] + topic_prior) / sum;
+      }
+    }
+  }
+
+  /// classes x columns. Each row sums to 1.
+  Matrix shapes;
+  std::vector<double> priors;
+  std::vector<double> log_priors;
+  std::vector<double> column_totals;
+  double mean_total;
+};
+
+/// No masks means every column.
+struct Trained {
+  ByteMatrix masks;
+  ClassScorer scorer;
+};
+
+Trained with_class_model(ByteMatrix masks, const Signatures& signatures, const Context& context) {
+  const Matrix response = masks.empty()
+                              ? signatures.shapes.transposed()
+                              : product(context, Matrix(masks.view()), transpose(signatures.shapes));
+  ClassModel model{FloatMatrix(response.view()), 1, 1 / signatures.mean_total};
+  return {std::move(masks), {.model = std::move(model), .log_priors = signatures.log_priors}};
+}
+
+Trained with_network(ByteMatrix masks, Network network, const Data& rows, const Signatures& signatures, const Context& context) {
+  FloatMatrix& bias = network.layers.back().bias;
+  for (Index c = 0; c < bias.cols(); ++c) bias(0, c) -= float(signatures.log_priors[c]);
+  Matrix logs = weighted_sums(rows, Matrix(masks.view()), context);
+  for (double& reading : logs) reading = std::log1p(reading);
+  return {std::move(masks), {.network = {{std::move(network), Imputer::fit(logs, context)}}, .log_priors = signatures.log_priors}};
+}
+
+void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatures& signatures,
+                              const MaskSchedule& schedule, Index n_draws, const Context& context) {
+  // The paper's prior means one count a row, which is too few to design for. With hundreds the
+  // model is always sure, as real rows never let it be, and its gradient vanishes.
+  const double level = std::min(signatures.mean_total, knob("LEVEL", 20));
+  ascend_information(
+      backend, masks, Array<float>(backend, FloatMatrix(signatures.shapes.transposed().view())),
+      ClassGradient(backend, signatures.priors, masks.values().cols(), 1, float(1 / level), n_draws),
+      schedule, Stream(context.seed, "class draws"), context);
+}
+
+Trained train_automatically(Backend& backend, const Examples& examples, const MaskOptions& options,
+                            const Signatures& signatures, const Pools& pools,
+                            const Context& context) {
+  ClassRefinement refinement(backend, examples, pools.n_masks(), Stream(context.seed, "refinement"));
+  const Index n_steps = std::max<Index>(knob("S", 1000), 8 * refinement.n_batches());
+  if (!options.masks.empty()) {
+    return with_network(options.masks, refinement.finish(options.masks, n_steps, context),
+                        examples.rows, signatures, context);
+  }
+  SoftMasks masks(backend, pools, ClassRefinement::width_for(pools.n_masks()),
+                  Stream(context.seed, "masks"));
+  ascend_class_information(backend, masks, signatures, {"designing masks", Index(knob("S0", 200)), knob("LR0", 0.15)}, 512, context);
+  masks.soften(knob("SOFT", 0.4));
+  masks.descend({"refining masks", n_steps, knob("LR", 0.1), knob("SHARP", 6), knob("BERN", 1) > 0, true}, context,
+                [&](Index step, const Array<float>& gradient) {
+                  refinement.step(masks.values(), double(step) / double(n_steps), gradient);
+                });
+  const ByteMatrix rounded = masks.rounded();
+  return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), examples.rows, signatures, context);
+}
+
+Trained train(const Examples& examples, const MaskOptions& options, const Context& context) {
+  const auto backend = make_backend(context);
+  const Signatures signatures(examples);
+  if (!options.n_masks) return with_class_model({}, signatures, context);
+  const Pools pools(options.limits, *options.n_masks, signatures.column_totals);
+  if (options.method == CountMethod::automatic) {
+    return train_automatically(*backend, examples, options, signatures, pools, context);
+  }
+  if (!options.masks.empty()) return with_class_model(options.masks, signatures, context);
+  if (options.method != CountMethod::gradient) {
+    return with_class_model(
+        baseline_masks(options.method, pools, examples.rows, signatures.shapes, 0.1, context),
+        signatures, context);
+  }
+  SoftMasks masks(*backend, pools, padded(pools.n_masks()), Stream(context.seed, "masks"));
+  ascend_class_information(*backend, masks, signatures, published_schedule,
+                           published_draws(pools.n_columns()), context);
+  return with_class_model(masks.rounded(), signatures, context);
+}
+
+struct HeldOutScores {
+  Matrix scores;
+  std::vector<double> totals;
+  std::vector<int> labels;
+};
+
+HeldOutScores score_held_out(const Examples& examples, const Split& split,
+                             const MaskOptions& options, const Context& context) {
+  const Trained trained = train(select_rows(examples, split.train), options, context);
+  const Examples test = select_rows(examples, split.test);
+  const Matrix sums = trained.masks.empty()
+                          ? Matrix()
+                          : weighted_sums(test.rows, Matrix(trained.masks.view()), context);
+  HeldOutScores held{.labels = test.labels};
+  held.scores = ClassDecoder(trained.scorer)
+                    .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
+  return held;
+}
+
+Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const double> log_priors) {
+  std::vector<int> labels;
+  for (const auto& fold : folds) labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
+  Calibration best;
+  double least_loss = HUGE_VAL;
+  for (const double exponent : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+    Matrix scores(std::ssize(labels), std::ssize(log_priors));
+    auto out = scores.begin();
+    for (const auto& fold : folds) {
+      for (Index s = 0; s < fold.scores.rows(); ++s) {
+        const double factor = Calibration{1, exponent}.for_total(fold.totals[s]);
+        for (const double score : fold.scores.row(s)) *out++ = factor * score;
+      }
+    }
+    const double factor = calibration_factor(scores, labels, log_priors);
+    const double loss = cross_entropy(scores, labels, factor, log_priors);
+    if (loss < least_loss) best = {factor, exponent};
+    least_loss = std::min(loss, least_loss);
+  }
+  return best;
+}
+
+// Masks learn their own rows, so only a design that never saw a row can calibrate on it.
+std::vector<Split> calibration_folds(const Examples& examples, const Context& context) {
+  constexpr Index enough_rows = 400;
+  std::vector<Split> folds = make_folds(examples, 5, context.seed);
+  std::size_t n_folds = 0;
+  for (Index rows = 0; n_folds < folds.size() && rows < enough_rows; ++n_folds) {
+    rows += std::ssize(folds[n_folds].test);
+  }
+  folds.resize(n_folds);
+  return folds;
+}
+
+}  // namespace
+}  // namespace fewsense::counts
+
+namespace fewsense {
+
+Design design_count_classifier(const Examples& examples, const CountClassifierOptions& given,
+                               const Context& context) {
+  using namespace counts;
+  CountClassifierOptions options = given;
+  check_counts(examples, context);
+  check_mask_options(options, examples);
+  Design design =
+      begin_design("count_classifier", Record::of(options), Question::label, examples, context);
+
+  const std::vector<Split> folds = calibration_folds(examples, context);
+  std::vector<HeldOutScores> held_out(folds.size());
+  Trained trained;
+  // Small steps share threads poorly, so the designs run side by side unless each is large.
+  const Index n_entries = count_totals(examples.rows).n_entries;
+  const bool large = n_entries > 4'000'000 || options.method == CountMethod::gradient;
+  const Index n_designs = 1 + std::ssize(folds);
+  parallel_blocks(context, n_designs, large ? n_designs : 1, [&](Index begin, Index end) {
+    for (Index k = begin; k < end; ++k) {
+      if (k == 0) trained = train(examples, options, context);
+      if (k > 0) held_out[k - 1] = score_held_out(examples, folds[k - 1], options, context);
+    }
+  });
+  trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors);
+  set_masks(design, std::move(trained.masks), examples.rows);
+  design.decoder = std::make_shared<ClassDecoder>(std::move(trained.scorer));
+  return design;
+}
+
+}  // namespace fewsense

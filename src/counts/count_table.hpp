@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fewsense/context.hpp"
+#include "fewsense/data.hpp"
+
+namespace fewsense::counts {
+
+/// Refuses cells that are not counts, and a table with none.
+void check_counts(const Examples& examples, const Context& context);
+
+struct Totals {
+  std::vector<double> of_rows;
+  /// groups x columns.
+  Matrix of_columns;
+  Index n_entries = 0;
+
+  double mean_of_rows() const;
+};
+
+/// With `labels`, the columns are totalled for each of `n_classes`; without, for one group.
+Totals count_totals(const Data& rows, std::span<const int> labels = {}, Index n_classes = 1);
+
+/// Compressed sparse rows.
+struct CountTable {
+  Index n_columns = 0;
+  std::vector<Index> starts = {0};
+  std::vector<std::int32_t> columns;
+  std::vector<float> counts;
+
+  explicit CountTable(const Data& rows);
+  CountTable() = default;
+
+  Index n_rows() const { return std::ssize(starts) - 1; }
+  std::span<const std::int32_t> columns_of(Index row) const {
+    return std::span(columns).subspan(starts[row], starts[row + 1] - starts[row]);
+  }
+  CountTable transposed() const;
+};
+
+}  // namespace fewsense::counts
