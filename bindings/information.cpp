@@ -38,7 +38,8 @@ void bind_information(nb::module_& module) {
   bind_poisson_information<GammaFactors>(module);
   bind_poisson_information<GammaScaledClasses>(module);
   module.def("information",
-             nb::overload_cast<const Matrix&, const GaussianMixture&, Target, const Matrix&, Index, const Context&>(information),
+             nb::overload_cast<const Matrix&, const GaussianMixture&, Target, const Matrix&, Index,
+                               const Context&>(information),
              ReleaseGil());
 }
 

@@ -56,8 +56,8 @@ struct TopicModelOptions {
   double topic_prior = 0.1;
   /// Each amount is gamma with this shape, and the rate that matches the rows' mean total.
   double amount_shape = 0.1;
-  /// Weigh the topics, like the amounts, by their geometric means, as the paper's mean-field updates
-  /// do. Their plain means predict held-out words better.
+  /// Weigh the topics, like the amounts, by their geometric means, as the paper's mean-field
+  /// updates do. Their plain means predict held-out words better.
   bool variational_topics = false;
   Index max_passes = 300;
   /// Stop when a pass changes the log-likelihood per count by less than this many nats.

@@ -36,7 +36,7 @@ const Blas& blas();
 class SerialBlas {
  public:
   SerialBlas();
-  ~SerialBlas();
+  ~SerialBlas();  // NOLINT(performance-trivially-destructible): only one supplier's is trivial.
   SerialBlas(const SerialBlas&) = delete;
   SerialBlas& operator=(const SerialBlas&) = delete;
 };

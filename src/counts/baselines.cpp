@@ -39,7 +39,8 @@ ByteMatrix baseline_masks(CountMethod method, const Pools& pools, const Data& ro
       priority(j, mask) = random.uniform<float>();
       continue;
     }
-    for (float& cell : priority.row(j)) cell = random.uniform() < density ? random.uniform<float>() : 0;
+    for (float& cell : priority.row(j))
+      cell = random.uniform() < density ? random.uniform<float>() : 0;
   }
   return pools.finish(priority);
 }

@@ -20,7 +20,8 @@ Batches::Batch::Batch(Backend& backend, const Data& rows, std::span<const Index>
   for (const std::int32_t column : table.columns) ++starts[column];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<std::int32_t> by_column(n_entries);
-  for (Index k = n_entries - 1; k >= 0; --k) by_column[--starts[table.columns[k]]] = std::int32_t(k);
+  for (Index k = n_entries - 1; k >= 0; --k)
+    by_column[--starts[table.columns[k]]] = std::int32_t(k);
 
   source_rows = {backend, std::vector<std::int32_t>(chosen.begin(), chosen.end())};
   sample_starts = {backend, std::vector<std::int32_t>(table.starts.begin(), table.starts.end())};
@@ -29,8 +30,8 @@ Batches::Batch::Batch(Backend& backend, const Data& rows, std::span<const Index>
   column_starts = {backend, starts};
   entries_by_column = {backend, by_column};
   counts = {backend, table.counts};
-  pattern = {table.n_rows(),       table.n_columns,      n_entries,
-             sample_starts.data(), entry_columns.data(), entry_samples.data(),
+  pattern = {table.n_rows(),       table.n_columns,         n_entries,
+             sample_starts.data(), entry_columns.data(),    entry_samples.data(),
              column_starts.data(), entries_by_column.data()};
 }
 
@@ -55,7 +56,8 @@ Batches::Batches(Backend& backend, const Data& rows, Index batch_entries, Stream
 void Batches::advance(Thinning thinning) {
   ++turn_;
   chances_ = {stream_.at(turn_), float(thinning.least), float(thinning.most)};
-  backend_.run(ThinCounts{pattern().n_entries, chances_, pattern().entry_samples, counts(), kept_.data()});
+  backend_.run(
+      ThinCounts{pattern().n_entries, chances_, pattern().entry_samples, counts(), kept_.data()});
 }
 
 void Batches::measure(const Array<float>& masks, const Array<float>& readings) {

@@ -93,7 +93,8 @@ void ClassDecoder::add_total(double total, std::span<const double> decays,
 
 void ClassDecoder::finish(double total, std::span<double> scores) const {
   const double factor = scorer_.calibration.for_total(total);
-  for (Index c = 0; c < std::ssize(scores); ++c) scores[c] = factor * scores[c] + scorer_.log_priors[c];
+  for (Index c = 0; c < std::ssize(scores); ++c)
+    scores[c] = factor * scores[c] + scorer_.log_priors[c];
   softmax(scores);
 }
 

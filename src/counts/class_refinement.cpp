@@ -12,7 +12,8 @@ namespace {
 
 Network untrained_network(Index width, Index n_classes, Stream stream) {
   if (knob("H", 0) == 0) return Network::random(std::array{width, n_classes}, stream);
-  return Network::random(std::array{width, std::max<Index>(knob("H", 0), padded(2 * n_classes)), n_classes}, stream);
+  return Network::random(
+      std::array{width, std::max<Index>(knob("H", 0), padded(2 * n_classes)), n_classes}, stream);
 }
 
 }  // namespace
@@ -22,9 +23,10 @@ ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Ind
     : backend_(backend),
       n_masks_(n_masks),
       batches_(backend, examples.rows, knob("BE", 65536), stream.at(0)),
-      trainer_(std::in_place, backend,
-               untrained_network(width_for(n_masks), std::ssize(class_names(examples)), stream.at(1)),
-               batches_.max_rows()),
+      trainer_(
+          std::in_place, backend,
+          untrained_network(width_for(n_masks), std::ssize(class_names(examples)), stream.at(1)),
+          batches_.max_rows()),
       labels_(backend, examples.labels) {
   for (auto* array : {&readings_, &features_, &standardised_, &gradient_}) {
     *array = Array<float>(backend, batches_.max_rows(), width_for(n_masks));
@@ -40,7 +42,8 @@ void ClassRefinement::find_loss_gradient(const Array<float>& masks, Thinning thi
   batches_.measure(masks, readings_);
   const Index n = batches_.pattern().n_samples;
   const Index width = masks.cols();
-  backend_.run(CountFeatures{n, n_masks_, width, batches_.chances(), readings_.data(), features_.data()});
+  backend_.run(
+      CountFeatures{n, n_masks_, width, batches_.chances(), readings_.data(), features_.data()});
   if (update_moments) {
     backend_.run(ColumnMoments{1, width, n, features_.data(), means_.data(), scales_.data()});
   }
@@ -60,8 +63,10 @@ void ClassRefinement::step(const Array<float>& masks, double progress,
   backend_.run(ColumnProducts{1, width, n, gradient_.data(), standardised_.data(),
                               gradient_means_.data(), gradient_products_.data()});
   backend_.run(StandardiseBack{n, width, standardised_.data(), scales_.data(),
-                               gradient_means_.data(), gradient_products_.data(), gradient_.data()});
-  backend_.run(CountFeaturesBack{n, n_masks_, width, batches_.chances(), features_.data(), gradient_.data()});
+                               gradient_means_.data(), gradient_products_.data(),
+                               gradient_.data()});
+  backend_.run(CountFeaturesBack{n, n_masks_, width, batches_.chances(), features_.data(),
+                                 gradient_.data()});
   batches_.measure_back(gradient_, mask_gradient);
 }
 
@@ -76,8 +81,14 @@ Network ClassRefinement::finish(const ByteMatrix& masks, Index n_steps, const Co
     std::ranges::fill(wide.layers[1].weights, 0.0F);
     wide.layers[1].bias = linear.bias;
     for (Index i = 0; i < width; ++i) {
-      for (Index k = 0; k < width; ++k) { wide.layers[0].weights(k, 2 * i) = k == i; wide.layers[0].weights(k, 2 * i + 1) = -float(k == i); }
-      for (Index c = 0; c < linear.weights.cols(); ++c) { wide.layers[1].weights(2 * i, c) = linear.weights(i, c); wide.layers[1].weights(2 * i + 1, c) = -linear.weights(i, c); }
+      for (Index k = 0; k < width; ++k) {
+        wide.layers[0].weights(k, 2 * i) = k == i;
+        wide.layers[0].weights(k, 2 * i + 1) = -float(k == i);
+      }
+      for (Index c = 0; c < linear.weights.cols(); ++c) {
+        wide.layers[1].weights(2 * i, c) = linear.weights(i, c);
+        wide.layers[1].weights(2 * i + 1, c) = -linear.weights(i, c);
+      }
     }
     trainer_.emplace(backend_, wide, batches_.max_rows());
   }

@@ -26,16 +26,17 @@ struct Signatures {
     for (const int label : examples.labels) priors[label] += 1;
     const double n_rows = std::reduce(priors.begin(), priors.end());
     for (double& prior : priors) {
- prior /= n_rows;
- log_priors.push_back(std::log(prior));
-}
+      prior /= n_rows;
+      log_priors.push_back(std::log(prior));
+    }
     Totals totals = count_totals(examples.rows, examples.labels, std::ssize(priors));
     mean_total = std::max(totals.mean_of_rows(), 1e-3);
     shapes = std::move(totals.of_columns);
     column_totals.resize(shapes.cols());
     for (Index c = 0; c < shapes.rows(); ++c) {
       const auto shape = shapes.row(c);
-      const double sum = std::reduce(shape.begin(), shape.end(), topic_prior * double(shape.size()));
+      const double sum =
+          std::reduce(shape.begin(), shape.end(), topic_prior * double(shape.size()));
       for (Index j = 0; j < shapes.cols(); ++j) {
         column_totals[j] += shape[j];
         shape[j] = (shape[j] + topic_prior) / sum;
@@ -58,19 +59,22 @@ struct Trained {
 };
 
 Trained with_class_model(ByteMatrix masks, const Signatures& signatures, const Context& context) {
-  const Matrix response = masks.empty()
-                              ? signatures.shapes.transposed()
-                              : product(context, Matrix(masks.view()), transpose(signatures.shapes));
+  const Matrix response =
+      masks.empty() ? signatures.shapes.transposed()
+                    : product(context, Matrix(masks.view()), transpose(signatures.shapes));
   ClassModel model{FloatMatrix(response.view()), 1, 1 / signatures.mean_total};
   return {std::move(masks), {.model = std::move(model), .log_priors = signatures.log_priors}};
 }
 
-Trained with_network(ByteMatrix masks, Network network, const Data& rows, const Signatures& signatures, const Context& context) {
+Trained with_network(ByteMatrix masks, Network network, const Data& rows,
+                     const Signatures& signatures, const Context& context) {
   FloatMatrix& bias = network.layers.back().bias;
   for (Index c = 0; c < bias.cols(); ++c) bias(0, c) -= float(signatures.log_priors[c]);
   Matrix logs = weighted_sums(rows, Matrix(masks.view()), context);
   for (double& reading : logs) reading = std::log1p(reading);
-  return {std::move(masks), {.network = {{std::move(network), Imputer::fit(logs, context)}}, .log_priors = signatures.log_priors}};
+  return {std::move(masks),
+          {.network = {{std::move(network), Imputer::fit(logs, context)}},
+           .log_priors = signatures.log_priors}};
 }
 
 void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatures& signatures,
@@ -78,16 +82,18 @@ void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatur
   // The paper's prior means one count a row, which is too few to design for. With hundreds the
   // model is always sure, as real rows never let it be, and its gradient vanishes.
   const double level = std::min(signatures.mean_total, knob("LEVEL", 20));
-  ascend_information(
-      backend, masks, Array<float>(backend, FloatMatrix(signatures.shapes.transposed().view())),
-      ClassGradient(backend, signatures.priors, masks.values().cols(), 1, float(1 / level), n_draws),
-      schedule, Stream(context.seed, "class draws"), context);
+  ascend_information(backend, masks,
+                     Array<float>(backend, FloatMatrix(signatures.shapes.transposed().view())),
+                     ClassGradient(backend, signatures.priors, masks.values().cols(), 1,
+                                   float(1 / level), n_draws),
+                     schedule, Stream(context.seed, "class draws"), context);
 }
 
 Trained train_automatically(Backend& backend, const Examples& examples, const MaskOptions& options,
                             const Signatures& signatures, const Pools& pools,
                             const Context& context) {
-  ClassRefinement refinement(backend, examples, pools.n_masks(), Stream(context.seed, "refinement"));
+  ClassRefinement refinement(backend, examples, pools.n_masks(),
+                             Stream(context.seed, "refinement"));
   const Index n_steps = std::max<Index>(knob("S", 1000), 8 * refinement.n_batches());
   if (!options.masks.empty()) {
     return with_network(options.masks, refinement.finish(options.masks, n_steps, context),
@@ -95,14 +101,18 @@ Trained train_automatically(Backend& backend, const Examples& examples, const Ma
   }
   SoftMasks masks(backend, pools, ClassRefinement::width_for(pools.n_masks()),
                   Stream(context.seed, "masks"));
-  ascend_class_information(backend, masks, signatures, {"designing masks", Index(knob("S0", 200)), knob("LR0", 0.15)}, 512, context);
+  ascend_class_information(backend, masks, signatures,
+                           {"designing masks", Index(knob("S0", 200)), knob("LR0", 0.15)}, 512,
+                           context);
   masks.soften(knob("SOFT", 0.4));
-  masks.descend({"refining masks", n_steps, knob("LR", 0.1), knob("SHARP", 6), knob("BERN", 1) > 0, true}, context,
-                [&](Index step, const Array<float>& gradient) {
-                  refinement.step(masks.values(), double(step) / double(n_steps), gradient);
-                });
+  masks.descend(
+      {"refining masks", n_steps, knob("LR", 0.1), knob("SHARP", 6), knob("BERN", 1) > 0, true},
+      context, [&](Index step, const Array<float>& gradient) {
+        refinement.step(masks.values(), double(step) / double(n_steps), gradient);
+      });
   const ByteMatrix rounded = masks.rounded();
-  return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), examples.rows, signatures, context);
+  return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), examples.rows,
+                      signatures, context);
 }
 
 Trained train(const Examples& examples, const MaskOptions& options, const Context& context) {
@@ -139,14 +149,16 @@ HeldOutScores score_held_out(const Examples& examples, const Split& split,
                           ? Matrix()
                           : weighted_sums(test.rows, Matrix(trained.masks.view()), context);
   HeldOutScores held{.labels = test.labels};
-  held.scores = ClassDecoder(trained.scorer)
-                    .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
+  held.scores =
+      ClassDecoder(trained.scorer)
+          .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
   return held;
 }
 
 Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const double> log_priors) {
   std::vector<int> labels;
-  for (const auto& fold : folds) labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
+  for (const auto& fold : folds)
+    labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
   Calibration best;
   double least_loss = HUGE_VAL;
   for (const double exponent : {0.0, 0.25, 0.5, 0.75, 1.0}) {

@@ -13,9 +13,11 @@ namespace {
 constexpr Index max_masks = 4096;
 constexpr double max_mask_cells = 2e8;
 
-void check_limits(const PoolLimits& limits, std::optional<Index> n_masks, const Examples& examples) {
+void check_limits(const PoolLimits& limits, std::optional<Index> n_masks,
+                  const Examples& examples) {
   const Index n_columns = examples.rows.cols();
-  for (const auto& [name, columns] : {std::pair("include", &limits.include), {"exclude", &limits.exclude}}) {
+  for (const auto& [name, columns] :
+       {std::pair("include", &limits.include), {"exclude", &limits.exclude}}) {
     for (const Index column : *columns) {
       require(0 <= column && column < n_columns, name, " names column ", column,
               ", but the columns run from 0 to ", n_columns - 1);
@@ -46,7 +48,8 @@ void check_limits(const PoolLimits& limits, std::optional<Index> n_masks, const 
           *n_masks, " masks with max_columns_per_mask of ", per_mask, " cannot hold them");
 }
 
-void check_given_masks(const ByteMatrix& masks, const PoolLimits& limits, const Examples& examples) {
+void check_given_masks(const ByteMatrix& masks, const PoolLimits& limits,
+                       const Examples& examples) {
   require(masks.cols() == examples.rows.cols(), "masks has ", masks.cols(),
           " columns, but the data has ", examples.rows.cols());
   std::vector<Index> uses(masks.cols());

@@ -58,7 +58,8 @@ bool Pools::capped() const {
 
 Pools::Assignment Pools::assign(const FloatMatrix& priority, double tightness) const {
   const auto cap = [&](Index limit, Index loosest) {
-    return std::max(limit, Index(double(limit) * std::pow(double(loosest) / double(limit), 1 - tightness)));
+    return std::max(
+        limit, Index(double(limit) * std::pow(double(loosest) / double(limit), 1 - tightness)));
   };
   const Index in_all = cap(columns_in_all_, n_columns());
   Assignment on(n_columns(), n_masks_, cap(masks_per_column_, n_masks_),

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "counts/knob.hpp"
 #include "core/parallel.hpp"
+#include "counts/knob.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -64,11 +64,12 @@ void SoftMasks::descend(const MaskSchedule& schedule, const Context& context,
       if (round > pruning_round(step - 1, schedule.n_steps)) prune(double(round) / pruning_rounds);
     }
     const Index offset = Random(stream_.at(step)).below(noise_offsets);
-    backend_.run(MaskStep{rows, cols, AdamRule(schedule.learning_rate, std::max<Index>(1, step)),
-                          float(1 + (schedule.final_sharpness - 1) * done * done),
-                          schedule.sampled && done >= knob("FROM", 0.3) ? noise.data() + offset : nullptr, gradient.data(),
-                          first.data(), second.data(), logits_.data(), chances_.data(),
-                          values_.data()});
+    backend_.run(
+        MaskStep{rows, cols, AdamRule(schedule.learning_rate, std::max<Index>(1, step)),
+                 float(1 + (schedule.final_sharpness - 1) * done * done),
+                 schedule.sampled && done >= knob("FROM", 0.3) ? noise.data() + offset : nullptr,
+                 gradient.data(), first.data(), second.data(), logits_.data(), chances_.data(),
+                 values_.data()});
     report_progress(context, schedule.stage, done);
   }
 }

@@ -65,6 +65,8 @@ void ascend_information(Backend& backend, SoftMasks& masks, const Array<float>& 
 constexpr MaskSchedule published_schedule{"designing masks", 1000, 0.1, 1, false, true};
 
 /// Too few columns would make too few draws to see the gradient.
-constexpr Index published_draws(Index n_columns) { return std::clamp<Index>(n_columns, 256, 32768); }
+constexpr Index published_draws(Index n_columns) {
+  return std::clamp<Index>(n_columns, 256, 32768);
+}
 
 }  // namespace fewsense::counts

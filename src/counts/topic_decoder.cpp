@@ -71,8 +71,8 @@ bool TopicDecoder::decode_one(std::span<const double> readings, std::span<double
     for (Index i = 0; i < n_readings(); ++i) {
       if (!(readings[i] > 0)) continue;
       const float* const response = by_reading_.row(i).data();
-      const double ratio =
-          readings[i] / std::transform_reduce(values.begin(), values.end(), response, double(dark_[i]));
+      const double ratio = readings[i] / std::transform_reduce(values.begin(), values.end(),
+                                                               response, double(dark_[i]));
       for (Index t = 0; t < n_topics; ++t) pull[t] += ratio * response[t];
     }
     for (Index t = 0; t < n_topics; ++t) {
@@ -88,8 +88,8 @@ FloatMatrix TopicDecoder::decode_dense(const Data& readings, Index begin, Index 
   FloatMatrix counts(end - begin, n_readings());
   FloatMatrix amounts(end - begin, n_outputs());
   readings.read_block(begin, 0, counts.view());
-  const TopicPosterior problem{n_readings(), n_outputs(),      counts,          channel_.response,
-                               dark_.data(), scales_.data(),   model.shape,     model.rate,
+  const TopicPosterior problem{n_readings(),     n_outputs(),     counts,      channel_.response,
+                               dark_.data(),     scales_.data(),  model.shape, model.rate,
                                model.iterations, model.geometric, amounts};
   dispatch([&](auto isa) { topic_posterior_kernel(isa, problem, packed_, 0, end - begin); });
   return amounts;

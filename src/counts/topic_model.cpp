@@ -47,7 +47,8 @@ struct Sweep {
   double log_likelihood = 0;
 };
 
-Sweep update_side(const Side& side, const Side& other, std::span<const float> scales, bool geometric, const Context& context) {
+Sweep update_side(const Side& side, const Side& other, std::span<const float> scales,
+                  bool geometric, const Context& context) {
   const Index width = side.weights.cols();
   std::vector<Sweep> parts(side.block_starts.size() - 1);
   parallel_for(context, std::ssize(parts), [&](Index block) {
@@ -120,7 +121,8 @@ TopicModel learn_topics(const CountTable& table, const TopicModelOptions& option
   std::vector<float> word_scales(width);
   std::vector<double> topic_counts;
   auto& history = model.log_likelihoods;
-  const auto run_until_settled = [&](Index last_pass, bool geometric_amounts, bool geometric_topics) {
+  const auto run_until_settled = [&](Index last_pass, bool geometric_amounts,
+                                     bool geometric_topics) {
     const Index first_pass = std::ssize(history);
     for (Index n = first_pass; n < last_pass; ++n) {
       report_progress(context, "learning topics", double(n) / double(options.max_passes));
@@ -128,12 +130,14 @@ TopicModel learn_topics(const CountTable& table, const TopicModelOptions& option
       topic_counts = std::move(sweep.topic_counts);
       history.push_back(sweep.log_likelihood / total);
       for (Index t = 0; t < n_topics; ++t) {
-        word_scales[t] = float(1 / (topic_counts[t] + options.topic_prior * double(table.n_columns)));
+        word_scales[t] =
+            float(1 / (topic_counts[t] + options.topic_prior * double(table.n_columns)));
       }
       update_side(words, documents, word_scales, geometric_topics, context);
       // The first passes gain little too, while the topics are still alike, but ever more.
       const auto change = [&](Index pass) { return std::abs(history[pass] - history[pass - 1]); };
-      if (n >= first_pass + 10 && change(n) < options.tolerance && change(n) <= change(n - 1) + 1e-7) {
+      if (n >= first_pass + 10 && change(n) < options.tolerance &&
+          change(n) <= change(n - 1) + 1e-7) {
         return true;
       }
     }
@@ -160,7 +164,8 @@ TopicModel learn_topics(const CountTable& table, const TopicModelOptions& option
 
 namespace fewsense {
 
-TopicModel fit_topics(const Data& counts, const TopicModelOptions& options, const Context& context) {
+TopicModel fit_topics(const Data& counts, const TopicModelOptions& options,
+                      const Context& context) {
   counts::check_counts({.rows = counts}, context);
   counts::check_topic_options(options, counts);
   return counts::learn_topics(counts::CountTable(counts), options, context);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace fewsense::counts {
 
 TopicRefinement::TopicRefinement(Backend& backend, const Data& rows, const Array<float>& loadings,
@@ -65,9 +64,11 @@ void TopicRefinement::decode_back(Index n) {
                                  rate_gradient_.data(), reading_gradient_.data()});
     backend_.multiply(transpose(amounts_before(k).top(n)), rate_gradient_.top(n),
                       response_gradient_.view(), 1, 1);
-    backend_.multiply(rate_gradient_.top(n), transpose(response_.view()), amount_gradient_.top(n), 1, 1);
+    backend_.multiply(rate_gradient_.top(n), transpose(response_.view()), amount_gradient_.top(n),
+                      1, 1);
   }
-  backend_.multiply(transpose(total_gradient_.top(n)), ones_.top(n), response_gradient_.view(), -1, 1);
+  backend_.multiply(transpose(total_gradient_.top(n)), ones_.top(n), response_gradient_.view(), -1,
+                    1);
 }
 
 void TopicRefinement::find_gradient(const Array<float>& masks, Index step,

@@ -35,8 +35,9 @@ ByteMatrix design_topic_masks(Backend& backend, const Data& rows, const CountTop
   const Array<float> loadings(backend, widened(topics.transposed(), padded(n_topics)));
   SoftMasks masks(backend, pools, padded(pools.n_masks()), Stream(context.seed, "masks"));
   const auto ascend = [&](const MaskSchedule& schedule, Index n_draws) {
-    ascend_information(backend, masks, loadings, FactorGradient(backend, n_topics, dark, model, n_draws),
-                       schedule, Stream(context.seed, "topic draws"), context);
+    ascend_information(backend, masks, loadings,
+                       FactorGradient(backend, n_topics, dark, model, n_draws), schedule,
+                       Stream(context.seed, "topic draws"), context);
   };
   if (options.method == CountMethod::gradient) {
     ascend(published_schedule, published_draws(pools.n_columns()));
@@ -95,12 +96,12 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
     masks = design_topic_masks(*backend, examples.rows, options, pools, topics.components, model,
                                context);
   }
-  const Matrix response = masks.empty()
-                              ? topics.components
-                              : product(context, topics.components, transpose(Matrix(masks.view())));
+  const Matrix response =
+      masks.empty() ? topics.components
+                    : product(context, topics.components, transpose(Matrix(masks.view())));
   if (options.method == CountMethod::automatic && !masks.empty()) model = sparser(model);
-  design.decoder =
-      std::make_shared<TopicDecoder>(TopicChannel{FloatMatrix(response.view()), options.dark, model});
+  design.decoder = std::make_shared<TopicDecoder>(
+      TopicChannel{FloatMatrix(response.view()), options.dark, model});
   design.details = {{"shares", as_row(topics.shares)},
                     {"log_likelihoods", as_row(topics.log_likelihoods)},
                     {"converged", Matrix(1, 1, double(topics.converged))}};

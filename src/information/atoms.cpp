@@ -118,7 +118,8 @@ class AtomDraws {
 ResponseGradient atoms_gradient(const PoissonChannel& channel, std::span<const int> labels,
                                 Index n_samples, Stream stream, const Context& context) {
   const AtomDraws draws(channel, labels, stream);
-  ResponseGradient gradient = average_over_draws(channel.response.rows(), channel.response.cols(), n_samples, context,
+  ResponseGradient gradient = average_over_draws(
+      channel.response.rows(), channel.response.cols(), n_samples, context,
       [&](Index begin, Index end, DrawSums& sums) { draws.add(begin, end, sums); });
   for (Index k = 0; k < channel.response.rows(); ++k) {
     for (Index i = 0; i < channel.response.cols(); ++i) {

@@ -40,7 +40,9 @@ void FactorGradient::estimate(const Array<float>& response, Stream stream,
   backend_.multiply(estimates_.view(), response.view(), log_ratios_.view());
   backend_.run(CompareRates{n, width, dark_.data(), rates_.data(), log_ratios_.data()});
   backend_.multiply(transpose(amounts_.view()), log_ratios_.view(), gradient.view(), 1 / float(n));
-  if (!getenv("NOCV")) backend_.multiply(transpose(estimates_.view()), rates_.view(), gradient.view(), -1 / float(n), 1);
+  if (!getenv("NOCV"))
+    backend_.multiply(transpose(estimates_.view()), rates_.view(), gradient.view(), -1 / float(n),
+                      1);
 }
 
 FloatMatrix FactorGradient::dark_gradient() {
@@ -78,8 +80,8 @@ void ClassGradient::estimate(const Array<float>& response, Stream stream,
   const Index n_classes = weights_.cols();
   backend_.run(PrepareClasses{n_classes, width, shape_, rate_, response.data(), weights_.data(),
                               decays_.data(), offsets_.data(), shares_.data(), log_shares_.data()});
-  backend_.run(SampleClassRates{n, width, n_classes, stream.at(0), shape_, rate_, cumulative_.data(),
-                                response.data(), counts_.data()});
+  backend_.run(SampleClassRates{n, width, n_classes, stream.at(0), shape_, rate_,
+                                cumulative_.data(), response.data(), counts_.data()});
   backend_.run(
       SamplePoisson{n, width, stream.at(1), counts_.data(), nullptr, nullptr, counts_.data()});
   backend_.multiply(counts_.view(), transpose(log_shares_.view()), posterior_.view());
@@ -90,7 +92,8 @@ void ClassGradient::estimate(const Array<float>& response, Stream stream,
   backend_.multiply(posterior_.view(), shares_.view(), mixed.view());
   backend_.run(ScaleLogs{n, width, shapes_.data(), mixed.data()});
   backend_.multiply(transpose(posterior_.view()), mixed.view(), gradient.view(), 1 / float(n));
-  backend_.multiply(transpose(posterior_.view()), shapes_.view(), mean_shapes_.view(), 1 / float(n));
+  backend_.multiply(transpose(posterior_.view()), shapes_.view(), mean_shapes_.view(),
+                    1 / float(n));
   backend_.run(FinishClassGradient{n_classes, width, decays_.data(), mean_shapes_.data(),
                                    log_shares_.data(), gradient.data()});
 }

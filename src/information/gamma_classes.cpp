@@ -131,7 +131,8 @@ ResponseGradient gamma_classes_gradient(const PoissonChannel& channel, GammaAmou
                                         Target target, Index n_samples, Stream stream,
                                         const Context& context) {
   const GammaClassDraws draws(channel, amount, target, stream);
-  return average_over_draws(channel.response.rows(), channel.response.cols(), n_samples, context,
+  return average_over_draws(
+      channel.response.rows(), channel.response.cols(), n_samples, context,
       [&](Index begin, Index end, DrawSums& sums) { draws.add(begin, end, sums); });
 }
 

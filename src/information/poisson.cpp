@@ -7,8 +7,8 @@
 #include "core/examples.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
-#include "core/require.hpp"
 #include "core/parallel.hpp"
+#include "core/require.hpp"
 #include "information/device_gradient.hpp"
 #include "information/response_gradient.hpp"
 #include "information/weights.hpp"
@@ -97,7 +97,8 @@ Information information(const Matrix& phi, const GammaScaledClasses& source, Tar
 
 Information information(const Matrix& phi, const GammaFactors& source, Target target,
                         std::span<const double> dark, Index n_samples, const Context& context) {
-  require(target == Target::signal, "GammaFactors has no classes, so the target must be the signal");
+  require(target == Target::signal,
+          "GammaFactors has no classes, so the target must be the signal");
   check_gamma(source.shape, source.rate);
   require_between("iterations", source.iterations, 1, 100'000);
   const Matrix factors = source.loadings.transposed();
@@ -123,7 +124,8 @@ Information information(const Matrix& phi, const GammaFactors& source, Target ta
     const FloatMatrix for_dark = estimator.dark_gradient();
     for (Index i = 0; i < n_masks; ++i) {
       d_dark[i] += for_dark(0, i) / double(n_rounds);
-      for (Index t = 0; t < n_factors; ++t) d_response(t, i) += for_response(t, i) / double(n_rounds);
+      for (Index t = 0; t < n_factors; ++t)
+        d_response(t, i) += for_response(t, i) / double(n_rounds);
     }
   }
   return {.d_phi = product(context, transpose(d_response), factors), .d_dark = std::move(d_dark)};

@@ -34,7 +34,9 @@ FEWSENSE_SHARED T select(bool condition, T if_true, T if_false) {
 FEWSENSE_SHARED bool any(bool condition) { return condition; }
 
 template <class V>
-constexpr Index lane_count = Index(sizeof(V) / sizeof(float));
+constexpr Index lane_count = V::size;
+template <>
+inline constexpr Index lane_count<float> = 1;
 
 /// Rows are padded to a whole number of the widest vectors, so that none ends in scalar work.
 constexpr Index padded(Index size) { return (size + 15) / 16 * 16; }

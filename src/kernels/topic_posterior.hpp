@@ -3,7 +3,8 @@
 // The approximate posterior of gamma amounts S, given counts Y ~ Poisson(S A + dark). Amount t is
 // Gamma(α_t, 1 / c_t), where c_t = 1 / (rate + Σ_i A_ti). From the prior mean, each update sets
 //   α_t = shape + w_t Σ_i A_ti Y_i / ((w A)_i + dark_i),
-// with w_t either the mean α_t c_t, or the geometric mean exp(digamma(α_t)) c_t of variational Bayes.
+// with w_t either the mean α_t c_t, or the geometric mean exp(digamma(α_t)) c_t of variational
+// Bayes.
 
 #include "kernels/special.hpp"
 

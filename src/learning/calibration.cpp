@@ -19,7 +19,8 @@ void rescale(std::span<const double> scores, double factor, std::span<const doub
 
 }  // namespace
 
-double calibration_factor(MatrixView<const double> scores, std::span<const int> labels, std::span<const double> offsets) {
+double calibration_factor(MatrixView<const double> scores, std::span<const int> labels,
+                          std::span<const double> offsets) {
   if (scores.rows == 0) return 1;
   // The loss is convex in the factor, and its slope is the expected score less the observed one.
   const double doubt = 1 / double(scores.rows + 2);
@@ -49,7 +50,8 @@ double calibration_factor(MatrixView<const double> scores, std::span<const int> 
   return std::sqrt(low * high);
 }
 
-double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor, std::span<const double> offsets) {
+double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor,
+                     std::span<const double> offsets) {
   std::vector<double> scaled(scores.cols);
   double loss = 0;
   for (Index i = 0; i < scores.rows; ++i) {

@@ -11,7 +11,7 @@ namespace fewsense {
 /// rows without a mistake do not claim certainty. Returns 1 if there are no rows.
 /// Any `offsets` are added after the factor: with log priors, worthless scores leave the priors.
 double calibration_factor(MatrixView<const double> scores, std::span<const int> labels,
- std::span<const double> offsets = {});
+                          std::span<const double> offsets = {});
 
 /// The mean of -log softmax(factor * scores + offsets) at the labels, in nats.
 double cross_entropy(MatrixView<const double> scores, std::span<const int> labels,

@@ -11,8 +11,8 @@ namespace {
 // Several entries at once hide the latency of fetching their rows, and of each sum and division.
 template <Index n_entries>
 FEWSENSE_SHARED void pull_entries(const std::int32_t* indices, const float* counts,
-                                  MatrixView<const float> factors, const float* weights, float* pull,
-                                  float* rates) {
+                                  MatrixView<const float> factors, const float* weights,
+                                  float* pull, float* rates) {
   using V = Lanes<float>;
   const float* rows[n_entries];
   V terms[n_entries];
@@ -55,8 +55,8 @@ void next_weights_kernel(Isa, Index width, const float* pull, const float* scale
                          bool geometric, float* weights) {
   using V = Lanes<float>;
   for (Index t = 0; t < width; t += lane_count<V>) {
-    store(weights + t,
-          next_weight(load<V>(weights + t), load<V>(pull + t), load<V>(scales + t), shape, geometric));
+    store(weights + t, next_weight(load<V>(weights + t), load<V>(pull + t), load<V>(scales + t),
+                                   shape, geometric));
   }
 }
 

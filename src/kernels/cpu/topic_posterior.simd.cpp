@@ -35,10 +35,10 @@ void multiply_tile(const float* panels, Index n_rows, const std::vector<TileRow>
     }
     for (const TileRow& inputs : tile) {
 #pragma GCC unroll 6
-      for (Index r = 0; r < height; ++r) {
+      for (auto& row : sums) {
         const Floats weight(*panels++);
 #pragma GCC unroll 4
-        for (Index v = 0; v < tile_vectors; ++v) sums[r][v] += weight * inputs.vectors[v];
+        for (Index v = 0; v < tile_vectors; ++v) row[v] += weight * inputs.vectors[v];
       }
     }
 #pragma GCC unroll 6
@@ -60,19 +60,22 @@ void topic_posterior_kernel(Isa, const TopicPosterior& problem, const PackedResp
   std::vector<TileRow> ratios(p.n_masks);
   std::vector<TileRow> weights(p.n_topics);
   const auto update = [&](auto geometric) {
-    multiply_tile(packed.mask_panels.data(), p.n_masks, weights, [&](Index i, Index v, Floats rate) {
-      ratios[i].vectors[v] = counts[i].vectors[v] / (rate + Floats(p.dark[i]));
-    });
-    multiply_tile(packed.topic_panels.data(), p.n_topics, ratios, [&](Index t, Index v, Floats pull) {
-      Floats& weight = weights[t].vectors[v];
-      weight = next_weight(weight, pull, Floats(p.scales[t]), p.shape, geometric);
-    });
+    multiply_tile(packed.mask_panels.data(), p.n_masks, weights,
+                  [&](Index i, Index v, Floats rate) {
+                    ratios[i].vectors[v] = counts[i].vectors[v] / (rate + Floats(p.dark[i]));
+                  });
+    multiply_tile(packed.topic_panels.data(), p.n_topics, ratios,
+                  [&](Index t, Index v, Floats pull) {
+                    Floats& weight = weights[t].vectors[v];
+                    weight = next_weight(weight, pull, Floats(p.scales[t]), p.shape, geometric);
+                  });
   };
 
   for (Index first = begin; first < end; first += tile_samples) {
     const Index n = std::min(tile_samples, end - first);
     for (Index i = 0; i < p.n_masks; ++i) {
-      for (Index s = 0; s < tile_samples; ++s) counts[i].sample(s) = s < n ? p.counts(first + s, i) : 0;
+      for (Index s = 0; s < tile_samples; ++s)
+        counts[i].sample(s) = s < n ? p.counts(first + s, i) : 0;
     }
     for (TileRow& row : weights) std::ranges::fill(row.vectors, Floats(p.shape / p.rate));
     for (int left = p.iterations; left > 0; --left) {
