@@ -32,6 +32,9 @@ PosteriorDecoder::PosteriorDecoder(CountModel given, std::vector<int> labels, In
       means_(model().counts.transposed()),
       totals_(labels_.size()) {
   require(n_references() == means_.cols(), "the decoder's labels do not match its counts");
+  if (!prior_.empty()) {
+    least_brightness_ = std::min(least_brightness_, std::pow(1e-7, 1 / prior_[0].gamma.shape()));
+  }
   if (prior_.empty()) as_eigen(means_).colwise() += as_vector(model().offsets);
   needs_quadrature_ = !prior_.empty() && std::ranges::min(model().offsets) > 0;
   as_vector(totals_) = as_eigen(means_).colwise().sum();
@@ -190,7 +193,7 @@ bool PosteriorDecoder::decode_one(std::span<const double> readings, std::span<do
 
 // The brightness is free within wide bounds, so that only the ratios are tested.
 bool PosteriorDecoder::fits(std::span<const double> readings, Index reference) const {
-  constexpr double brightness_range = 100;
+  constexpr double most_brightness = 100;
   const auto light = model().counts.row(reference);
   const auto& dark = model().offsets;
   double brightness = 1;
@@ -204,7 +207,7 @@ bool PosteriorDecoder::fits(std::span<const double> readings, Index reference) c
       seen += weight * (readings[i] - dark[i]);
       expected += weight * light[i];
     }
-    brightness = std::clamp(seen / expected, 1 / brightness_range, brightness_range);
+    brightness = std::clamp(seen / expected, least_brightness_, most_brightness);
   }
   Misfit misfit(model().tolerance);
   for (Index i = 0; i < n_readings(); ++i) {

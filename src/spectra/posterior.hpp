@@ -49,6 +49,8 @@ class PosteriorDecoder final : public CountDecoder {
   Matrix log_means_;
   /// Each reference's sum of `means_`.
   std::vector<double> totals_;
+  /// Dimmer samples fit no reference. It is lower where the stated spread makes them common.
+  double least_brightness_ = 0.01;
   bool needs_quadrature_ = false;
 };
 

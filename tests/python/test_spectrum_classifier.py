@@ -120,6 +120,12 @@ def test_counts_that_fit_no_reference_are_flagged():
     assert model.decode(np.zeros((1, 5)))[0] is None
 
 
+@ignore_confusion
+def test_dim_samples_are_not_flagged_where_the_stated_spread_expects_them():
+    model = designed(photons=1e6, brightness_cv=2)
+    assert model.recognises(draw(model, 2000, gamma(2, 2000))[0]).all()
+
+
 def test_a_slightly_miscalibrated_instrument_is_not_flagged():
     model = designed(photons=1e8)
     assert list(model.decode(model.transform(SHAPES) * [1.02, 0.98, 1, 1.01])) == list(NAMES)
