@@ -66,9 +66,9 @@ void CentredData::summarise_dense(const Context& context) {
     double* __restrict const squares = variance_.data() + left;
     double* __restrict const gaps = missing_.data() + left;
     double* __restrict const origins = origin.data() + left;
-    const MatrixView<double> cells = tile.row_range(0, 1);
-    for (Index row = top; row < top + tile.rows; ++row) {
-      rows_.read_block(row, left, cells);
+    rows_.read_block(top, left, tile);
+    for (Index i = 0; i < tile.rows; ++i) {
+      const MatrixView<double> cells = tile.row_range(i, i + 1);
       const auto from_origin = as_vector(cells.row(0)) - as_vector(std::span(origins, tile.cols));
       if (!std::isnan(from_origin.sum())) {
         as_vector(std::span(sums, tile.cols)) += from_origin;

@@ -21,9 +21,11 @@ Eigenpairs leading_pairs(Matrix gram, Index count) {
   return pairs;
 }
 
-/// The modes of a matrix with few rows, worked out in double a strip at a time.
+/// The modes of the table's projection on a few orthonormal combinations of its rows. The pass is
+/// made in T, and the rest in double a strip at a time.
 template <class T>
-Modes modes_of_rows(const BasicMatrix<T>& rows, Index count, const Context& context) {
+Modes modes_in_row_basis(const CentredData& data, const Matrix& basis, Index count, const Context& context) {
+  const BasicMatrix<T> rows = data.combine_rows(BasicMatrix<T>(basis.view()), context);
   const Index width = std::max<Index>(1024, block_count(rows.cols(), 64));
   const auto strip = [&](Index begin, Index end) {
     return Matrix(rows.view().block(0, begin, rows.rows(), end - begin));
@@ -36,6 +38,8 @@ Modes modes_of_rows(const BasicMatrix<T>& rows, Index count, const Context& cont
   Eigenpairs pairs = leading_pairs(std::move(grams[0]), count);
   Modes modes{std::move(pairs.values), Matrix(pairs.vectors.rows(), rows.cols())};
   as_vector(modes.singular_values) = as_vector(modes.singular_values).cwiseSqrt();
+  modes.scores = product(context, transpose(basis), transpose(pairs.vectors));
+  as_eigen(modes.scores).array().rowwise() *= as_vector(modes.singular_values).transpose().array();
   as_eigen(pairs.vectors).array().colwise() /= as_vector(modes.singular_values).array();
   parallel_blocks(context, rows.cols(), width, [&](Index begin, Index end) {
     multiply(pairs.vectors, strip(begin, end),
@@ -48,7 +52,7 @@ Modes exact_modes(const CentredData& data, Index count, const Context& context) 
   Eigenpairs pairs = leading_pairs(data.smaller_gram(context), count);
   if (pairs.values.empty()) return {{}, Matrix(0, data.cols())};
   if (data.rows() <= data.cols()) {
-    return modes_of_rows(data.combine_rows(pairs.vectors, context), count, context);
+    return modes_in_row_basis<double>(data, pairs.vectors, count, context);
   }
   as_vector(pairs.values) = as_vector(pairs.values).cwiseSqrt();
   return {std::move(pairs.values), std::move(pairs.vectors)};
@@ -63,29 +67,45 @@ Matrix random_row_basis(Index count, Index length) {
   return basis;
 }
 
+/// One round of subspace iteration on orthonormal combinations of the rows. Returns about how far,
+/// as a share, the variance of the worst of the first `count` modes will then be from its own.
+double refine_row_basis(const CentredData& data, Matrix& basis, Index count, const Context& context) {
+  FloatMatrix sums = data.combine_rows(FloatMatrix(basis.view()), context);
+  // Keeps the squares of any units within the range of float.
+  as_eigen(sums) /= std::max(as_eigen(sums).cwiseAbs().maxCoeff(), 1e-30F);
+  const Matrix image = Matrix(data.combine_columns(sums, context).view()).transposed();
+  const Eigenpairs ritz = symmetric_eigen(product(context, basis, transpose(image)));
+  basis = product(context, ritz.vectors, image);
+  // A Ritz vector's image is longer than its Ritz value by about the error that the vector had.
+  // The round shrinks that by the square of the gap.
+  double worst = 0;
+  for (Index m = 0; m < count; ++m) {
+    const double value = std::max(ritz.values[m], 1e-10 * ritz.values[0] + 1e-100);
+    const double gap = ritz.values.back() / value;
+    worst = std::max(worst, (as_vector(basis.row(m)).norm() / value - 1) * gap * gap);
+  }
+  orthonormalise_rows(basis);
+  return worst;
+}
+
 Modes iterated_modes(const CentredData& data, Index count, const Context& context, int max_rounds) {
-  const Index width = 16 * block_count(count + std::max<Index>(10, count / 4), 16);
-  const double norm = std::sqrt(
-      double(data.rows()) * as_vector(data.variance()).dot(as_vector(data.scale()).cwiseAbs2()));
-  if (norm == 0) return {{}, Matrix(0, data.cols())};
-  Matrix basis = random_row_basis(width, data.rows());
+  Matrix basis = random_row_basis(16 * block_count(count + std::max<Index>(10, count / 4), 16), data.rows());
+  // In a wide table, a sixteenth of the columns finds nearly the same rows, and saves a round.
+  constexpr Index run = 16;
+  const Index n_sampled = std::min(data.cols() / 16, 8'000'000 / data.rows()) / run * run;
+  const bool warm = n_sampled >= 8 * basis.rows();
+  if (warm) {
+    std::vector<Index> columns(n_sampled);
+    for (Index j = 0; j < n_sampled; ++j) columns[j] = j / run * run * data.cols() / n_sampled + j % run;
+    const Matrix cells = data.read_columns(columns, context);
+    const CentredData sample(cells, context);
+    for (int round = 0; round < 2; ++round) refine_row_basis(sample, basis, count, context);
+  }
   for (int round = 0; round < max_rounds; ++round) {
     report_progress(context, "finding the leading modes", double(round) / max_rounds);
-    FloatMatrix sums = data.combine_rows(FloatMatrix(basis.view()), context);
-    // Keeps the squares of any units within the range of float.
-    as_eigen(sums) *= float(1 / norm);
-    const Matrix image = Matrix(data.combine_columns(sums, context).view()).transposed();
-    const Eigenpairs ritz = symmetric_eigen(product(context, basis, transpose(image)));
-    basis = product(context, ritz.vectors, image);
-    // A Ritz vector's image is longer than its Ritz value by about the error that the vector had.
-    // Each of the three half-rounds since then shrinks that by the ratio of the gap.
-    const double last = std::max(ritz.values[count - 1], 1e-10 * ritz.values[0]);
-    const double error = as_vector(basis.row(count - 1)).norm() / last - 1;
-    const double gap = std::max(0.0, ritz.values[width - 1] / last);
-    orthonormalise_rows(basis);
-    if (round > 0 && error * gap * gap < 1e-3) break;
+    if (refine_row_basis(data, basis, count, context) < 1e-3 && (warm || round > 0)) break;
   }
-  return modes_of_rows(data.combine_rows(FloatMatrix(basis.view()), context), count, context);
+  return modes_in_row_basis<float>(data, basis, count, context);
 }
 
 }  // namespace
@@ -98,9 +118,15 @@ Modes leading_modes(const CentredData& data, Index count, const Context& context
       exact ? exact_modes(data, count, context) : iterated_modes(data, count, context, max_rounds);
   for (Index m = 0; m < modes.directions.rows(); ++m) {
     auto direction = as_vector(modes.directions.row(m));
-    if (direction.maxCoeff() < -direction.minCoeff()) direction = -direction;
+    if (direction.maxCoeff() >= -direction.minCoeff()) continue;
+    direction = -direction;
+    if (!modes.scores.empty()) as_eigen(modes.scores).col(m) *= -1;
   }
   return modes;
+}
+
+Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& context) {
+  return modes.scores.empty() ? data.combine_columns(modes.directions, context) : modes.scores;
 }
 
 // Regularised iterative principal components (Josse and Husson 2012), with one round of subspace
@@ -118,7 +144,7 @@ void fill_missing_cells(CentredData& data, const Context& context) {
   for (int round = 0; round < rounds; ++round) {
     report_progress(context, "filling missing cells", double(round) / rounds);
     const Modes modes =
-        modes_of_rows(data.combine_rows(FloatMatrix(basis.view()), context), rank, context);
+        modes_in_row_basis<float>(data, basis, rank, context);
     const std::vector<double>& strengths = modes.singular_values;
     if (strengths.empty()) return;
     FloatMatrix directions(modes.directions.view());

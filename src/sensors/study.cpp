@@ -136,15 +136,6 @@ Modes modes_for_sensors(const Study& study, std::optional<Index> n_modes, Index 
   return modes;
 }
 
-Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& context) {
-  // Single precision is twice as quick, and enough unless some modes are very weak.
-  const bool large = data.rows() * data.cols() > 10'000'000;
-  if (large && modes.singular_values.back() > 1e-3 * modes.singular_values.front()) {
-    return Matrix(data.combine_columns(FloatMatrix(modes.directions.view()), context).view());
-  }
-  return data.combine_columns(modes.directions, context);
-}
-
 std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int> labels,
                                Index limit, Stream stream) {
   if (std::ssize(rows) <= limit) return {rows.begin(), rows.end()};

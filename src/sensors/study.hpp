@@ -62,9 +62,6 @@ void normalise(CentredData& data, Units units);
 Modes modes_for_sensors(const Study& study, std::optional<Index> n_modes, Index usual,
                         int max_rounds = 6);
 
-/// Each row's amount of each mode: rows x modes.
-Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& context);
-
 /// About `limit` of the rows at random, rising. Every class keeps some.
 std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int> labels,
                                Index limit, Stream stream);
