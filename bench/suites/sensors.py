@@ -13,11 +13,11 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from harness import Comparison, _megabytes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import fewsense as fs
 from datasets import labelled, snapshots, stratified_splits
+from harness import Comparison, _megabytes
 
 CLASSIFICATION = {"catdog": 20, "yaleb": 80, "fashion_mnist": 40, "indian_pines": 20}
 FIELDS = {"sst_ersst": 20, "yaleb": 40, "cylinder": 10}

@@ -6,6 +6,7 @@
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/linalg.hpp"
+#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 
@@ -36,6 +37,28 @@ void for_tiles_by_column(const Data& data, const Context& context, Visit visit) 
   }
 }
 
+/// Adds to each column's sums the tile's cells less its origin, and their squares.
+void add_powers(MatrixView<const double> tile, const double* origins, double* __restrict sums,
+                double* __restrict squares) {
+  Index i = 0;
+  for (; i + 4 <= tile.rows; i += 4) {
+    for (Index j = 0; j < tile.cols; ++j) {
+      const double a = tile(i, j) - origins[j];
+      const double b = tile(i + 1, j) - origins[j];
+      const double c = tile(i + 2, j) - origins[j];
+      const double d = tile(i + 3, j) - origins[j];
+      sums[j] += a + b + (c + d);
+      squares[j] += a * a + b * b + (c * c + d * d);
+    }
+  }
+  for (; i < tile.rows; ++i) {
+    for (Index j = 0; j < tile.cols; ++j) {
+      sums[j] += tile(i, j) - origins[j];
+      squares[j] += (tile(i, j) - origins[j]) * (tile(i, j) - origins[j]);
+    }
+  }
+}
+
 }  // namespace
 
 CentredData::CentredData(const Data& rows, const Context& context,
@@ -62,28 +85,31 @@ void CentredData::summarise_dense(const Context& context) {
   std::vector<double> origin(cols());
   rows_.read_block<double>(0, 0, {origin.data(), 1, cols()});
   for_tiles_by_column<double>(rows_, context, [&](Index top, Index left, MatrixView<double> tile) {
-    double* __restrict const sums = mean_.data() + left;
-    double* __restrict const squares = variance_.data() + left;
-    double* __restrict const gaps = missing_.data() + left;
-    double* __restrict const origins = origin.data() + left;
+    const auto origins = std::span(origin).subspan(left, tile.cols);
     rows_.read_block(top, left, tile);
-    for (Index i = 0; i < tile.rows; ++i) {
-      const MatrixView<double> cells = tile.row_range(i, i + 1);
-      const auto from_origin = as_vector(cells.row(0)) - as_vector(std::span(origins, tile.cols));
-      if (!std::isnan(from_origin.sum())) {
-        as_vector(std::span(sums, tile.cols)) += from_origin;
-        as_vector(std::span(squares, tile.cols)) += from_origin.cwiseAbs2();
-        continue;
+    std::vector<double> sums(tile.cols);
+    std::vector<double> squares(tile.cols);
+    add_powers(tile, origins.data(), sums.data(), squares.data());
+    if (std::isnan(as_vector(sums).sum())) {
+      // Missing cells are counted, then given the origin's value, which adds nothing.
+      for (Index i = 0; i < tile.rows; ++i) {
+        for (Index j = 0; j < tile.cols; ++j)
+          origins[j] = std::isnan(origins[j]) ? tile(i, j) : origins[j];
       }
-      for (Index j = 0; j < tile.cols; ++j) {
-        if (std::isnan(cells(0, j))) {
-          gaps[j] += 1;
-          continue;
+      for (Index i = 0; i < tile.rows; ++i) {
+        for (Index j = 0; j < tile.cols; ++j) {
+          missing_[left + j] += std::isnan(tile(i, j)) ? 1 : 0;
+          tile(i, j) = std::isnan(tile(i, j)) ? origins[j] : tile(i, j);
         }
-        if (std::isnan(origins[j])) origins[j] = cells(0, j);
-        sums[j] += cells(0, j) - origins[j];
-        squares[j] += (cells(0, j) - origins[j]) * (cells(0, j) - origins[j]);
       }
+      std::ranges::fill(sums, 0.0);
+      std::ranges::fill(squares, 0.0);
+      add_powers(tile, origins.data(), sums.data(), squares.data());
+    }
+    for (Index j = 0; j < tile.cols; ++j) {
+      if (std::isnan(origins[j])) continue;
+      mean_[left + j] += sums[j];
+      variance_[left + j] += squares[j];
     }
   });
   for (Index j = 0; j < cols(); ++j) {
@@ -127,16 +153,35 @@ void CentredData::set_scale(std::vector<double> scale) {
   scaled_ = true;
 }
 
-void CentredData::set_fill(FloatMatrix scores, FloatMatrix directions) {
-  fill_scores_ = std::move(scores);
-  fill_directions_ = std::make_shared<const FloatMatrix>(std::move(directions));
+void CentredData::set_fill(FloatMatrix scores, FloatMatrix directions, std::vector<float> scatter) {
+  fill_ = std::make_shared<const Fill>(
+      Fill{std::move(scores), std::move(directions), std::move(scatter), mean_});
+  fill_rows_ = index_range(rows());
+}
+
+void CentredData::recentre(const Context& context) {
+  const Matrix moments = combine_rows(Matrix(2, rows(), 1 / double(rows())), context, 1);
+  for (Index j = 0; j < cols(); ++j) {
+    if (variance_[j] == 0 || scale_[j] == 0) continue;
+    mean_[j] += moments(0, j) / scale_[j];
+    variance_[j] = (moments(1, j) - moments(0, j) * moments(0, j)) / (scale_[j] * scale_[j]);
+  }
+}
+
+double CentredData::filled(Index row, Index col, double product) const {
+  if (missing_[col] == 1) return 0;
+  product += (fill_->mean[col] - mean_[col]) * scale_[col];
+  if (fill_->scatter.empty()) return product;
+  static constexpr Stream stream(0, "fill");
+  return product + fill_->scatter[col] * Random(stream.at(fill_rows_[row]).at(col)).normal();
 }
 
 CentredData CentredData::select_rows(std::span<const Index> rows) const {
   CentredData selected = *this;
   selected.rows_ = rows_.select_rows(rows);
-  if (fill_directions_) {
-    selected.fill_scores_ = FloatMatrix(read_all(Data(fill_scores_).select_rows(rows)).view());
+  if (fill_) {
+    selected.fill_rows_.assign(rows.begin(), rows.end());
+    for (Index& row : selected.fill_rows_) row = fill_rows_[row];
   }
   return selected;
 }
@@ -149,14 +194,20 @@ void CentredData::read_tile(Index first_row, Index first_col, MatrixView<T> tile
     as_eigen(tile).array().rowwise() *= scale.transpose().array();
   }
   if (!any_missing_) return;
-  FloatMatrix fill(tile.rows, tile.cols);
-  if (fill_directions_) {
-    multiply(fill_scores_.view().row_range(first_row, first_row + tile.rows),
-             fill_directions_->view().block(0, first_col, fill_scores_.cols(), tile.cols), fill);
+  if (!fill_) {
+    as_eigen(tile) = as_eigen(tile).unaryExpr([](T cell) { return std::isnan(cell) ? 0 : cell; });
+    return;
   }
+  FloatMatrix scores(tile.rows, fill_->scores.cols());
+  as_eigen(scores) =
+      as_eigen(fill_->scores)(std::span(fill_rows_).subspan(first_row, tile.rows), Eigen::all);
+  FloatMatrix products(tile.rows, tile.cols);
+  multiply(scores, fill_->directions.view().block(0, first_col, scores.cols(), tile.cols),
+           products);
   for (Index i = 0; i < tile.rows; ++i) {
     for (Index j = 0; j < tile.cols; ++j) {
-      tile(i, j) = std::isnan(tile(i, j)) ? T(fill(i, j)) : tile(i, j);
+      if (std::isnan(tile(i, j)))
+        tile(i, j) = T(filled(first_row + i, first_col + j, products(i, j)));
     }
   }
 }
@@ -183,10 +234,10 @@ Matrix CentredData::read_columns(std::span<const Index> columns, const Context& 
         double& cell = cells(i, j);
         cell = (cell - mean_[columns[j]]) * scale_[columns[j]];
         if (!std::isnan(cell)) continue;
-        cell = 0;
-        for (Index r = 0; r < fill_scores_.cols(); ++r) {
-          cell += fill_scores_(i, r) * (*fill_directions_)(r, columns[j]);
-        }
+        cell = !fill_ ? 0
+                      : filled(i, columns[j],
+                               as_vector(fill_->scores.row(fill_rows_[i]))
+                                   .dot(as_eigen(fill_->directions).col(columns[j])));
       }
     }
   });

@@ -30,8 +30,11 @@ class CentredData {
 
   /// Multiplies each centred column by a factor from now on.
   void set_scale(std::vector<double> scale);
-  /// Missing cells now read from the product of rows x rank and rank x columns matrices.
-  void set_fill(FloatMatrix scores, FloatMatrix directions);
+  /// Missing cells now read from the product of rows x rank and rank x columns matrices, plus
+  /// noise of the given standard deviation for each column, the same at every reading.
+  void set_fill(FloatMatrix scores, FloatMatrix directions, std::vector<float> scatter = {});
+  /// Takes the means and variances again, now over the filled cells too.
+  void recentre(const Context& context);
   /// Some of the rows, still centred on the mean of all.
   CentredData select_rows(std::span<const Index> rows) const;
 
@@ -52,6 +55,8 @@ class CentredData {
  private:
   void summarise_dense(const Context& context);
   void summarise_sparse(const Context& context);
+  /// A missing cell's value, from its row's scores times its column's directions.
+  double filled(Index row, Index col, double product) const;
   bool by_nonzeros() const { return rows_.is_sparse() && !any_missing_; }
   template <class T>
   void read_tile(Index first_row, Index first_col, MatrixView<T> tile) const;
@@ -66,8 +71,16 @@ class CentredData {
   std::vector<double> scale_;
   bool any_missing_ = false;
   bool scaled_ = false;
-  FloatMatrix fill_scores_;
-  std::shared_ptr<const FloatMatrix> fill_directions_;
+  struct Fill {
+    FloatMatrix scores;
+    FloatMatrix directions;
+    std::vector<float> scatter;
+    /// The means that it is relative to.
+    std::vector<double> mean;
+  };
+  std::shared_ptr<const Fill> fill_;
+  /// Each row's number in the fill.
+  std::vector<Index> fill_rows_;
 };
 
 }  // namespace fewsense

@@ -24,7 +24,8 @@ Eigenpairs leading_pairs(Matrix gram, Index count) {
 /// The modes of the table's projection on a few orthonormal combinations of its rows. The pass is
 /// made in T, and the rest in double a strip at a time.
 template <class T>
-Modes modes_in_row_basis(const CentredData& data, const Matrix& basis, Index count, const Context& context) {
+Modes modes_in_row_basis(const CentredData& data, const Matrix& basis, Index count,
+                         const Context& context) {
   const BasicMatrix<T> rows = data.combine_rows(BasicMatrix<T>(basis.view()), context);
   const Index width = std::max<Index>(1024, block_count(rows.cols(), 64));
   const auto strip = [&](Index begin, Index end) {
@@ -69,7 +70,8 @@ Matrix random_row_basis(Index count, Index length) {
 
 /// One round of subspace iteration on orthonormal combinations of the rows. Returns about how far,
 /// as a share, the variance of the worst of the first `count` modes will then be from its own.
-double refine_row_basis(const CentredData& data, Matrix& basis, Index count, const Context& context) {
+double refine_row_basis(const CentredData& data, Matrix& basis, Index count,
+                        const Context& context) {
   FloatMatrix sums = data.combine_rows(FloatMatrix(basis.view()), context);
   // Keeps the squares of any units within the range of float.
   as_eigen(sums) /= std::max(as_eigen(sums).cwiseAbs().maxCoeff(), 1e-30F);
@@ -89,14 +91,16 @@ double refine_row_basis(const CentredData& data, Matrix& basis, Index count, con
 }
 
 Modes iterated_modes(const CentredData& data, Index count, const Context& context, int max_rounds) {
-  Matrix basis = random_row_basis(16 * block_count(count + std::max<Index>(10, count / 4), 16), data.rows());
+  Matrix basis =
+      random_row_basis(16 * block_count(count + std::max<Index>(10, count / 4), 16), data.rows());
   // In a wide table, a sixteenth of the columns finds nearly the same rows, and saves a round.
   constexpr Index run = 16;
   const Index n_sampled = std::min(data.cols() / 16, 8'000'000 / data.rows()) / run * run;
   const bool warm = n_sampled >= 8 * basis.rows();
   if (warm) {
     std::vector<Index> columns(n_sampled);
-    for (Index j = 0; j < n_sampled; ++j) columns[j] = j / run * run * data.cols() / n_sampled + j % run;
+    for (Index j = 0; j < n_sampled; ++j)
+      columns[j] = j / run * run * data.cols() / n_sampled + j % run;
     const Matrix cells = data.read_columns(columns, context);
     const CentredData sample(cells, context);
     for (int round = 0; round < 2; ++round) refine_row_basis(sample, basis, count, context);
@@ -106,6 +110,32 @@ Modes iterated_modes(const CentredData& data, Index count, const Context& contex
     if (refine_row_basis(data, basis, count, context) < 1e-3 && (warm || round > 0)) break;
   }
   return modes_in_row_basis<float>(data, basis, count, context);
+}
+
+/// Each column's standard deviation about the fill, which has fitted `freedom` modes to those very
+/// cells.
+std::vector<float> scatter_about(const CentredData& data, const FloatMatrix& scores,
+                                 const FloatMatrix& directions, double freedom,
+                                 const Context& context) {
+  const Index rank = scores.cols();
+  const double n = double(data.rows());
+  Matrix weights(rank + 1, data.rows(), 1);
+  as_eigen(weights).topRows(rank) = as_eigen(scores).transpose().cast<double>();
+  Matrix sums = data.combine_rows(weights, context, 1);
+  // |x - S d|² = |x|² - dᵀ (2 Sᵀx - SᵀS d), to which filled cells add nothing.
+  const auto by_mode = weights.view().row_range(0, rank);
+  const Matrix along(directions.view());
+  multiply(context, product(context, by_mode, transpose(by_mode)), along,
+           sums.view().row_range(0, rank), -1.0, 2.0);
+  const double spare = (1 - freedom / (n + 1)) * (1 - freedom / double(data.cols() + 1));
+  std::vector<float> deviations(data.cols());
+  for (Index j = 0; j < data.cols(); ++j) {
+    const double square =
+        sums(rank, j) - as_eigen(sums).col(j).head(rank).dot(as_eigen(along).col(j));
+    deviations[j] =
+        float(std::sqrt(std::abs(square) / std::max(1.0, n * (1 - data.missing()[j])) / spare));
+  }
+  return deviations;
 }
 
 }  // namespace
@@ -132,7 +162,7 @@ Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& c
 // Regularised iterative principal components (Josse and Husson 2012), with one round of subspace
 // iteration between fills. The weakest mode that is computed stands for the noise. Modes are
 // let in gradually, or the errors of the first fill would become modes and stay.
-void fill_missing_cells(CentredData& data, const Context& context) {
+void fill_missing_cells(CentredData& data, bool scatter, const Context& context) {
   double worst = 0;
   for (const double share : data.missing()) worst = std::max(worst, share < 1 ? share : 0);
   if (worst == 0) return;
@@ -143,8 +173,7 @@ void fill_missing_cells(CentredData& data, const Context& context) {
   Matrix basis = random_row_basis(rank, data.rows());
   for (int round = 0; round < rounds; ++round) {
     report_progress(context, "filling missing cells", double(round) / rounds);
-    const Modes modes =
-        modes_in_row_basis<float>(data, basis, rank, context);
+    const Modes modes = modes_in_row_basis<float>(data, basis, rank, context);
     const std::vector<double>& strengths = modes.singular_values;
     if (strengths.empty()) return;
     FloatMatrix directions(modes.directions.view());
@@ -153,11 +182,18 @@ void fill_missing_cells(CentredData& data, const Context& context) {
     orthonormalise_rows(basis);
     const double noise = std::max(scores.cols() == rank ? strengths.back() : 0,
                                   strengths[0] * std::pow(0.005, double(round + 1) / rounds));
+    double freedom = 0;
     for (Index m = 0; m < scores.cols(); ++m) {
-      as_eigen(scores).col(m) *= float(std::max(0.0, 1 - std::pow(noise / strengths[m], 2)));
+      const double weight = std::max(0.0, 1 - std::pow(noise / strengths[m], 2));
+      as_eigen(scores).col(m) *= float(weight);
+      freedom += weight;
     }
-    data.set_fill(std::move(scores), std::move(directions));
+    data.set_fill(scores, directions);
+    if (scatter && round + 1 == rounds) {
+      data.set_fill(scores, directions, scatter_about(data, scores, directions, freedom, context));
+    }
   }
+  data.recentre(context);
 }
 
 }  // namespace fewsense

@@ -26,6 +26,8 @@ Modes leading_modes(const CentredData& data, Index count, const Context& context
 Matrix mode_scores(const CentredData& data, const Modes& modes, const Context& context);
 
 /// Replaces the means in the missing cells with a low-rank estimate from each row's other cells.
-void fill_missing_cells(CentredData& data, const Context& context);
+/// With `scatter`, it gets as much noise as the valid cells have about their own estimates, so that
+/// filled cells seem no easier to predict than real ones.
+void fill_missing_cells(CentredData& data, bool scatter, const Context& context);
 
 }  // namespace fewsense

@@ -120,13 +120,6 @@ Matrix whitening(const Scatter& scatter) {
   return map;
 }
 
-std::vector<double> log_priors(std::span<const double> shares) {
-  std::vector<double> logs(shares.size());
-  // A class without rows is never the answer.
-  as_vector(logs) = (as_vector(shares).array() + 1e-300).log();
-  return logs;
-}
-
 Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
                         const Scatter& scatter, bool with_hidden, const Context& context) {
   const Stream stream(context.seed, "sensor network");
@@ -171,24 +164,27 @@ Network fit_class_model(const Study& study, const Readings& readings, std::span<
                          model.kind == Kind::network, study.context);
 }
 
-/// What is added to the calibrated scores.
-std::vector<double> prior_scores(const Study& study, bool equal) {
-  const std::vector<Index> sizes = class_sizes(study.examples);
-  std::vector<double> shares(sizes.size());
-  for (std::size_t c = 0; c < sizes.size(); ++c) {
-    shares[c] = equal ? double(sizes[c] > 0) : double(sizes[c]) / double(study.n_rows());
+/// The logs of the classes' shares of the rows, to a power. A class without rows is never the
+/// answer.
+std::vector<double> log_priors(const Study& study, double power) {
+  std::vector<double> logs;
+  for (const Index size : class_sizes(study.examples)) {
+    logs.push_back(size > 0 ? power * std::log(double(size) / double(study.n_rows())) : -1e9);
   }
-  return log_priors(shares);
+  return logs;
 }
 
-/// Finds the factor on the scores alone, so that scores which say nothing leave the priors. As in
-/// Platt's method, one imagined mistake keeps a few faultless rows from claiming certainty.
-void calibrate_about_priors(MatrixView<const double> scores, std::span<const int> labels,
-                            std::span<const double> priors, ClassTrial& trial) {
+Matrix posterior_scores(MatrixView<const double> scores, double factor,
+                        std::span<const double> priors) {
   Matrix shifted(scores.rows, scores.cols);
-  const auto shift = [&](double factor) {
-    as_eigen(shifted) = (factor * as_eigen(scores)).rowwise() + as_vector(priors).transpose();
-  };
+  as_eigen(shifted) = (factor * as_eigen(scores)).rowwise() + as_vector(priors).transpose();
+  return shifted;
+}
+
+/// The factor on the scores alone, so that scores which say nothing leave the priors. As in
+/// Platt's method, one imagined mistake keeps a few faultless rows from claiming certainty.
+double calibration_about_priors(MatrixView<const double> scores, std::span<const int> labels,
+                                std::span<const double> priors) {
   const double doubt = 1 / double(scores.rows + 2);
   double observed = 0;
   for (Index i = 0; i < scores.rows; ++i) {
@@ -199,16 +195,27 @@ void calibrate_about_priors(MatrixView<const double> scores, std::span<const int
   }
   double low = 1e-12;
   double high = 1e3;
-  for (int halving = 0; halving < 12; ++halving) {
-    shift(trial.calibration = std::sqrt(low * high));
-    softmax_rows(shifted.view());
-    (as_eigen(shifted).cwiseProduct(as_eigen(scores)).sum() > observed ? high : low) =
-        trial.calibration;
+  for (int halving = 0; halving < 11; ++halving) {
+    const double factor = std::sqrt(low * high);
+    Matrix chances = posterior_scores(scores, factor, priors);
+    softmax_rows(chances.view());
+    (as_eigen(chances).cwiseProduct(as_eigen(scores)).sum() > observed ? high : low) = factor;
   }
-  shift(trial.calibration);
+  return std::sqrt(low * high);
+}
+
+/// Calibrates held-out scores, and takes their losses as if each class were as common as it counts.
+void judge_scores(const Study& study, MatrixView<const double> scores, std::span<const int> labels,
+                  ClassTrial& trial) {
+  const std::vector<double> shares = log_priors(study, 1);
+  const std::vector<double> counted = log_priors(study, study.class_power);
+  trial.calibration = calibration_about_priors(scores, labels, shares);
+  const Matrix calibrated = posterior_scores(scores, trial.calibration, counted);
+  const double total = as_vector(counted).array().exp().sum();
   for (Index i = 0; i < scores.rows; ++i) {
+    const double weight = std::exp(counted[labels[i]] - shares[labels[i]]) / total;
     trial.row_losses.push_back(
-        cross_entropy(shifted.view().row_range(i, i + 1), labels.subspan(i, 1)));
+        weight * cross_entropy(calibrated.view().row_range(i, i + 1), labels.subspan(i, 1)));
   }
   trial.loss = as_vector(trial.row_losses).mean();
 }
@@ -250,9 +257,7 @@ std::vector<ClassTrial> try_class_models(const Study& study, std::span<const Rea
       trial.n_tested += std::ssize(folds[f].test);
     }
     const MatrixView<const double> all{stacked.data(), std::ssize(labels), scores[0].cols()};
-    const std::vector<double> priors =
-        prior_scores(study, trial.model.kind == Kind::nearest_centroid);
-    calibrate_about_priors(all, labels, priors, trial);
+    judge_scores(study, all, labels, trial);
   });
   return trials;
 }
@@ -283,8 +288,7 @@ std::shared_ptr<const Decoder> train_class_decoder(const Study& study, const Rea
                    study.context)};
   decoder->network = fit_class_model(study, readings, rows, trial.model);
   decoder->network.scale_outputs(trial.calibration);
-  const std::vector<double> priors =
-      prior_scores(study, balanced || trial.model.kind == Kind::nearest_centroid);
+  const std::vector<double> priors = log_priors(study, balanced ? 0 : 1);
   as_vector(decoder->network.layers.back().bias.row(0)) += as_vector(priors).cast<float>();
   return decoder;
 }

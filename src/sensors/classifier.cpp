@@ -17,7 +17,7 @@ namespace fewsense::sensors {
 namespace {
 
 /// Quantities whose linear prediction tells classes apart: an indicator for each, or for many
-/// classes random codes. Rare classes are weighted as in `ClassMeans`.
+/// classes random codes. A rare class gets a larger code.
 Matrix class_codes(const Examples& examples) {
   constexpr Index most_codes = 32;
   const std::vector<Index> sizes = class_sizes(examples);
@@ -186,6 +186,7 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
   const bool published = options.method == Method::sspoc;
   Study study(examples, options, published ? Units::shared : Units::own, context);
   study.targets = class_codes(study.examples);
+  if (options.balanced) study.class_power = 0;
   const bool or_network = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
 
   if (published) {

@@ -206,13 +206,18 @@ void ValueDecoder::check_parts() const {
 bool ReducedDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                                 std::span<double> deviations, std::span<double> workspace) const {
   const auto sums = carve(workspace, reduction.rows());
-  for (Index m = 0; m < reduction.rows(); ++m) {
-    sums[m] = 0;
+  // A field's dead readings start at their means, then take the values that the rest give them.
+  const int n_rounds = !read_outputs.empty() && any_missing(readings) ? 8 : 1;
+  for (int round = 0; round < n_rounds; ++round) {
+    std::ranges::fill(sums, 0.0);
     for (Index j = 0; j < n_readings(); ++j) {
-      if (!std::isnan(readings[j])) sums[m] += reduction(m, j) * (readings[j] - mean(0, j));
+      const double reading =
+          round > 0 && std::isnan(readings[j]) ? values[read_outputs[j]] : readings[j];
+      if (std::isnan(reading)) continue;
+      as_vector(sums) += (reading - mean(0, j)) * as_eigen(reduction).col(j).cast<double>();
     }
+    inner->decode_one(sums, values, deviations, workspace);
   }
-  inner->decode_one(sums, values, deviations, workspace);
   copy_live_readings(read_outputs, readings, values, deviations);
   return true;
 }
@@ -230,12 +235,16 @@ void ReducedDecoder::decode_block(const Data& readings, Index begin, Index end,
     const Matrix weights(reduction.view().block(0, left, reduction.rows(), tile.cols));
     multiply(tile, transpose(weights), sums, 1.0, 1.0);
   }
-  std::vector<double> workspace(inner->workspace_size());
+  std::vector<double> workspace(workspace_size());
   Matrix sample(1, std::ssize(read_outputs));
   for (Index row = begin; row < end; ++row) {
     const auto deviations = deviations_in_row(answers, row);
-    inner->decode_one(sums.row(row - begin), answers.values.row(row), deviations, workspace);
     readings.read_block(row, 0, sample.view());
+    if (any_missing(sample.row(0))) {
+      decode_one(sample.row(0), answers.values.row(row), deviations, workspace);
+      continue;
+    }
+    inner->decode_one(sums.row(row - begin), answers.values.row(row), deviations, workspace);
     copy_live_readings(read_outputs, sample.row(0), answers.values.row(row), deviations);
   }
 }

@@ -105,7 +105,7 @@ void visit_fields(ValueDecoder& decoder, auto&& visit) {
 }
 
 /// For a design that reads very many columns: reduces them to a few sums for another decoder.
-/// A dead reading counts as its column's mean.
+/// A dead reading counts as its column's mean, unless it is part of a field.
 struct ReducedDecoder final : Decoder {
   /// 1 x readings.
   Matrix mean;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/eigen.hpp"
+#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "sensors/gaussian.hpp"
 #include "sensors/outputs.hpp"
@@ -28,6 +29,57 @@ KernelModel least_squares(const Matrix& mixtures, const Matrix& sensed, const Co
   return model;
 }
 
+/// The design from some mixtures of the outputs' modes, and its errors in any rows.
+class PivotDesign {
+ public:
+  PivotDesign(const Study& study, const Outputs& outputs, const Matrix& mixtures,
+              const Devices& devices)
+      : readings(study.readings(devices)), study_(study), outputs_(outputs) {
+    Matrix sensed(outputs.scores.cols(), readings.values.cols());
+    as_eigen(sensed) =
+        as_eigen(outputs.modes.directions)(Eigen::all, study.rules.columns_of(devices));
+    model = least_squares(mixtures, sensed, study.context);
+  }
+
+  Matrix error_covariance(std::span<const Index> rows) const {
+    const Matrix errors = model_errors(study_, model, readings, rows, outputs_.scores);
+    return mean_products({&errors, 1}, study_.context);
+  }
+
+  Readings readings;
+  KernelModel model;
+
+ private:
+  const Study& study_;
+  const Outputs& outputs_;
+};
+
+Devices pivots(const Study& study, const Matrix& modes) {
+  Volume volume(modes, study.rules, study.context);
+  return Search{study.rules, study.rules.allowed, study.context}.forward(&volume);
+}
+
+/// How much worse the method does on new rows than on its own, found by repeating it in each fold.
+Matrix optimism(const Study& study, const Outputs& outputs, Index rank) {
+  const auto folds = study.tuning_folds();
+  std::vector<Matrix> held_out(folds.size());
+  std::vector<double> own(folds.size());
+  parallel_for(study.context, std::ssize(folds), [&](Index f) {
+    const Matrix trained = take_rows(outputs.scores, folds[f].train);
+    const Matrix axes = symmetric_eigen(mean_products({&trained, 1}, study.context)).vectors;
+    const Matrix leading(axes.view().row_range(0, std::min({rank, axes.rows(), trained.rows()})));
+    const PivotDesign design(
+        study, outputs, leading,
+        pivots(study, product(study.context, leading, outputs.modes.directions)));
+    held_out[f] = design.error_covariance(folds[f].test);
+    own[f] = as_eigen(design.error_covariance(folds[f].train)).trace();
+  });
+  for (std::size_t f = 1; f < folds.size(); ++f) as_eigen(held_out[0]) += as_eigen(held_out[f]);
+  const double share = 1 - as_vector(own).sum() / (as_eigen(held_out[0]).trace() + 1e-100);
+  as_eigen(held_out[0]) *= std::max(0.0, share) / double(folds.size());
+  return std::move(held_out[0]);
+}
+
 }  // namespace
 
 void design_by_qr(Study& study, std::optional<Index> n_modes, Design& design) {
@@ -36,34 +88,23 @@ void design_by_qr(Study& study, std::optional<Index> n_modes, Design& design) {
   const Index per_device = std::ssize(rules.columns_of(rules.allowed)) / std::ssize(rules.allowed);
   Modes modes = modes_for_sensors(study, n_modes, rules.expected_count() * per_device);
   const Index rank = modes.directions.rows();
-  Volume volume(modes.directions, rules, context);
-  const Devices devices = Search{rules, rules.allowed, context}.forward(&volume);
+  const Devices devices = pivots(study, modes.directions);
 
   // With few rows, the modes fit them better than they will fit new ones. Further modes then let
-  // each fold find its own leading ones, so that its errors are honest.
-  if (study.n_rows() < 20 * rank) {
+  // each fold find its own leading ones.
+  const bool few_rows = study.n_rows() < 20 * rank;
+  if (few_rows)
     modes = leading_modes(study.data, std::min(study.n_rows(), 100 + 2 * rank), context);
-  }
   const Outputs outputs(study.data, std::move(modes), context);
-  const Readings readings = study.readings(devices);
-  const Index n_all = outputs.scores.cols();
-  Matrix sensed(n_all, readings.values.cols());
-  as_eigen(sensed) = as_eigen(outputs.modes.directions)(Eigen::all, rules.columns_of(devices));
-  std::vector<Matrix> errors(study.folds.size());
-  parallel_for(context, std::ssize(errors), [&](Index f) {
-    const Matrix trained = take_rows(outputs.scores, study.folds[f].train);
-    const Matrix axes = symmetric_eigen(mean_products({&trained, 1}, context)).vectors;
-    const Matrix leading(axes.view().row_range(0, std::min({rank, n_all, trained.rows()})));
-    errors[f] = model_errors(study, least_squares(leading, sensed, context), readings,
-                             study.folds[f].test, outputs.scores);
-  });
-
-  Matrix leading(std::min(rank, n_all), n_all);
+  Matrix leading(std::min(rank, outputs.scores.cols()), outputs.scores.cols());
   as_eigen(leading).setIdentity();
-  const double ridge = tune_ridge(study, {&readings, 1}, outputs.scores, 0).ridge;
-  design.decoder =
-      outputs.decoder(ridge_inputs(study, readings, ridge), least_squares(leading, sensed, context),
-                      mean_products(errors, context), readings, context);
+  const PivotDesign chosen(study, outputs, leading, devices);
+  Matrix covariance = chosen.error_covariance(index_range(study.n_rows()));
+  if (few_rows) as_eigen(covariance) += as_eigen(optimism(study, outputs, rank));
+
+  const double ridge = tune_ridge(study, {&chosen.readings, 1}, outputs.scores, 0).ridge;
+  design.decoder = outputs.decoder(ridge_inputs(study, chosen.readings, ridge), chosen.model,
+                                   covariance, chosen.readings, context);
   study.targets = outputs.scores;
   study.record(outputs.gains_in_order(study, devices), design);
 }

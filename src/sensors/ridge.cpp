@@ -52,7 +52,8 @@ class RidgePath {
             const Matrix& quantities, double sharpness) {
     const Stream stream(study.context.seed, "ridge");
     const std::vector<Index> rows =
-        sample_rows(all_rows, {}, sharpness > 0 ? most_kernel_rows : study.n_rows(), stream.at(0));
+        sample_rows(readings.prefer_whole(all_rows), {},
+                    sharpness > 0 ? most_kernel_rows : study.n_rows(), stream.at(0));
     const Matrix cells = readings.as_read(rows, stream.at(1));
     const Index n_inputs = cells.cols();
     if (sharpness > 0) {
@@ -147,10 +148,11 @@ RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
   Matrix errors(std::ssize(folds), std::ssize(ridges));
   parallel_for(study.context, std::ssize(folds), [&](Index f) {
     const Readings& own = readings[f % std::ssize(readings)];
-    const Matrix cells = test_readings(study, own, folds[f].test);
+    const std::vector<Index> tested = own.prefer_whole(folds[f].test);
+    const Matrix cells = test_readings(study, own, tested);
     const std::vector<double> sums =
         RidgePath(study, own, folds[f].train, quantities, sharpness)
-            .squared_errors(cells, repeated_rows(quantities, folds[f].test, cells.rows()));
+            .squared_errors(cells, repeated_rows(quantities, tested, cells.rows()));
     as_vector(errors.row(f)) = as_vector(sums) / double(cells.rows());
   });
   const Eigen::RowVectorXd means = as_eigen(errors).colwise().mean();
@@ -179,8 +181,9 @@ KernelModel fit_ridge(const Study& study, const Readings& readings, std::span<co
 
 Matrix model_errors(const Study& study, const KernelModel& model, const Readings& readings,
                     std::span<const Index> rows, const Matrix& quantities) {
-  const Matrix cells = test_readings(study, readings, rows);
-  Matrix errors = repeated_rows(quantities, rows, cells.rows());
+  const std::vector<Index> tested = readings.prefer_whole(rows);
+  const Matrix cells = test_readings(study, readings, tested);
+  Matrix errors = repeated_rows(quantities, tested, cells.rows());
   multiply(model.features(cells), model.weights, errors, 1.0, -1.0);
   return errors;
 }

@@ -45,7 +45,7 @@ ClassMeans::ClassMeans(const Pool& pool)
     if (sizes[label] == 0) break;
     renumbered[label] = int(shares.size());
     shares.push_back(double(sizes[label]) / double(labels.size()));
-    weights.push_back(std::sqrt(shares.back()));
+    weights.push_back(std::pow(shares.back(), pool.study.class_power));
   }
   as_vector(weights) /= as_vector(weights).sum();
   means = Matrix(std::ssize(shares), pool.n_columns());

@@ -48,7 +48,8 @@ Devices sensors_from_weights(const Study& study, std::span<const Index> rows, co
   if (n_leading == std::ssize(design)) return design;
 
   Devices candidates = design;
-  for (const Index device : gather_pool(study, rows)->devices) {
+  const auto promising = gather_pool(study, rows);
+  for (const Index device : promising->devices) {
     if (std::ranges::count(design, device) == 0) candidates.push_back(device);
   }
   const Pool pool(study, pool_rows(study, rows), std::move(candidates));

@@ -8,6 +8,7 @@
 #include "core/examples.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "learning/imputer.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -54,13 +55,14 @@ void normalise(CentredData& data, Units units) {
 
 Study::Study(const Examples& all, const SensorOptions& options, Units units, const Context& context)
     : context(context),
+      units(units),
       examples(studied_rows(all, options, context)),
       data(examples.rows, context, examples.column_names),
       rules(options, examples.column_names, data.missing(), context) {
   normalise(data, units);
   noise = scaled_noise(options, data);
   if (std::ranges::max(noise) > 0) noise_copies = 2 * std::clamp<Index>(2000 / n_rows(), 1, 16);
-  fill_missing_cells(data, context);
+  fill_missing_cells(data, units == Units::shared, context);
 
   constexpr int n_folds = 5;
   folds = make_folds(examples, n_folds, context.seed);
@@ -86,6 +88,11 @@ Readings Study::readings(std::span<const Index> devices) const {
     readings.noise.push_back(noise[column]);
     readings.mean.push_back(data.mean()[column]);
     readings.scale.push_back(data.scale()[column]);
+  }
+  const auto has_gaps = [&](Index column) { return data.missing()[column] > 0; };
+  if (units == Units::own && std::ranges::any_of(columns, has_gaps)) {
+    const Matrix raw = read_columns(examples.rows, columns, context);
+    for (Index i = 0; i < n_rows(); ++i) readings.gappy.push_back(any_missing(raw.row(i)));
   }
   return readings;
 }
@@ -116,6 +123,13 @@ void Study::record(const Ranking& ranking, Design& design) const {
         "there are too few groups to hold any out, so the design's certainty holds only for these "
         "groups, not for new ones");
   }
+}
+
+std::vector<Index> Readings::prefer_whole(std::span<const Index> rows) const {
+  std::vector<Index> whole(rows.begin(), rows.end());
+  if (!gappy.empty()) std::erase_if(whole, [&](Index row) { return bool(gappy[row]); });
+  if (4 * whole.size() < rows.size()) whole.assign(rows.begin(), rows.end());
+  return whole;
 }
 
 Matrix Readings::as_read(std::span<const Index> rows, Stream stream) const {

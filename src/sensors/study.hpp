@@ -19,7 +19,11 @@ struct Readings {
   std::vector<double> mean;
   std::vector<double> scale;
   Index copies = 1;
+  /// Which rows had a cell filled. Empty if none did, and for a field, whose fills are good.
+  std::vector<bool> gappy;
 
+  /// Those of the rows that had no gap, or all of them if that would leave under a quarter.
+  std::vector<Index> prefer_whole(std::span<const Index> rows) const;
   /// `copies` of the rows in turn, with the known noise added.
   Matrix as_read(std::span<const Index> rows, Stream stream) const;
 };
@@ -39,6 +43,7 @@ struct Study {
   void record(const Ranking& ranking, Design& design) const;
 
   const Context& context;
+  Units units;
   /// A sample of the caller's rows, if they are very many.
   Examples examples;
   CentredData data;
@@ -53,6 +58,9 @@ struct Study {
   bool folds_respect_groups = true;
   /// rows x a few centred quantities that stand for the answer when columns are screened.
   Matrix targets;
+  /// A class counts in every choice as its share of the rows to this power. The root keeps a rare
+  /// class from being passed over; 0 makes the classes equal.
+  double class_power = 0.5;
 };
 
 /// Scales each column to unit variance, or all alike to a mean variance of one.

@@ -82,7 +82,7 @@ TEST(Modes, FillMissingCellsFromTheRestOfTheRow) {
   Matrix gappy = table;
   for (Index i = 0; i < gappy.size(); i += 7) gappy.data()[i] = NAN;
   CentredData data(gappy, {});
-  fill_missing_cells(data, {});
+  fill_missing_cells(data, false, {});
   const std::vector<Index> first{0};
   const Matrix filled = data.read_columns(first, {});
   for (Index i = 0; i < 60; i += 7) EXPECT_NEAR(filled(i, 0) + data.mean()[0], table(i, 0), 0.004);
