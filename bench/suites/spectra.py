@@ -52,14 +52,14 @@ def classifier(n_masks, method, data):
 
 
 def numpy_recipe(n_masks, data):
-    """The recipe of Wang et al. (2013), in factor space, with 500 draws a step."""
+    """The recipe of Wang et al. (2013), in factor space, with a draw for each bin in each step."""
     light, rng = 200 / n_masks * sum(data), np.random.default_rng(0)
     logits = rng.normal(size=(n_masks, light.shape[1]))
     first = second = 0
     for step in range(1, 1001):
         grey = expit(logits)
         means = light @ grey.T
-        posterior, shapes = simulated_posterior(means, 500, rng)
+        posterior, shapes = simulated_posterior(means, light.shape[1], rng)
         amounts = shapes / (SHAPE + means.sum(axis=1))
         weights = posterior * amounts
         slopes = (weights * np.log(amounts)).mean(axis=0)[:, None]

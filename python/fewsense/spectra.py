@@ -96,8 +96,7 @@ class _Spectral(Designer):
         options = super()._options(column_names)
         if options["background"] is not None:
             options["background"] = np.ravel(options["background"])
-        if options["masks"] is not None:
-            options["masks"] = np.atleast_2d(np.asarray(options["masks"], float))
+        options["masks"] = _native.binary_masks(options["masks"])
         if options["exclude"] is not None:
             options["exclude"] = self._excluded_bins(options["exclude"], column_names)
         return options
@@ -176,23 +175,7 @@ class SpectrumClassifier(_Spectral, Classifier):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_masks = n_masks
-        self.method = method
-        self.photons = photons
-        self.exposure = exposure
-        self.background = background
-        self.dark = dark
-        self.leakage = leakage
-        self.brightness_cv = brightness_cv
-        self.two_detectors = two_detectors
-        self.min_exposure = min_exposure
-        self.exclude = exclude
-        self.masks = masks
-        self.shares = shares
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def expected_error(self, X: Any = None, y: Any = None, photons: float | None = None) -> float:
         """The simulated error rate on named spectra, by default the references.
@@ -296,31 +279,12 @@ class SpectrumUnmixer(_Spectral):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_masks = n_masks
-        self.method = method
-        self.nuisance = nuisance
-        self.fluorescence = fluorescence
-        self.amounts = amounts
-        self.photons = photons
-        self.exposure = exposure
-        self.background = background
-        self.dark = dark
-        self.leakage = leakage
-        self.brightness_cv = brightness_cv
-        self.two_detectors = two_detectors
-        self.min_exposure = min_exposure
-        self.exclude = exclude
-        self.masks = masks
-        self.shares = shares
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
         options = super()._options(column_names)
-        if self.nuisance is not None:
-            options["nuisance"] = list(map(str, np.ravel(self.nuisance)))
+        if options["nuisance"] is not None:
+            options["nuisance"] = list(map(str, np.ravel(options["nuisance"])))
         return options
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
