@@ -122,6 +122,8 @@ class Cascade(Classifier):
         That of a fixed design which spends `mean_cost_` on every sample.
     """
 
+    estimator: Classifier | None
+
     def __init__(
         self,
         estimator: Classifier | None = None,
@@ -135,15 +137,7 @@ class Cascade(Classifier):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.estimator = estimator
-        self.error_rate = error_rate
-        self.max_cost = max_cost
-        self.min_exposure = min_exposure
-        self.switch_cost = switch_cost
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **fit_params: Any) -> Self:
         """Design the cascade. It takes what its estimator's `fit` takes."""

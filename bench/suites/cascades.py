@@ -1,0 +1,64 @@
+"""Sensor cascades beside their fixed designs. Spectral cascades are in spectra.py."""
+
+import time
+from functools import partial
+
+import numpy as np
+from sklearn.base import clone
+
+import fewsense as fs
+from datasets import labelled, stratified_splits
+from harness import Comparison
+
+SENSORS = {"fashion_mnist": 80, "yaleb": 80, "indian_pines": 20}
+
+
+def splits(data_folder, name):
+    X, y = labelled(data_folder, name)
+    return [(X[train], y[train], X[test], y[test]) for train, test in stratified_splits(y)]
+
+
+def fit_each(model, data):
+    return [clone(model).fit(X, y) for X, y, _, _ in data]
+
+
+def figures(model, X, y):
+    if not isinstance(model, fs.Cascade):
+        return {"accuracy": model.score(X, y), "sensors": len(model.sensors_)}
+    start = time.process_time()
+    runs = model.evaluate(X, y)
+    return {
+        "accuracy": 1 - runs.error_rate,
+        "sensors": runs.mean_cost,
+        "unsure": runs.unsure_rate,
+        "fixed of equal cost": 1 - model.equal_cost_error_rate_,
+        "us a step": 1e6 * (time.process_time() - start) / runs.n_steps.sum(),
+    }
+
+
+def mean_figures(data, models):
+    found = [figures(model, *split[2:]) for model, split in zip(models, data, strict=True)]
+    return {name: np.mean([one[name] for one in found]) for name in found[0]}
+
+
+def comparisons(data_folder):
+    for name, count in SENSORS.items():
+        fixed = fs.SensorClassifier(count)
+        prepare = partial(splits, data_folder, name)
+        contenders = {"cascade": fs.Cascade(fixed), "fixed": fixed}
+        yield Comparison(
+            f"{name}, up to {count} sensors",
+            prepare,
+            {label: partial(fit_each, model) for label, model in contenders.items()},
+            score=mean_figures,
+        )
+    strict = {
+        f"error_rate={rate}": fs.Cascade(fs.SensorClassifier(80), error_rate=rate)
+        for rate in (0.2, 0.05)
+    }
+    yield Comparison(
+        "error rates asked for on fashion_mnist",
+        partial(splits, data_folder, "fashion_mnist"),
+        {label: partial(fit_each, model) for label, model in strict.items()},
+        score=mean_figures,
+    )
