@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import scipy.sparse
-
 from fewsense import _core, _native
+from fewsense._reconstructor import Reconstructor
 from fewsense.estimator import Classifier, Designer
 
 
@@ -22,15 +21,7 @@ class _Projections(Designer):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_projections = n_projections
-        self.method = method
-        self.noise = noise
-        self.projections = projections
-        self.time_ordered = time_ordered
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
@@ -66,7 +57,7 @@ class ProjectionClassifier(Classifier, _Projections):
     _task = "projection_classifier"
 
 
-class ProjectionReconstructor(_Projections):
+class ProjectionReconstructor(Reconstructor, _Projections):
     """Design a few weighted sums of the columns from which whole signals are recovered.
 
     Parameters
@@ -91,13 +82,3 @@ class ProjectionReconstructor(_Projections):
     """
 
     _task = "projection_reconstructor"
-
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The signals recovered from full-width, dense rows: `decode(transform(X))`."""
-        # scikit-learn's checks want one value for each sparse row, or else a refusal.
-        if scipy.sparse.issparse(X):
-            raise TypeError(
-                "predict would make sparse rows dense; if they fit in memory, "
-                "call decode(transform(X))"
-            )
-        return super().predict(X, return_std)

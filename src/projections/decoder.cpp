@@ -5,6 +5,7 @@
 
 #include "core/eigen.hpp"
 #include "core/require.hpp"
+#include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewsense::projections {
@@ -16,13 +17,6 @@ void add_rows(std::span<const double> weights, const BasicMatrix<T>& rows, std::
   for (Index i = 0; i < rows.rows(); ++i) {
     as_vector(out) += weights[i] * as_vector(rows.row(i)).template cast<double>();
   }
-}
-
-/// Cuts the next `size` numbers off a workspace.
-std::span<double> take(std::span<double>& workspace, Index size) {
-  const auto taken = workspace.first(size);
-  workspace = workspace.subspan(size);
-  return taken;
 }
 
 void check_model(const Model& model) {

@@ -9,6 +9,7 @@
 #include "core/require.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
+#include "evaluation/sampling.hpp"
 #include "evaluation/splits.hpp"
 #include "learning/calibration.hpp"
 #include "projections/fitting.hpp"
@@ -19,6 +20,8 @@ namespace projections {
 namespace {
 
 constexpr Index max_projections = 2048;
+/// Training would gain little from more.
+constexpr Index enough_rows = 40'000;
 
 void check_options(const ProjectionOptions& options, const Examples& examples, bool classifies) {
   const Index n_columns = examples.rows.cols();
@@ -41,21 +44,6 @@ void check_options(const ProjectionOptions& options, const Examples& examples, b
   require_between("n_projections", double(*options.n_projections), 1, max_projections);
   require(classifies || options.method != ProjectionMethod::discriminant,
           "method 'discriminant' needs labels, so it serves only a classifier");
-}
-
-/// The rows to design from. Training would never reach more, and rare classes keep theirs.
-std::vector<Index> rows_to_use(const Examples& examples, std::uint64_t seed) {
-  constexpr Index enough_rows = 40'000;
-  constexpr Index enough_for_a_class = 200;
-  std::vector<Index> rows;
-  std::vector<Index> taken(class_names(examples).size());
-  for (const Index row : permutation(examples.rows.rows(), Random(Stream(seed, "rows to use")))) {
-    const bool rare =
-        !examples.labels.empty() && taken[examples.labels[row]]++ < enough_for_a_class;
-    if (rare || std::ssize(rows) < enough_rows) rows.push_back(row);
-  }
-  std::ranges::sort(rows);
-  return rows;
 }
 
 /// What one candidate made of the held-out rows.
@@ -95,9 +83,15 @@ void test_on(const Fitted& fitted, const Data& rows, double noise, const Context
   }
 }
 
+std::vector<double> log_priors_of(const Examples& examples) {
+  std::vector<double> priors;
+  for (const Index size : class_sizes(examples)) priors.push_back(std::log(double(size) + 1e-9));
+  return priors;
+}
+
 struct Choice {
   Candidate candidate;
-  /// For classes, the factor on the scores.
+  /// For classes, the factor on what the scores add to the log priors.
   double calibration = 1;
   /// For signals. Empty if no row could be held out.
   std::vector<double> deviations;
@@ -131,10 +125,11 @@ Choice choose(const Examples& examples, const ProjectionOptions& options, Index 
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     Choice& choice = choices.emplace_back(Choice{candidates[i], 1, results[i].squared_errors});
     if (classifies) {
-      const MatrixView<const double> scores{results[i].scores.data(), n_held_out,
-                                            std::ssize(results[i].scores) / n_held_out};
-      choice.calibration = calibration_factor(scores, labels);
-      merits.push_back(-cross_entropy(scores, labels, choice.calibration));
+      const std::vector<double> priors = log_priors_of(examples);
+      const MatrixView<double> scores{results[i].scores.data(), n_held_out, std::ssize(priors)};
+      as_eigen(scores).rowwise() -= as_vector(priors).transpose();
+      choice.calibration = calibration_factor(scores, labels, priors);
+      merits.push_back(-cross_entropy(scores, labels, choice.calibration, priors));
     } else {
       merits.push_back(-as_vector(choice.deviations).sum());
       for (double& value : choice.deviations) value = std::sqrt(value / double(n_held_out));
@@ -186,7 +181,7 @@ Design design_projections(std::string_view task, Question question, const Exampl
   check_values(given.rows, {}, "the data", context, given.column_names);
   Examples examples = given;
   if (!classifies) examples = {.rows = given.rows, .groups = given.groups};
-  examples = select_rows(examples, rows_to_use(examples, context.seed));
+  examples = sample_examples(examples, enough_rows, context.seed);
   examples.time_ordered = given.time_ordered || options.time_ordered;
 
   const Index steps = std::clamp<Index>(examples.rows.rows() * 3 / 2, 150, 3000);
@@ -196,6 +191,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
   const Space& space = fitter.space();
   if (classifies) {
     model.network->scale_outputs(choice.calibration);
+    as_vector(model.network->layers.back().bias) +=
+        ((1 - choice.calibration) * as_vector(log_priors_of(examples))).cast<float>();
   } else {
     if (choice.deviations.empty()) {
       choice.deviations.assign(space.mean.size(), space.unit);

@@ -6,6 +6,7 @@
 
 #include "core/eigen.hpp"
 #include "core/parallel.hpp"
+#include "learning/normal_pool.hpp"
 #include "projections/space.hpp"
 
 namespace fewsense::projections {
@@ -72,17 +73,15 @@ class NoisyBatches {
         factors_(as_vector(scales).cwiseInverse()),
         spreads_((as_vector(training_noise(lesson, plan)).cwiseSqrt().cwiseProduct(factors_))
                      .cast<float>()),
-        normals_(n_offsets + inputs_.cols()),
         random_(stream),
+        normals_(inputs_.cols(), random_),
         rows_(std::min(most_batch_rows, 2 * inputs_.rows())),
-        batch_(std::ssize(rows_), inputs_.cols()) {
-    for (float& normal : normals_) normal = random_.normal<float>();
-  }
+        batch_(std::ssize(rows_), inputs_.cols()) {}
 
   const FloatMatrix& next() {
     for (Index i = 0; i < batch_.rows(); ++i) {
       rows_[i] = std::int32_t(random_.below(inputs_.rows()));
-      const auto noise = std::span(normals_).subspan(random_.below(n_offsets), batch_.cols());
+      const auto noise = normals_.row(random_);
       as_vector(batch_.row(i)) =
           as_vector(inputs_.row(rows_[i])).cwiseProduct(factors_).cast<float>() +
           as_vector(noise).cwiseProduct(spreads_);
@@ -92,15 +91,11 @@ class NoisyBatches {
   const std::vector<std::int32_t>& rows() const { return rows_; }
 
  private:
-  // Drawing fresh normals would take longer than the rest of a step, so each row takes a random
-  // stretch of one long run of them.
-  static constexpr Index n_offsets = 16384;
-
   const Matrix& inputs_;
   Eigen::VectorXd factors_;
   Eigen::VectorXf spreads_;
-  std::vector<float> normals_;
   Random random_;
+  NormalPool normals_;
   std::vector<std::int32_t> rows_;
   FloatMatrix batch_;
 };
