@@ -236,7 +236,7 @@ def test_anndata_layers_and_annotations():
 )
 def test_damaged_and_oversized_files(name, text, cause):
     write_text(name, text)
-    with pytest.raises(ValueError, match=f"^{name}: .*{cause}"):
+    with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
         read(name)
 
 
@@ -255,6 +255,7 @@ def test_folders_of_images(tmp_path):
     data = read(".")
     np.testing.assert_array_equal(data.values, X)
     assert (data.layout.shape, data.variables[data.labels].tolist()) == ((2, 3), list("aabb"))
+    assert read(["a", "b"]).variables["folder"].tolist() == list("aabb")
     Image.new("L", (2, 3)).save("b/3.png")
     with pytest.raises(ValueError, match=r"3\.png: it is 2 wide and 3 high"):
         read(".")
@@ -295,6 +296,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write_csv("a.csv", ["a"], ([1 / n] for n in (1, 0)))
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.csv", "a\n1\n")]
+
+
+def test_a_write_that_cannot_be_made_names_the_output():
+    with pytest.raises(FileNotFoundError, match=r"absent/a\.csv"):
+        write_csv("absent/a.csv", ["a"], [])
 
 
 def test_writing_follows_a_link(tmp_path):

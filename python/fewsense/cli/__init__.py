@@ -22,6 +22,8 @@ class LazyGroup(click.Group):
         return list(self._summaries)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._summaries and not ctx.resilient_parsing:
+            ctx.fail(f"{cmd_name!r} is not one of {', '.join(self._summaries)}.")
         return self._build(cmd_name) if cmd_name in self._summaries else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -42,7 +44,12 @@ class LazyGroup(click.Group):
         except (ValueError, OSError) as error:
             from fewsense.cli.terminal import printable
 
-            raise click.ClickException(printable(str(error))) from None
+            named = (
+                isinstance(error, OSError)
+                and error.filename
+                and f"{error.filename}: {error.strerror}"
+            )
+            raise click.ClickException(printable(named or str(error))) from None
 
 
 _COMMANDS = {

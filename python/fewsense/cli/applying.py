@@ -41,7 +41,7 @@ def write_array(output: Path, values: Any) -> None:
 @click.option(
     "-o",
     "--output",
-    type=options.output_path,
+    type=options.output_file,
     help="A .csv or .npy file; by default CSV goes to standard output.",
 )
 @click.option(
@@ -119,7 +119,7 @@ def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **argumen
 @click.command()
 @options.design_argument
 @click.argument("paths", metavar="[DATA]...", nargs=-1, type=options.existing_path)
-@click.option("-o", "--output", type=options.output_path, default="report.html", show_default=True)
+@click.option("-o", "--output", type=options.output_file, default="report.html", show_default=True)
 @click.option("--title", help="The page's heading.")
 @options.target_option
 @options.existing_option

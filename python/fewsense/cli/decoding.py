@@ -236,7 +236,7 @@ def decode(
         path,
         endings=(".json",) if as_json else (".csv", ".txt", ".npy", *(drawn or [""])),
     )
-    ending = suffix(output) if output else None
+    ending = suffix(output) if output and output.parent != Path("/dev") else None
     answerer = _Answerer(design, detailed or ending == ".nc")
     if str(path) == "-" and output is None:
         with blamed_on("standard input"):

@@ -26,7 +26,7 @@ _jobs_option = click.option("--n-jobs", type=int, help="Processes to share the s
 @click.option(
     "-o",
     "--output",
-    type=options.output_path,
+    type=options.output_file,
     help="The design file.  [default: design.json, if that is free]",
 )
 @click.option(
@@ -80,7 +80,7 @@ def _design(
 @click.command()
 @options.data_argument
 @click.option(
-    "-o", "--output", type=options.output_path, help="Also write it, as .csv, .png, .svg or .pdf."
+    "-o", "--output", type=options.output_file, help="Also write it, as .csv, .png, .svg or .pdf."
 )
 @click.option(
     "--against",
@@ -135,6 +135,7 @@ design = LazyGroup(
     _SUMMARIES,
     partial(family_command, base=_design),
     name="design",
+    subcommand_metavar="FAMILY DATA...",
     help="""Choose what to measure, say how well it should work, and save the design.
 
     With --labels a design classifies, and with --targets it predicts quantities. With neither it
@@ -145,6 +146,7 @@ curve = LazyGroup(
     _SUMMARIES,
     partial(family_command, base=_curve),
     name="curve",
+    subcommand_metavar="FAMILY DATA...",
     help="""Score designs of several sizes on rows that took no part in them, beside the published
     method, random designs and measuring everything. With --target, find the smallest design that
     will do.""",

@@ -44,6 +44,7 @@ _REPEATABLE = ("COLUMNS", "COLUMNS:LEAST:MOST", "NAMES")
 
 existing_path = click.Path(exists=True, path_type=Path)
 output_path = click.Path(readable=False, writable=True, path_type=Path)
+output_file = click.Path(readable=False, writable=True, dir_okay=False, path_type=Path)
 design_argument = click.argument(
     "design_file", metavar="DESIGN", type=click.Path(exists=True, dir_okay=False)
 )
@@ -168,6 +169,8 @@ def check_output(output: Path | None, *inputs: Any, endings: Sequence[str] = ())
     """Refuses, before any work is done, an output that cannot be written or that is an input."""
     if output is None:
         return
+    if str(output) == "-":
+        raise ValueError("-o must name a file; leave it out for standard output")
     if not output.parent.is_dir():
         raise ValueError(f"{output}: there is no folder {output.parent}")
     if endings and suffix(output) not in endings:

@@ -164,8 +164,10 @@ def blamed_on(path: object) -> Iterator[None]:
     except UnicodeError as error:
         cause = "the text is in another encoding; name it with --encoding, such as cp1252 or utf-16"
         raise FileError(f"{path}: {cause}") from error
-    except (ValueError, OSError) as error:
-        raise FileError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    except OSError as error:
+        raise FileError(f"{error.filename or path}: {error.strerror or error}") from error
+    except ValueError as error:
+        raise FileError(f"{path}: {error}") from error
     except Exception as error:  # each format's library has its own errors for a damaged file
         raise FileError(f"{path}: cannot be read ({type(error).__name__}: {error})") from error
 

@@ -173,6 +173,9 @@ def _stacked(parts: list[Dataset], files: list[Path]) -> Dataset:
     for name, value in first.variables.items():
         pieces = [part.variables.get(name, np.empty(0)) for part in parts]
         variables[name] = np.concatenate(pieces) if list(map(len, pieces)) == sizes else value
+    if first.labels is None and first.identifier == "file" and all(map(Path.is_dir, files)):
+        variables["folder"] = np.repeat([file.resolve().name for file in files], sizes)
+        first.labels = "folder"
     remarks = list(dict.fromkeys(remark for part in parts for remark in part.remarks))
     identifier = (
         first.identifier if len(variables.get(first.identifier or "", ())) == sum(sizes) else None

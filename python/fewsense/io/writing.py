@@ -29,21 +29,24 @@ _LINES = csv.writer(SimpleNamespace(write=str))
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Gives a path to write at, which takes the place of `path` only if all goes well."""
-    target = Path(path)
-    if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-        yield target
-        return
-    target = target.resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {Path(path).parent}")
-    with tempfile.TemporaryDirectory(prefix=".fewsense-", dir=target.parent) as scratch:
-        draft = Path(scratch, target.name)
-        yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    try:
+        # A pipe or a device cannot be replaced.
+        if Path(path).parent == Path("/dev") or (Path(path).exists() and not Path(path).is_file()):
+            yield Path(path)
+            return
+        target = Path(path).resolve()
+        with tempfile.TemporaryDirectory(prefix=".fewsense-", dir=target.parent) as scratch:
+            draft = Path(scratch, target.name)
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
 
 
 def csv_line(row: Iterable[Any]) -> str:
