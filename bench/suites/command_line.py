@@ -14,6 +14,24 @@ from fewsense.io import read
 from harness import Comparison
 
 PROGRAM = [sys.executable, "-m", "fewsense"]
+#: The family, files, options and labels of each public data set.
+DATA_SETS = {
+    "catdog": ("sensors", "*.npz", "-n 10 --class-names class_names", "y"),
+    "cylinder": ("sensors", "*.npz", "-n 10", ""),
+    "divorce": ("sensors", "*.csv", "-n 3", "Target"),
+    "fashion_mnist": ("sensors", "*.npz", "-n 20", "y"),
+    "indian_pines": ("sensors", "*.npz", "-n 10", "y"),
+    "kos": ("counts", "docword.*", "-n 10 --topics 20", ""),
+    "newsgroups": ("counts", "*.npz", "-n 10", "labels.txt"),
+    "pbmc_facs": ("counts", "*.h5ad", "-n 12", "celltype"),
+    "raman_slurry": ("sensors", "*.npz", "-n 10 --targets y", ""),
+    "raman_solvents": ("spectra", "*.npz", "-n 6 --photons 500", ""),
+    # One of these files has pixels for its axis, and cannot join the others.
+    "spectra_files": ("spectra", "[!oS]*", "-n 4 --photons 200", ""),
+    "sst_ersst": ("sensors", "*.nc", "-n 20", ""),
+    "tenx_small": ("counts", "*matrix", "-n 5 --topics 5", ""),
+    "yaleb": ("projections", "*.npz", "-n 20", "y"),
+}
 
 
 @cache
@@ -21,8 +39,8 @@ def scratch():
     return tempfile.TemporaryDirectory()
 
 
-def command(line, folder):
-    subprocess.run([*PROGRAM, *line.split()], cwd=folder, check=True, capture_output=True)
+def command(line, folder, *more):
+    subprocess.run([*PROGRAM, *line.split(), *more], cwd=folder, check=True, capture_output=True)
 
 
 def python(code, folder):
@@ -66,7 +84,24 @@ def exchange(pipe, n_lines=1000):
         pipe.stdout.read(4096)
 
 
-def comparisons(_data_folder):
+def design_and_report(name, data_folder):
+    family, files, options, labels = DATA_SETS[name]
+    data = [str(file) for file in sorted(data_folder.glob(f"{name}/{files}"))]
+    labels = ["--labels", str(data_folder / name / labels) if "." in labels else labels] * bool(
+        labels
+    )
+    folder = scratch().name
+    command(f"design {family} {options} -o {name}.json", folder, *data, *labels)
+    command(f"report {name}.json -o {name}.html", folder, *data, *labels)
+
+
+def comparisons(data_folder):
+    for name in DATA_SETS:
+        yield Comparison(
+            f"{name} from its file to a design and a report",
+            data_folder.resolve,
+            {"design, report": partial(design_and_report, name)},
+        )
     lines = [
         "--help",
         "show design.json",

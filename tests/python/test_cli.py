@@ -13,6 +13,7 @@ import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from click.testing import CliRunner
 from PIL import Image
 
@@ -85,6 +86,15 @@ def spectra():
     write_csv(
         "s.csv", ["wavenumber", "oil", "gin", "tea"], np.column_stack([axis, *peaks]).tolist()
     )
+
+
+@pytest.fixture
+def words():
+    rng = np.random.default_rng(0)
+    kind = np.arange(120) % 2
+    sp.save_npz("w.npz", sp.csr_array(rng.poisson(0.2 + 4 * (np.arange(8) // 4 == kind[:, None]))))
+    Path("vocab.txt").write_text("cat\ndog\nfox\nhen\noak\nelm\nfir\nash\n")
+    Path("y.txt").write_text("\n".join(np.array(["animal", "tree"])[kind]))
 
 
 def test_from_a_table_to_answers(design, survey):
@@ -187,6 +197,7 @@ def test_progress_shows_on_a_terminal_only():
         ("sensors t.csv -n 2 --labels short.txt", "short.txt: 'short' has 2 values"),
         ("sensors t.csv -n 2 --labels same.txt", "one class"),
         ("sensors missing.csv -n 2", "missing.csv"),
+        ("counts t.csv -n 2 --labels kind", "counts are whole numbers"),
     ],
 )
 def test_a_refusal_names_the_cause_and_keeps_the_old_output(arguments, cause):
@@ -286,6 +297,30 @@ def test_names_for_numbered_classes(survey):
     assert json.loads(run("evaluate d.json a.npz --json"))["value"] == 1
 
 
+def test_pools_are_exported_by_name_and_read_back(words):
+    shown = run(
+        "design counts w.npz -n 2 --labels y.txt --exclude cat --max-masks-per-column 1 "
+        "--no-assess -o d.json"
+    )
+    run("export d.json --format pools -o pools.csv")
+    names = pd.read_csv("pools.csv")["name"]
+    assert names.is_unique
+    assert set(names) <= {"dog", "fox", "hen", "oak", "elm", "fir", "ash"}
+    assert any(name in shown for name in names)
+    run("export d.json -o masks.csv")
+    for file in ("pools.csv", "masks.csv"):
+        run(f"design counts w.npz --labels y.txt --masks {file} --no-assess -o again.json")
+        np.testing.assert_array_equal(fs.load("again.json").masks_, fs.load("d.json").masks_)
+
+
+def test_topics_show_their_top_words(words):
+    facts = json.loads(run("design counts w.npz -n 2 --topics 2 --no-assess --json -o d.json"))
+    tops = sorted(sorted(topic["words"][:4]) for topic in facts["topics"])
+    assert tops == [["ash", "elm", "fir", "oak"], ["cat", "dog", "fox", "hen"]]
+    assert len(table("export d.json --format topics")) == 16
+    assert list(json.loads(run("decode d.json --json", "3,9\n"))) == ["topic_0", "topic_1"]
+
+
 def test_spectra_from_a_table_to_mirror_images(spectra):
     shown = run(
         "design spectra s.csv -n 3 --photons 300 --crop 404 514 --exclude 430:440 -o d.json"
@@ -310,7 +345,9 @@ def test_unmixing(spectra):
     np.testing.assert_allclose(amounts, np.eye(3, 2), atol=0.01)
 
 
-@pytest.mark.parametrize("data", ["spectra s.csv -n 3 --photons 30"])
+@pytest.mark.parametrize(
+    "data", ["sensors t.csv --labels kind -n 3", "spectra s.csv -n 3 --photons 30"]
+)
 def test_cascades_are_shown_beside_the_fixed_design(data, spectra):
     assert "fixed design of that cost" in run(f"design {data} --cascade --no-assess -o d.json")
     figures = json.loads(run("show d.json --json"))["cascade"]
@@ -344,7 +381,7 @@ def test_demo():
     assert "not empty" in refusal("demo -o kept")
 
 
-@pytest.mark.parametrize("family", ["sensors", "spectra", "projections"])
+@pytest.mark.parametrize("family", ["sensors", "counts", "spectra", "projections"])
 def test_every_parameter_is_an_option(family):
     from fewsense.cli.problems import FAMILIES
 

@@ -15,7 +15,7 @@ from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
 from fewsense.io.dataset import FileError, as_text, blamed_on, listed
 from fewsense.io.reading import check_same_places
-from fewsense.io.spectra import axis_of, read_spectra, spectrum_layout
+from fewsense.io.spectra import read_spectra, spectrum_layout
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
 _ANSWERS = ("labels", "class_names", "targets", "groups")
@@ -168,7 +168,7 @@ def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, A
     spectral = design.recipe.task.startswith("spectrum") and bool(layout.axes)
     kept = tuple(names or (f"column {column}" for column in range(n_columns)))
     samples = read_samples(
-        paths, arguments, {"axis": axis_of(design)} if spectral else None, source_of(design), kept
+        paths, arguments, {"axis": design} if spectral else None, source_of(design), kept
     )
     with blamed_on(samples.files):
         check_same_places(samples.data.layout, layout, "the design")

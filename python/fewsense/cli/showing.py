@@ -1,7 +1,7 @@
 """`show` and `export`: a design in words, as tables, and as images for a mirror array."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,9 @@ def _headline(design: _core.Design) -> str:
         "topics": f"find the amounts of {n} topics",
         "amounts": f"measure the amounts of {names or f'{n} substances'}",
     }[design.question.name]
-    return f"{'A cascade of up to ' if _core.is_cascade(design) else ''}{what}, to {purpose}"
+    return (
+        f"{'A cascade that chooses among ' if _core.is_cascade(design) else ''}{what}, to {purpose}"
+    )
 
 
 def _measurements(design: _core.Design) -> list[dict[str, Any]]:
@@ -83,26 +85,24 @@ def _measurements(design: _core.Design) -> list[dict[str, Any]]:
 
 
 def _mask_contents(design: _core.Design) -> list[list[str]]:
-    """Each mask's columns, commonest first; or for spectra its open ranges, widest first."""
+    """Each mask's columns, its own and commonest first; for spectra, its bands, widest first."""
     masks = design.measurements.masks
     axes = Layout.from_notes(design.notes, masks.shape[1]).axes
     if design.recipe.task.startswith("spectrum"):
         axis = axes[0].values if len(axes) == 1 else range(masks.shape[1])
-        edges = (
-            np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2) for mask in masks
-        )
-        runs = (sorted(pairs.tolist(), key=lambda run: run[0] - run[1]) for pairs in edges)
-        return [
-            [f"{axis[start]:.6g}:{axis[end - 1]:.6g}" for start, end in ranges] for ranges in runs
-        ]
-    means = design.details.get("column_means", np.zeros(0)).ravel()
-    order = (
-        np.argsort(-means, kind="stable")
-        if means.size == masks.shape[1]
-        else np.arange(masks.shape[1])
-    )
+        return [_bands(mask, axis) for mask in masks]
+    means = design.details.get("column_means", np.zeros(masks.shape[1])).ravel()
+    order = np.lexsort((-means, masks.sum(axis=0)))
     names = np.array(column_labels(design, order.tolist()), object)
     return [names[mask[order] > 0].tolist() for mask in masks]
+
+
+def _bands(mask: Any, axis: Sequence[float]) -> list[str]:
+    runs = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist()
+    return [
+        f"{axis[start]:.6g}" + f":{axis[end - 1]:.6g}" * (end - start > 1)
+        for start, end in sorted(runs, key=lambda run: run[0] - run[1])
+    ]
 
 
 def _topics(design: _core.Design, n_words: int = 10) -> list[dict[str, Any]]:
