@@ -354,6 +354,27 @@ def test_cascades_are_shown_beside_the_fixed_design(data, spectra):
     assert figures["mean_cost"] <= figures["fixed_cost"]
 
 
+def test_stepping_follows_the_cascade(spectra):
+    run("design spectra s.csv -n 3 --photons 30 --cascade --no-assess -o d.json")
+    model = fs.load("d.json")
+    rates = model.masks_ @ (gin := pd.read_csv("s.csv")["gin"].to_numpy()) / gin.sum()
+    rng, expected, counts, sample = np.random.default_rng(0), [], [], model.start()
+    while (step := sample.next()) is not None:
+        expected.append({"mask": step.mask_index, "exposure": step.exposure})
+        counts.append(rng.poisson(step.exposure * rates[step.mask_index]))
+        sample.update(counts[-1:])
+    answer = {"label": "gin", "probability": sample.probability, "cost": sample.cost}
+    lines = run("step d.json", "\n".join(map(str, counts))).splitlines()
+    assert list(map(json.loads, lines)) == [*expected, answer, expected[0]]
+    assert "line 1: " in refusal("step d.json", "1,2,3\n")
+
+
+def test_stepping_names_sensors_and_needs_a_cascade(design):
+    assert "d.json: " in refusal("step d.json")
+    run("design sensors t.csv -n 2 --labels kind --cascade --no-assess -o d.json")
+    assert json.loads(run("step d.json", ""))["names"][0] in ("=1+1", "<script>")
+
+
 def test_projections():
     run("design projections t.csv -n 2 --labels kind --noise 0.1 --no-assess -o d.json")
     weights = table("export d.json").iloc[:, 1:]

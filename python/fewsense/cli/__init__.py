@@ -57,6 +57,7 @@ _COMMANDS = {
     "show": ("showing", "Say what to measure, and how well it should work."),
     "measure": ("applying", "Turn full rows into the readings of a design."),
     "decode": ("decoding", "Turn readings into answers, from a file or a pipe."),
+    "step": ("stepping", "Drive an instrument through a cascade, a line at a time."),
     "evaluate": ("applying", "Score a design on new data."),
     "curve": ("designing", "Find how many measurements you need."),
     "report": ("applying", "Write a page that makes the case for a design."),

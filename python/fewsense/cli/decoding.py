@@ -126,15 +126,7 @@ class _LineReader:
         if len(row) != self._width:
             raise ValueError(f"it has {len(row)} cells, but must have {self._width}")
         wanted = [row[position] for position in self._positions]
-        try:
-            values: list[Any] = list(map(float, wanted)) if self._decimal != "," else []
-        except ValueError:
-            values = []
-        if not values:
-            decimal = self._decimal or cells.decimal_mark(wanted, self.separator) or "."
-            values = [cells.number(cell, decimal) for cell in wanted]
-        if None in values:
-            raise ValueError(f"{wanted[values.index(None)]!r} is not a number")
+        values = cells.numbers(wanted, self.separator, self._decimal)
         return [cells.text(cell) for cell in row[: len(self.identifier)]], values
 
 

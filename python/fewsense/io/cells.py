@@ -8,7 +8,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
+from typing import Any
 
 from fewsense.io.dataset import folded
 
@@ -84,6 +86,18 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
             "give the decimal mark with --decimal , or --decimal ."
         )
     return "," if unclear else None
+
+
+def numbers(row: Sequence[str], separator: str, decimal: str | None = None) -> list[float]:
+    """The values of one line's cells, none of which may be text."""
+    if decimal != ",":
+        with suppress(ValueError):
+            return list(map(float, row))
+    decimal = decimal or decimal_mark(row, separator) or "."
+    values: list[Any] = [number(cell, decimal) for cell in row]
+    if None in values:
+        raise ValueError(f"{row[values.index(None)]!r} is not a number")
+    return values
 
 
 def text(cell: str) -> str:
