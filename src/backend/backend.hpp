@@ -28,9 +28,14 @@ class Backend {
   virtual void solve(const TopicPosterior& problem) = 0;
 };
 
+/// Refuses a GPU that this build or this machine lacks.
+void check_device(const Context& context);
+void check_cuda();
+
 /// The backend of `context.device`. The context must outlive it.
 std::unique_ptr<Backend> make_backend(const Context& context);
 std::unique_ptr<Backend> make_cpu_backend(const Context& context);
+std::unique_ptr<Backend> make_cuda_backend();
 
 /// A row-major matrix in a backend's memory. Copies of it share their cells.
 template <class T>

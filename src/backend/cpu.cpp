@@ -3,7 +3,6 @@
 
 #include "backend/backend.hpp"
 #include "core/parallel.hpp"
-#include "core/require.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cpu/operations.hpp"
 #include "kernels/cpu/topic_posterior.hpp"
@@ -66,11 +65,6 @@ class CpuBackend final : public Backend {
 
 std::unique_ptr<Backend> make_cpu_backend(const Context& context) {
   return std::make_unique<CpuBackend>(context);
-}
-
-std::unique_ptr<Backend> make_backend(const Context& context) {
-  require(context.device == Device::cpu, "device is 'cuda', but this build has no CUDA support");
-  return make_cpu_backend(context);
 }
 
 }  // namespace fewsense

@@ -72,7 +72,7 @@ void ClassRefinement::step(const Array<float>& masks, double progress,
 
 Network ClassRefinement::finish(const ByteMatrix& masks, Index n_steps, const Context& context) {
   const Array<float> fixed(backend_, widened(masks.transposed(), width_for(n_masks_)));
-  if (knob("H2", 32) > 0) {
+  if (knob("H2", 32) > 0 && knob("H", 0) == 0) {
     // Hidden units in pairs start as the linear model.
     const Layer linear = trainer_->network().layers[0];
     const Index width = linear.weights.rows();

@@ -13,7 +13,7 @@ class TopicRefinement {
   TopicRefinement(Backend& backend, const Data& rows, const Array<float>& loadings, Index n_topics,
                   std::span<const double> dark, AmountModel model, Stream stream);
 
-  Index n_batches() const { return batches_.count(); }
+  const Batches& batches() const { return batches_; }
   /// The gradient, on the next batch, of -Σ log p(predicted count) over the batch's rows.
   void find_gradient(const Array<float>& masks, Index step, const Array<float>& mask_gradient);
 

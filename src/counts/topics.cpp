@@ -50,7 +50,7 @@ ByteMatrix design_topic_masks(Backend& backend, const Data& rows, const CountTop
   TopicRefinement refinement(backend, rows, loadings, n_topics, dark, sparser(model),
                              Stream(context.seed, "refinement"));
   masks.descend({.stage = "refining masks",
-                 .n_steps = std::max<Index>(300, 2 * refinement.n_batches()),
+                 .n_steps = std::max<Index>(300, 2 * refinement.batches().count()),
                  .learning_rate = 0.3,
                  .final_sharpness = 6,
                  .prunes = true},

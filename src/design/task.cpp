@@ -1,11 +1,13 @@
 #include "design/task.hpp"
 
+#include "backend/backend.hpp"
 #include "core/require.hpp"
 
 namespace fewsense {
 
 Design begin_design(std::string_view task, const Record& options, Question question,
                     const Examples& examples, const Context& context) {
+  check_device(context);
   check_shapes(examples);
   Design design{.recipe = {std::string(task), options.dump()},
                 .seed = context.seed,

@@ -29,6 +29,7 @@ void check_rates(std::string_view name, std::span<const double> values) {
 /// Checks what all sources share, and returns the response.
 Matrix checked_response(const Matrix& phi, std::string_view name, const Matrix& factors,
                         Index n_samples, const Context& context) {
+  check_device(context);
   require(!phi.empty() && !factors.empty(), "phi and ", name, " must not be empty");
   require(phi.cols() == factors.cols(), "phi has ", phi.cols(), " columns, but the source has ",
           factors.cols());
