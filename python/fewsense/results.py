@@ -56,6 +56,8 @@ def _parsed(key: str, value: Any) -> Any:
         return [_parsed(key, item) for item in value]
     if isinstance(value, np.ndarray) and key in ("output_errors", "chosen"):
         return value.ravel()
+    if key in ("x", "smallest", "assured") and value is not None and value == int(value):
+        return int(value)  # so that it can be given as a count
     # JSON has no numbers for NaN and infinity.
     return float(value) if key in ("value", "low", "high") else value
 
@@ -94,7 +96,9 @@ class Assessment(Result):
         lines = [f"The {SCORE_NAMES[name]} on {self.basis}, with 95% intervals:"]
         for key, title in CONTENDERS.items():
             if scores := self.get(key):
-                lines.append(f"{title:<22}{scores.count:>7}  {estimate_text(name, scores)}")
+                cost = scores.figures.get("mean_cost")
+                size = f"cost {cost.value:.3g}" if cost else scores.count
+                lines.append(f"{title:<21}{size:>10}  {estimate_text(name, scores)}")
         return "\n".join(lines + self.remarks)
 
 

@@ -2,6 +2,7 @@
 
 #include "assessment/study.hpp"
 #include "core/examples.hpp"
+#include "core/record.hpp"
 #include "core/require.hpp"
 
 namespace fewsense {
@@ -44,10 +45,10 @@ Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOp
     assessment.existing = study.scores(existing);
   }
 
-  const std::optional<Index> count = stated_count(fixed);
-  if (!count && assessment.designed.count == examples.rows.cols()) return assessment;
+  const bool sized = stated_count(fixed) || Record::parse(fixed.options).has("budget");
+  if (!sized && assessment.designed.count == examples.rows.cols()) return assessment;
   const Study::Entry random =
-      study.plan(random_contender(with_count(fixed, count.value_or(assessment.designed.count))));
+      study.plan(random_contender(sized ? fixed : with_count(fixed, designed[0]->size)));
   const std::optional<Contender> all = everything_contender(fixed);
   const Study::Entry everything = all ? study.plan(*all) : Study::Entry();
   study.run();

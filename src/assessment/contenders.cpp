@@ -23,9 +23,10 @@ Record without(const Record& options, OptionNames dropped) {
 Record free_options(const Recipe& recipe) {
   Record options = without(Record::parse(recipe.options),
                            {"masks", "shares", "projections", "method", "n_modes", "coupling"});
-  const bool all_included =
-      options.has("include") && find_task(recipe.task).count_option == "n_sensors" &&
-      std::ssize(options.get<std::vector<Index>>("include")) >= stated_count(recipe).value_or(0);
+  const std::optional<Index> count = stated_count(recipe);
+  const bool all_included = count && options.has("include") &&
+                            find_task(recipe.task).count_option == "n_sensors" &&
+                            std::ssize(options.get<std::vector<Index>>("include")) >= *count;
   return all_included ? without(options, {"include"}) : options;
 }
 
@@ -41,8 +42,9 @@ Contender with_method(const Recipe& recipe, std::string_view method) {
   options.set("method", method);
   Contender contender{recipe.task, {options.dump()}};
   // Without its devices, the count would mean columns.
-  if (options.has("column_groups") && options.at("column_groups").dump() != "[]") return contender;
-  contender.options.push_back(without_limits(options).dump());
+  const bool by_device = options.has("column_groups") && options.at("column_groups").dump() != "[]";
+  if (stated_count(recipe) && !by_device)
+    contender.options.push_back(without_limits(options).dump());
   return contender;
 }
 
@@ -104,7 +106,7 @@ std::optional<Contender> everything_contender(const Recipe& recipe) {
   if (recipe.task == "sensor_reconstructor") return std::nullopt;
   Record options = without_limits(free_options(recipe));
   options.set(find_task(recipe.task).count_option, std::optional<Index>());
-  return Contender{recipe.task, {options.dump()}};
+  return Contender{recipe.task, {options.dump(), without(options, {"exclude"}).dump()}};
 }
 
 Contender existing_contender(const Recipe& recipe, const Measurements& existing) {
@@ -116,7 +118,14 @@ Contender existing_contender(const Recipe& recipe, const Measurements& existing)
   Record options = without(without_limits(free_options(recipe)), {"exclude"});
   options.set(count_option, existing.count());
   if (existing.kind == Kind::sensors) options.set("include", existing.sensors);
-  if (existing.kind == Kind::masks) options.set("masks", existing.masks);
+  if (existing.kind == Kind::masks) {
+    // As lists, which a task can read as whichever number type its masks have.
+    std::vector<std::vector<int>> masks(existing.masks.rows());
+    for (Index i = 0; i < existing.masks.rows(); ++i) {
+      masks[i].assign(existing.masks.row(i).begin(), existing.masks.row(i).end());
+    }
+    options.set("masks", masks);
+  }
   if (existing.kind == Kind::projections) options.set("projections", existing.projections);
   if (!existing.shares.empty()) options.set("shares", existing.shares);
   return {recipe.task, {options.dump()}};

@@ -38,7 +38,7 @@ std::optional<Index> stated_count(const Recipe& recipe);
 Recipe with_count(const Recipe& recipe, Index count);
 
 Contender as_given(const Recipe& recipe);
-/// These take a fixed recipe whose count is set.
+/// These take a fixed recipe whose count or budget is set.
 Contender random_contender(const Recipe& recipe);
 std::optional<Contender> published_contender(const Recipe& recipe);
 /// Nothing where that would be the answer itself, as every sensor of a field is.

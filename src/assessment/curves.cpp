@@ -32,7 +32,7 @@ class CurveTracer {
     designed_ = study_.plan(own_);
     study_.run();
     own_scores_ = study_.scores(designed_);
-    own_count_ = stated_count(recipe_).value_or(own_scores_.count);
+    own_count_ = stated_count(recipe_).value_or(designed_[0]->size);
     if (options.target && own_scores_.name == "accuracy") {
       require_between("the target accuracy", *options.target, 0, 1);
     }

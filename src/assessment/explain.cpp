@@ -7,9 +7,9 @@
 #include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
-#include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
 #include "learning/modes.hpp"
+#include "sensors/class_training.hpp"
 
 namespace fewsense {
 namespace {
@@ -64,36 +64,24 @@ Matrix pictured_features(const Data& readings, bool counted, const Context& cont
 void explain_classes(const Matrix& features, Index n_classes, const Context& context,
                      Explanation& explanation) {
   const std::vector<int>& labels = explanation.labels;
-  const Index width = features.cols();
+  const Matrix directions = sensors::fisher_directions(features, labels, n_classes);
+  const auto axes = directions.view().row_range(0, std::min<Index>(2, directions.rows()));
+  Matrix& points = explanation.points = product(context, features, transpose(axes));
+  Matrix& centroids = explanation.centroids = Matrix(n_classes, axes.rows);
   std::vector<double> sizes(n_classes);
   for (const int label : labels) sizes[label] += 1;
-  Matrix means(n_classes, width);
-  for (Index row = 0; row < features.rows(); ++row) {
-    for (Index j = 0; j < width; ++j)
-      means(labels[row], j) += features(row, j) / sizes[labels[row]];
-  }
-  Matrix residuals = features;
-  for (Index row = 0; row < features.rows(); ++row) {
-    for (Index j = 0; j < width; ++j) residuals(row, j) -= means(labels[row], j);
-  }
-  Matrix within(width, width);
-  multiply(context, transpose(residuals), residuals, within, 1.0 / double(features.rows()));
-  double ridge = 1e-9;
-  for (Index j = 0; j < width; ++j) ridge += 1e-4 * within(j, j) / double(width);
-  for (Index j = 0; j < width; ++j) within(j, j) += ridge;
-  if (!cholesky(within)) return;
-
-  // Once the spread within classes is white, the discriminants are the class means' own modes.
-  Matrix whitened = means.transposed();
-  solve_lower(within, whitened);
-  const Eigenpairs between = symmetric_eigen(product(context, whitened, transpose(whitened)));
-  const Index n_axes = std::min({Index(2), n_classes - 1, width});
-  Matrix axes = Matrix(between.vectors.view().row_range(0, n_axes)).transposed();
-  solve_lower(transpose(within), axes);
-  explanation.points = product(context, features, axes);
-  explanation.centroids = product(context, means, axes);
-  for (Index label = 0; label < n_classes; ++label) {
-    if (sizes[label] == 0) std::ranges::fill(explanation.centroids.row(label), std::nan(""));
+  for (Index axis = 0; axis < axes.rows; ++axis) {
+    for (Index row = 0; row < points.rows(); ++row)
+      centroids(labels[row], axis) += points(row, axis);
+    for (Index label = 0; label < n_classes; ++label) centroids(label, axis) /= sizes[label];
+    double squares = 0;
+    for (Index row = 0; row < points.rows(); ++row) {
+      squares += std::pow(points(row, axis) - centroids(labels[row], axis), 2);
+    }
+    const double spread = squares > 1e-20 ? std::sqrt(squares / double(points.rows())) : 1;
+    for (Matrix* placed : {&points, &centroids}) {
+      for (Index row = 0; row < placed->rows(); ++row) (*placed)(row, axis) /= spread;
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "assessment/job.hpp"
 
+#include <algorithm>
+
 #include "assessment/contenders.hpp"
 #include "assessment/resampling.hpp"
 #include "assessment/scoring.hpp"
@@ -27,7 +29,6 @@ std::vector<Index> columns_read(const Measurements& measurements) {
 
 JobResult carry_out(const Job& job, const Examples& examples, Context context) {
   constexpr Index max_failures = 100;
-  const bool simulated = job.source != Source::held_out_rows;
   Split split{.train = index_range(examples.rows.rows())};
   if (job.source == Source::held_out_rows) split = judging_split(examples, job.split, job.seed);
   if (job.source == Source::held_out_replicates)
@@ -47,7 +48,11 @@ JobResult carry_out(const Job& job, const Examples& examples, Context context) {
       if (++result.attempt == std::ssize(job.options)) return {.refusal = error.what()};
     }
   }
-  result.count = design.measurements.count();
+  result.size = result.count = design.measurements.count();
+  if (const auto devices = design.details.find("devices");
+      devices != design.details.end() && !devices->second.empty()) {
+    result.size = Index(std::ranges::max(devices->second)) + 1;
+  }
   result.columns = columns_read(design.measurements);
 
   context.seed = Stream(job.seed, "scoring").at(job.split).key();
@@ -57,8 +62,12 @@ JobResult carry_out(const Job& job, const Examples& examples, Context context) {
           : Examination::of_rows(design, select_rows(examples, split.test), &training, context);
   const auto tally = [&](Fault fault) {
     Tally counted = examination.tally(fault);
-    const Index n = std::ssize(counted.rows);
-    for (Index& row : counted.rows) row = simulated ? job.split * n + row : split.test[row];
+    if (!split.test.empty()) {
+      for (Index& row : counted.rows) row = split.test[row];
+    }
+    if (job.source != Source::held_out_rows) {
+      number_simulated_samples(split.test.empty() ? Examples() : examples, job.split, counted);
+    }
     if (fault.noise > 0 || fault.dead >= 0) counted.by_output = {};
     return counted;
   };

@@ -41,6 +41,8 @@ struct JobResult {
   /// Which of the job's options were used.
   int attempt = 0;
   Index count = 0;
+  /// The same as the task's count option has it, where a device counts once.
+  Index size = 0;
   Index n_training_rows = 0;
   /// The columns that the design reads.
   std::vector<Index> columns;
@@ -65,6 +67,7 @@ void visit_fields(JobResult& result, auto&& visit) {
   visit("refusal", result.refusal);
   visit("attempt", result.attempt);
   visit("count", result.count);
+  visit("size", result.size);
   visit("n_training_rows", result.n_training_rows);
   visit("columns", result.columns);
   visit("tally", result.tally);

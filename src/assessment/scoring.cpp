@@ -28,7 +28,7 @@ bool reads_photons(const Design& design) {
 }
 
 /// Classes are equally likely, as a spectral design takes them to be.
-Examples repeated(const Examples& rows, Index n_samples) {
+std::vector<Index> repeated(const Examples& rows, Index n_samples) {
   std::map<int, std::vector<Index>> classes;
   for (Index row = 0; row < rows.rows.rows(); ++row) {
     classes[rows.labels.empty() ? 0 : rows.labels[row]].push_back(row);
@@ -39,10 +39,7 @@ Examples repeated(const Examples& rows, Index n_samples) {
   for (const auto& [label, members] : classes) {
     for (Index i = 0; i < per_class; ++i) order.push_back(members[i % members.size()]);
   }
-  Examples samples = select_rows(rows, order);
-  samples.groups.clear();
-  samples.time_ordered = false;
-  return samples;
+  return order;
 }
 
 void check_answers(const Design& design, const Examples& rows) {
@@ -105,17 +102,16 @@ Yardstick yardstick_for(const Design& design, const Examples& rows, const Exampl
 
 }  // namespace
 
-Examination::Examination(const Design& design, Examples samples, const Context& context)
-    : design_(design),
-      context_(context),
-      samples_(std::move(samples)),
-      simulated_(reads_photons(design)) {}
+Examination::Examination(const Design& design, const Context& context)
+    : design_(design), context_(context), simulated_(reads_photons(design)) {}
 
 Examination Examination::of_rows(const Design& design, const Examples& rows,
                                  const Examples* training, const Context& context) {
   check_answers(design, rows);
-  Examination examination(
-      design, reads_photons(design) ? repeated(rows, simulated_count(design)) : rows, context);
+  Examination examination(design, context);
+  examination.sources_ = examination.simulated_ ? repeated(rows, simulated_count(design))
+                                                : index_range(rows.rows.rows());
+  examination.samples_ = examination.simulated_ ? select_rows(rows, examination.sources_) : rows;
   examination.yardstick_ = yardstick_for(design, rows, training);
   if (design.question == Question::topics) {
     check_values(rows.rows, count_values, "the data", context, design.column_names);
@@ -130,8 +126,9 @@ Examination Examination::of_references(const Design& design, const Examples& ref
                                        const Context& context) {
   if (is_cascade(design)) return of_rows(design, references, nullptr, context);
   Trials trials = find_task(design.recipe.task).simulate(design, simulated_count(design), context);
-  Examination examination(
-      design, {.labels = std::move(trials.labels), .targets = std::move(trials.targets)}, context);
+  Examination examination(design, context);
+  examination.samples_ = {.labels = std::move(trials.labels), .targets = std::move(trials.targets)};
+  examination.sources_.resize(trials.readings.rows());
   examination.readings_ = std::move(trials.readings);
   examination.yardstick_ = yardstick_for(design, references, nullptr);
   return examination;
@@ -202,17 +199,35 @@ Tally Examination::tally(Fault fault) const {
   } else {
     tally = tally_readings(readings());
   }
-  tally.rows = index_range(readings().rows());
+  tally.rows = sources_;
   return tally;
+}
+
+void number_simulated_samples(const Examples& spectra, int split, Tally& tally) {
+  std::map<int, Index> n_replicates;
+  for (const int label : spectra.labels) ++n_replicates[label];
+  const Index n = std::ssize(tally.rows);
+  for (Index i = 0; i < n; ++i) {
+    const Index row = tally.rows[i];
+    // Rows without labels are measured mixtures, each with quirks of its own.
+    const bool alone =
+        spectra.labels.empty() ? spectra.targets.empty() : n_replicates[spectra.labels[row]] == 1;
+    tally.rows[i] = alone                    ? -1 - (split * n + i)
+                    : spectra.groups.empty() ? row
+                                             : spectra.groups[row];
+  }
 }
 
 Scores evaluate(const Design& design, const Examples& examples, const Context& context) {
   const auto examination = Examination::of_rows(design, examples, nullptr, context);
-  const Tally tally = examination.tally();
-  Scores scores =
-      summarise(std::array{&tally}, as_recipe_sees(design.recipe, examination.samples()), 0);
+  const bool simulated = examination.simulated();
+  Tally tally = examination.tally();
+  if (simulated) number_simulated_samples(examples, 0, tally);
+  Scores scores = summarise(std::array{&tally},
+                            simulated ? Examples() : as_recipe_sees(design.recipe, examples), 0);
+  if (simulated) scores.n_rows = std::ssize(tally.rows);
   scores.count = design.measurements.count();
-  scores.simulated = examination.simulated();
+  scores.simulated = simulated;
   return scores;
 }
 

@@ -27,15 +27,14 @@ class Examination {
   static Examination of_references(const Design& design, const Examples& references,
                                    const Context& context);
 
-  /// Its rows are numbered from 0.
+  /// Its rows are numbered as in the examples that were given.
   Tally tally(Fault fault = {}) const;
-  /// The same samples' subjects and order, for `summarise`.
   const Examples& samples() const { return samples_; }
   Data readings() const { return readings_.empty() ? samples_.rows : Data(readings_); }
   bool simulated() const { return simulated_; }
 
  private:
-  Examination(const Design& design, Examples samples, const Context& context);
+  Examination(const Design& design, const Context& context);
   void take_readings();
   Matrix harmed_readings(Fault fault) const;
   Tally tally_readings(const Data& readings) const;
@@ -43,11 +42,17 @@ class Examination {
   const Design& design_;
   const Context& context_;
   Examples samples_;
+  /// The row that each sample is, or was simulated from.
+  std::vector<Index> sources_;
   Yardstick yardstick_;
   SplitWords words_;
   /// Empty where rows are their own readings, and for a cascade.
   Matrix readings_;
   bool simulated_ = false;
 };
+
+/// Renumbers simulated samples, whose `tally.rows` are rows of `spectra`, for `summarise`. Samples
+/// of one replicate share its quirks, so they count as one; those of a lone reference do not.
+void number_simulated_samples(const Examples& spectra, int split, Tally& tally);
 
 }  // namespace fewsense

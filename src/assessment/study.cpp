@@ -104,8 +104,10 @@ Scores Study::scores(const Entry& entry, const Choice& choice) const {
   require(refusal.empty(), simulated() ? "" : "with some rows held out, ", refusal);
   std::vector<const Tally*> tallies;
   for (const JobResult* result : entry) tallies.push_back(&choice(*result));
-  Scores pooled = simulated() ? summarise(tallies, {}, 0)
-                              : summarise(tallies, examples_, split_overlap(examples_));
+  const double overlap = source_ == Source::references ? 0 : split_overlap(examples_);
+  Scores pooled =
+      simulated() ? summarise(tallies, {}, overlap) : summarise(tallies, examples_, overlap);
+  if (simulated()) pooled.n_rows = std::ssize(tallies) * std::ssize(tallies[0]->rows);
   pooled.count = entry[0]->count;
   pooled.simulated = simulated();
   return pooled;

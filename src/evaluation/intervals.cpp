@@ -46,6 +46,13 @@ Sampling::Sampling(const Examples& examples, std::span<const Index> rows, std::v
                    double overlap)
     : units_(rows.begin(), rows.end()), splits_(std::move(splits)) {
   n_different_rows_ = rank_keys(units_);
+  n_splits_ = rank_keys(splits_);
+  // Nadeau and Bengio's correction (2003), over the splits of one pass through the rows.
+  std::vector<Index> visits = units_;
+  for (std::size_t i = 0; i < visits.size(); ++i) visits[i] = visits[i] * n_splits_ + splits_[i];
+  const double passes = double(rank_keys(visits)) / double(std::max<Index>(n_different_rows_, 1));
+  inflation_ = 1 + overlap * std::max(0.0, double(n_splits_) / passes - 1);
+
   if (!examples.groups.empty()) {
     for (std::size_t i = 0; i < rows.size(); ++i) units_[i] = examples.groups[rows[i]];
   } else if (examples.time_ordered) {
@@ -53,10 +60,6 @@ Sampling::Sampling(const Examples& examples, std::span<const Index> rows, std::v
     for (Index& unit : units_) unit = unit * n_stretches / n_different_rows_;
   }
   n_units_ = rank_keys(units_);
-  n_splits_ = rank_keys(splits_);
-  // Nadeau and Bengio's correction (2003), over the splits of one pass through the rows.
-  const double passes = double(rows.size()) / double(std::max<Index>(n_different_rows_, 1));
-  inflation_ = 1 + overlap * std::max(0.0, double(n_splits_) / passes - 1);
 }
 
 Estimate Sampling::ratio(const Term& numerator, const Term& denominator, Range range) const {

@@ -10,7 +10,7 @@ namespace fewsense {
 /// What each scored row adds to the scores, so that splits can be pooled and given an interval.
 /// Only the members of one kind of answer are filled.
 struct Tally {
-  /// The rows' numbers among the examples.
+  /// The rows' numbers among the examples. Simulated samples of one replicate share a number.
   std::vector<Index> rows;
 
   std::vector<int> labels;

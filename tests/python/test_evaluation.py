@@ -106,6 +106,13 @@ def test_a_class_of_one_row_is_trained_on_but_never_scored():
     assert scores.confusion.sum(1).tolist() == [100, 100, 0]
 
 
+def test_a_random_design_keeps_to_the_budget_and_takes_whole_devices(wine):
+    model = linear(None, column_groups=np.arange(13) // 4, costs=[1] * 12 + [9], budget=8)
+    found = fs.assess(model, *wine, n_splits=2)
+    assert (found.designed.count, found.random.count, found.everything.count) == (8, 8, 13)
+    assert [point.x for point in fs.curve(model, *wine, n_splits=1).series.designed] == [1, 2]
+
+
 def test_a_drifting_field_is_scored_on_its_future():
     walks = np.random.default_rng(0).normal(size=(200, 30)).cumsum(0)
     ordered = fs.assess(fs.SensorReconstructor(4), walks)
@@ -134,6 +141,26 @@ def test_the_photons_that_unmixing_needs_follow_the_square_root_law(raman):
     curve = fs.curve(model, values[:3], names[:3], against="photons", target=error / 3, n_splits=1)
     assert curve.smallest == pytest.approx(9e4, rel=0.1)
     assert f"met with {curve.smallest:g} photons" in str(curve)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fs.CountClassifier(2, max_columns=6, exclude=[7]),
+        fs.ProjectionClassifier(2),
+        fs.SpectrumClassifier(2, photons=100),
+    ],
+    ids=["counts", "projections", "spectra"],
+)
+def test_a_table_that_the_user_has_is_scored_beside_ours(model):
+    y = np.arange(100) % 2
+    rates = np.array([[40, 40, 10, 10, 20, 20, 20, 20], [10, 10, 40, 40, 20, 20, 20, 20]])
+    X = np.random.default_rng(0).poisson(rates[y])
+    found = fs.assess(model, X, y, existing=np.eye(8)[4:7], n_splits=1)
+    assert found.existing.count == 3
+    assert found.existing.value < 0.75 < 0.95 < found.designed.value
+    assert found.random.count == 2
+    assert found.everything.value > 0.95
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import scipy.sparse
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -39,7 +40,9 @@ def _mark_columns(
 ) -> tuple[Figure, Any]:
     mean = design.details.get("mean", np.zeros((1, design.measurements.n_columns)))[0]
     if X is not None and "mean" not in design.details:
-        mean = np.asarray(X.mean(0), float).ravel()
+        is_sparse = scipy.sparse.issparse(X)
+        rows = X if is_sparse else np.ma.masked_invalid(np.asarray(X[:: len(X) // 500 + 1], float))
+        mean = np.ravel(np.ma.filled(rows.mean(0), np.nan))
     figure, (axes,) = places.canvas(width)
     is_photograph = places.is_image and np.ptp(np.nan_to_num(mean)) > 0
     places.paint(axes, mean, cmap="gray" if is_photograph else "Blues")
@@ -55,10 +58,11 @@ def _draw_sensors(design: _core.Design, places: Places, X: Any) -> Figure:
     return figure
 
 
-def _draw_panels(places: Places, rows: Any, title: str, signed: bool = True) -> Figure:
+def _draw_panels(places: Places, rows: Any, title: str, first: int = 0) -> Figure:
+    signed = rows.dtype.kind == "f"
     across = min(len(rows), 3 if places.aspect < 0.7 else 6)
     figure, panels = places.canvas(WIDE, -(-len(rows) // across), across)
-    for number, (axes, values) in enumerate(zip(panels, rows, strict=False), 1):
+    for number, (axes, values) in enumerate(zip(panels, rows, strict=False), first):
         reach = np.nanquantile(np.abs(values), 0.998) or 1
         colours = {"cmap": "RdBu_r", "vmin": -reach} if signed else {"cmap": "Blues", "vmin": 0}
         places.paint(axes, values, labelled=False, vmax=reach, **colours)
@@ -69,7 +73,7 @@ def _draw_panels(places: Places, rows: Any, title: str, signed: bool = True) -> 
 
 
 def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
-    masks = design.measurements.masks[:40]
+    masks = design.measurements.masks[: 16 if _core.is_cascade(design) else 40]
     is_light = bool(design.measurements.shares) or _core.is_cascade(design)
     heights = [2.2] * (is_light and X is not None) + [0.5 + 0.16 * len(masks)]
     figure, panels = canvas(
@@ -84,10 +88,11 @@ def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
         below.set_xlabel("columns that are measured, in the order of their first masks")
     else:
         below.set_xlabel(places.x_title)
-    numbers = np.arange(1, len(masks) + 1)
+    numbers = np.arange(len(masks))
     below.pcolormesh(x, numbers, masks, cmap="Blues", vmin=0, vmax=1.25, rasterized=True)
     below.hlines(numbers + 0.5, x.min(), x.max(), "white", linewidth=2)
-    below.set(ylabel="mask", yticks=numbers, ylim=(len(masks) + 0.5, 0.5))
+    title = "mask" if len(masks) == design.measurements.count else f"the first {len(masks)} masks"
+    below.set(ylabel=title, yticks=numbers, ylim=(len(masks) - 0.5, -0.5))
     below.grid(False)
     if len(heights) > 1:
         spectra = np.asarray(X, float)
@@ -113,7 +118,7 @@ def measurements(
     if parts.kind == _native.Kind.all_columns:
         raise ValueError("this design reads every column, so there is nothing to draw")
     if places.is_flat:
-        return _draw_panels(places, parts.masks[:12], "mask", signed=False)
+        return _draw_panels(places, parts.masks[:12], "mask")
     return _draw_masks(design, places, X, y)
 
 
@@ -125,8 +130,10 @@ def gains(model: Any) -> Figure:
         raise ValueError("this design's method does not say what each measurement adds")
     added = design.details["gains"][0]
     figure, axes = canvas(WIDE, 2.3)
-    axes.bar(np.arange(1, len(added) + 1), added, color=BLUE)
-    axes.set(xlabel=design.measurements.kind.name[:-1], ylabel="gain", xlim=(0.4, len(added) + 0.6))
+    # Sensors go by rank. Masks and projections count from 0, as their readings do.
+    numbers = np.arange(len(added)) + bool(design.measurements.sensors)
+    axes.bar(numbers, added, color=BLUE)
+    axes.set(xlabel=design.measurements.kind.name[:-1], ylabel="gain", xmargin=0.005)
     axes.xaxis.set_major_locator(MaxNLocator(25, integer=True, min_n_ticks=1))
     axes.grid(False, axis="x")
     return figure
@@ -157,7 +164,7 @@ def modes(model: Any, explanation: Result, *, shape: tuple[int, ...] = ()) -> Fi
     design = design_of(model)
     places = Places(design, shape)
     if places.is_ordered:
-        return _draw_panels(places, explanation.modes, "mode")
+        return _draw_panels(places, explanation.modes, "mode", first=1)
     figure, panels = canvas(WIDE, 2.8, ncols=min(3, len(explanation.modes)), squeeze=False)
     for number, (axes, mode) in enumerate(zip(panels[0], explanation.modes, strict=False), 1):
         top = np.argsort(-np.abs(np.nan_to_num(mode)))[:10]
@@ -189,6 +196,8 @@ def discriminant(model: Any, explanation: Result) -> Figure:
     """The classes and their centroids as the readings see them, from `evaluation.explain`."""
     names = design_of(model).output_names
     points, labels = explanation.points, np.array(explanation.labels)
+    if not points.size:
+        raise ValueError("there is no discriminant without labels, or for adaptive masks")
     colours = _class_colours(len(names))
     is_line = points.shape[1] == 1
     figure, axes = canvas(WIDE, 2.8 if is_line else 4.6)
@@ -202,8 +211,8 @@ def discriminant(model: Any, explanation: Result) -> Figure:
         axes.vlines(centroids[:, 0], 0, centroids[:, 1], colours)
     else:
         axes.scatter(*points.T, 10, colours[labels], alpha=0.5, lw=0, rasterized=True)
-    axes.scatter(*centroids.T, 60, colours, "D", edgecolors=INK, zorder=3)
+    axes.scatter(*centroids.T, 60, colours, marker="D", edgecolors=INK, zorder=3)
     if len(names) <= 20:
-        marks = [axes.scatter([], [], 30, [colour], "D") for colour in colours]
+        marks = [axes.scatter([], [], 30, [colour], marker="D") for colour in colours]
         figure.legend(marks, [literal(name) for name in names], loc="outside right center")
     return figure

@@ -29,7 +29,7 @@ _X_TITLES = {
     "photons": "photons, or exposure",
     "rows": "training rows",
     "noise": "added noise, as a share of each reading's spread",
-    "failure": "the measurement that has failed (0: none)",
+    "failure": "the failed reading, counted from 1 (0: none)",
     "resamples": "split",
 }
 

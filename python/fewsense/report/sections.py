@@ -49,7 +49,7 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
         kind == "sensors" and can_draw and Places(design).is_ordered
     ):
         yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
-    yield from summary.measurement_table(design, X)
+    yield from summary.measurement_table(design)
     if "gains" in design.details:
         caption = "By the measure that the method maximises. Low bars are the first to drop."
         yield picture(plots.gains(design), "What each measurement adds", caption)
@@ -75,15 +75,16 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
 
 
 def _curves(design: _core.Design, curves: list[Curve], X: Any) -> Iterator[Markup]:
+    if curves and _core.is_cascade(design):
+        yield tag("p", "These are fixed designs, which never stop early.", kind="small")
     for curve in curves:
         if curve.against == "resamples":
             caption = "Designs from different rows may swap columns that say the same thing."
             yield picture(plots.chosen(design, curve, X), "How stable the choice is", caption)
         elif len(curve.series.get("designed", ())) > 1 or curve.against == "measurements":
             title, caption = _CURVE_CAPTIONS[curve.against]
-            fixed = " These are fixed designs, which never stop early." * _core.is_cascade(design)
             remarks = "".join(f" Note: {remark}." for remark in curve.remarks[:2])
-            yield picture(plots.curve(curve), title, caption + fixed + remarks)
+            yield picture(plots.curve(curve), title, caption + remarks)
 
 
 def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:

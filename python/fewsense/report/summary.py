@@ -33,9 +33,7 @@ def _headline(design: _core.Design) -> str:
     parts = design.measurements
     if _core.is_cascade(design):
         found = _core.cascade_summary(design)
-        return (
-            f"Measure until sure, at a mean cost of {found.mean_cost:.3g}, not {found.fixed_cost:g}"
-        )
+        return f"Measure until sure, for {found.mean_cost / found.fixed_cost:.0%} of the fixed cost"
     places = Places(design)
     noun = "spectral bins" if parts.shares else "places" if places.is_flat else "columns"
     whole = f"{parts.n_columns:,} {'pixels' if places.is_image else noun}"
@@ -43,7 +41,8 @@ def _headline(design: _core.Design) -> str:
         return f"Measure all {whole}"
     if parts.kind == _Kind.sensors:
         return f"Measure {parts.count:,} of the {whole}"
-    return f"Use {parts.count:,} {parts.kind.name[: None if parts.count > 1 else -1]} in place of {whole}"
+    kind = parts.kind.name if parts.count > 1 else parts.kind.name[:-1]
+    return f"Use {parts.count:,} {kind} in place of {whole}"
 
 
 def recommendation(
@@ -92,26 +91,34 @@ def _bands(mask: Any, axis: Any) -> str:
     return listed((f"{axis[start]:.4g}–{axis[end - 1]:.4g}" for start, end in widest_first), 6)
 
 
-def measurement_table(design: _core.Design, X: Any) -> Iterator[Markup]:
+def measurement_table(design: _core.Design) -> Iterator[Markup]:
     parts = design.measurements
     columns: dict[str, Any] = {}
     if parts.kind == _Kind.sensors:
         columns = {"Sensor": column_labels(design, parts.sensors), "Column": parts.sensors}
+    elif _core.is_cascade(design):
+        yield tag("p", f"Each mask is chosen as the readings come, from a bank of {parts.count}.")
     elif parts.shares and parts.kind == _Kind.masks:
         axis = Places(design).x
         columns["Exposure"] = [f"{share:.1%}" for share in parts.shares]
         columns["Bins"] = parts.masks.sum(1)
         columns["Open bands, widest first"] = [_bands(mask, axis) for mask in parts.masks]
-    elif parts.kind == _Kind.masks and not _core.is_cascade(design):
-        totals = np.zeros(parts.n_columns) if X is None else np.asarray(X.sum(0)).ravel()
-        order = np.argsort(-totals.astype(float), kind="stable")
+    elif parts.kind == _Kind.masks:
+        means = design.details.get("column_means", np.zeros((1, parts.n_columns)))[0]
+        order = np.argsort(-means, kind="stable")
         names = np.array(column_labels(design, order), object)
         columns["Columns"] = parts.masks.sum(1)
-        title = "Sum of" + ("" if X is None else ", commonest first")
-        columns[title] = [listed(names[mask[order] > 0], 14) for mask in parts.masks]
+        columns["Its commonest columns"] = [
+            listed(names[mask[order] > 0], 14) for mask in parts.masks
+        ]
     if columns:
-        rows = list(zip(range(1, parts.count + 1), *columns.values(), strict=True))
+        first = 1 if parts.sensors else 0
+        rows = list(zip(range(first, first + parts.count), *columns.values(), strict=True))
         yield table(["Rank" if parts.sensors else "Mask", *columns], rows)
+    if design.question == _core.Question.topics:
+        tops = np.argsort(-design.details["components"], kind="stable")[:, :10]
+        words = np.reshape(column_labels(design, tops.ravel()), tops.shape)
+        yield table(["Topic", "Its likeliest columns"], list(enumerate(map(", ".join, words))), 10)
 
 
 def settings(design: _core.Design) -> Iterator[Markup]:
@@ -124,5 +131,5 @@ def settings(design: _core.Design) -> Iterator[Markup]:
         for name, value in {"task": design.recipe.task, **options, "seed": design.seed}.items()
     }
     texts = [f"{name} = {value}" for name, value in given.items() if value not in (None, "")]
-    made = f"Made with fewsense {fewsense.__version__}. Columns and places count from 0. Settings: "
-    yield tag("footer", made, "; ".join(texts), ".")
+    made = f"Made with fewsense {fewsense.__version__}. Columns, places and masks count from 0. "
+    yield tag("footer", made, "Settings: ", "; ".join(texts), ".")
