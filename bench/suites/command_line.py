@@ -91,8 +91,8 @@ def design_and_report(name, data_folder):
         labels
     )
     folder = scratch().name
-    command(f"design {family} {options} -o {name}.json", folder, *data, *labels)
-    command(f"report {name}.json -o {name}.html", folder, *data, *labels)
+    command(f"design {family} {options} --n-splits 1 -o {name}.json", folder, *data, *labels)
+    command(f"report {name}.json --n-splits 1 -o {name}.html", folder, *data, *labels)
 
 
 def comparisons(data_folder):

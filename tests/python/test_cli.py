@@ -391,8 +391,10 @@ def test_curve():
 
 
 def test_report(design):
-    run("report d.json t.csv --target 0.9 -o page.html")
-    assert "&lt;script&gt;" in Path("page.html").read_text("utf-8")
+    run("report d.json t.csv --target 0.9 --n-splits 1 -o page.html")
+    run("report d.json")
+    for page in ("page.html", "report.html"):
+        assert "&lt;script&gt;" in Path(page).read_text("utf-8")
 
 
 def test_demo():

@@ -123,6 +123,8 @@ def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **argumen
 @click.option("--title", help="The page's heading.")
 @options.target_option
 @options.existing_option
+@options.splits_option
+@options.jobs_option
 @options.labels_option
 @options.targets_option
 @options.groups_option
@@ -139,7 +141,10 @@ def report(
 
     options.check_output(output, design_file, *paths)
     design = load_design(design_file)
-    model, page = from_design(design), {name: arguments.pop(name) for name in ("title", "target")}
+    model, page = (
+        from_design(design),
+        {name: arguments.pop(name) for name in ("title", "target", "n_splits", "n_jobs")},
+    )
     if not paths:
         if existing or page["target"] is not None:
             raise click.UsageError("--target and --existing need DATA")

@@ -15,11 +15,6 @@ from fewsense.cli.showing import print_design
 from fewsense.io import atomic, write_csv
 from fewsense.io.dataset import blamed_on, suffix
 
-_splits_option = click.option(
-    "--n-splits", type=int, help="How many splits of the rows to score on."
-)
-_jobs_option = click.option("--n-jobs", type=int, help="Processes to share the splits among.")
-
 
 @click.command()
 @options.data_argument
@@ -35,8 +30,8 @@ _jobs_option = click.option("--n-jobs", type=int, help="Processes to share the s
     help="Design again on splits, to score rows that took no part.",
 )
 @options.existing_option
-@_splits_option
-@_jobs_option
+@options.splits_option
+@options.jobs_option
 @options.json_option
 def _design(
     family: str, paths: tuple[Path, ...], output: Path | None, as_json: bool, **arguments: Any
@@ -91,8 +86,8 @@ def _design(
 @click.option("--values", metavar="NUMBERS", help="The points to score, such as 2,5,10,20.")
 @options.target_option
 @options.existing_option
-@_splits_option
-@_jobs_option
+@options.splits_option
+@options.jobs_option
 @options.json_option
 def _curve(
     family: str, paths: tuple[Path, ...], output: Path | None, as_json: bool, **arguments: Any

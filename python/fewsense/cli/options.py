@@ -74,6 +74,10 @@ existing_option = click.option(
     multiple=True,
     help="Your own design, to score beside ours: its columns, or a table of masks or projections.",
 )
+splits_option = click.option(
+    "--n-splits", type=int, help="How many splits of the rows to score on."
+)
+jobs_option = click.option("--n-jobs", type=int, help="Processes to share the splits among.")
 target_option = click.option(
     "--target",
     type=float,
