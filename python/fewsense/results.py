@@ -119,7 +119,8 @@ class Curve(Result):
         goal = f"The target {SCORE_NAMES[self.score]} of {figure_text(self.score, self.target)}"
         if self.smallest is None:
             return f"{goal} is not met with up to {self.series.designed[-1].x:g} {self.against}."
-        met = f"{goal} is met with {self.smallest:g} {self.against}"
+        unit = self.against[:-1] if self.smallest == 1 else self.against
+        met = f"{goal} is met with {self.smallest:g} {unit}"
         if self.assured is None:
             return f"{met}, but within the margin of error."
         sure = f"; to be sure of it, take {self.assured:g}" * (self.assured > self.smallest)

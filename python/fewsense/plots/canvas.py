@@ -7,8 +7,10 @@ from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
+from matplotlib.collections import EllipseCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from fewsense import _core
 from fewsense.io.layout import Axis, Layout
@@ -99,20 +101,37 @@ class Places:
         figure, panels = canvas(width, height * rows, nrows=rows, ncols=columns, squeeze=False)
         return figure, panels.ravel()
 
-    def paint(self, axes: Any, values: Any, labelled: bool = True, **colours: Any) -> Any:
+    def paint(
+        self,
+        axes: Any,
+        values: Any,
+        cmap: str,
+        vmin: Any = None,
+        vmax: Any = None,
+        labelled: bool = True,
+    ) -> Any:
         """Draws a value for each column. Returns what a colour bar needs, or None for a line."""
         if not self.is_flat:
             axes.plot(self.x, values, color=BLUE, linewidth=1)
             axes.set(xlabel=self.x_title if labelled else "")
             return None
         if self.points:
-            size = min(60, 40_000 / len(values)) * (1 if labelled else 0.2)
-            drawn = axes.scatter(self.x, self.y, size, values, lw=0, rasterized=True, **colours)
+            # Discs as wide as the spacing fill a mesh, however uneven, and leave its holes empty.
+            centres = np.column_stack([self.x, self.y])
+            spacing = 1.4 * KDTree(centres).query(centres, [4])[0][:, 0]
+            widths = np.minimum(spacing, 0.05 * np.ptp(centres, axis=0).max())
+            drawn = EllipseCollection(widths, widths, [0], units="xy", offsets=centres)
+            drawn.set(offset_transform=axes.transData, array=values, cmap=cmap, rasterized=True)
+            drawn.set_clim(vmin, vmax)
+            axes.add_collection(drawn)
+            axes.autoscale()
         else:
             valid = np.isfinite(values)
             sums, counts = (np.bincount(self.cells, w) for w in (np.where(valid, values, 0), valid))
             cells = (sums / np.where(counts > 0, counts, np.nan)).reshape(self.grid)
-            drawn = axes.pcolormesh(self.x, self.y, cells, rasterized=True, **colours)
+            drawn = axes.pcolormesh(
+                self.x, self.y, cells, cmap=cmap, vmin=vmin, vmax=vmax, rasterized=True
+            )
             axes.yaxis.set_inverted(self.is_image)
         axes.set(aspect="equal" if 0.1 < self.aspect < 10 else "auto", facecolor="#d5d0c4")
         axes.grid(False)

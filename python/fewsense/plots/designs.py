@@ -47,6 +47,13 @@ def _mark_columns(
     is_photograph = places.is_image and np.ptp(np.nan_to_num(mean)) > 0
     places.paint(axes, mean, cmap="gray" if is_photograph else "Blues")
     x, y = places.of(columns) if places.is_flat else (places.x[columns], mean[columns])
+    if places.points and len(mean) > 1000 and (reach := max(np.ptp(x), np.ptp(y))) > 0:
+        # A mesh often runs far beyond where anything happens.
+        for limit, marked, whole in ((axes.set_xlim, x, places.x), (axes.set_ylim, y, places.y)):
+            limit(
+                max(marked.min() - reach / 2, whole.min()),
+                min(marked.max() + reach / 2, whole.max()),
+            )
     return figure, axes.scatter(x, y, sizes, ORANGE, edgecolors="white", zorder=3, clip_on=False)
 
 
@@ -64,8 +71,8 @@ def _draw_panels(places: Places, rows: Any, title: str, first: int = 0) -> Figur
     figure, panels = places.canvas(WIDE, -(-len(rows) // across), across)
     for number, (axes, values) in enumerate(zip(panels, rows, strict=False), first):
         reach = np.nanquantile(np.abs(values), 0.998) or 1
-        colours = {"cmap": "RdBu_r", "vmin": -reach} if signed else {"cmap": "Blues", "vmin": 0}
-        places.paint(axes, values, labelled=False, vmax=reach, **colours)
+        cmap, least = ("RdBu_r", -reach) if signed else ("Blues", 0)
+        places.paint(axes, values, cmap, least, reach, labelled=False)
         axes.set_title(f"{title} {number}")
     for axes in panels[len(rows) :]:
         axes.remove()
