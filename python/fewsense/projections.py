@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.utils import check_array
+
 from fewsense import _core, _native
 from fewsense._reconstructor import Reconstructor
 from fewsense.estimator import Classifier, Designer
@@ -22,6 +24,13 @@ class _Projections(Designer):
         verbose: bool | _native.Progress = False,
     ) -> None:
         self._store(locals())
+
+    def _rows(self, X: Any) -> _core.Data:
+        rows = super()._rows(X)
+        if self.projections_ is None:
+            # Only readings may be dead, though here C++ cannot tell them from rows.
+            check_array(X, accept_sparse=True, input_name="X")
+        return rows
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)

@@ -16,16 +16,19 @@ struct Tally {
   double answered = 0;
   double wrong = 0;
   double cost = 0;
-  double credit = 0;
+  /// Of each row's credit less the fixed design's.
+  double lead = 0;
+  double squared_lead = 0;
 
   CascadeScore score() const {
     return {wrong / std::max(1.0, answered), 1 - answered / n_rows, cost / n_rows};
   }
-  /// About one standard error above the error rate, which pays for choosing among many rules.
+  // Each bound allows for chance, and for choosing the luckiest of many rules.
   double error_bound() const {
     const double spread = std::sqrt(wrong * (1 - score().error_rate));
-    return (wrong + 0.5 + spread) / std::max(1.0, answered);
+    return (wrong + 0.5 + 1.5 * spread) / std::max(1.0, answered);
   }
+  double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_rows; }
 };
 
 /// Thresholds that between them stop from all of the runs at once to none early.
@@ -62,7 +65,9 @@ std::vector<Tally> tally_rules(std::span<const Trace> traces, StopRule rule,
     for (Tally& tally : tallies) {
       while (point + 1 != trace.points.end() && !tally.rule.stops(point->standing)) ++point;
       tally.cost += point->cost;
-      tally.credit += trace.weight * point->credit;
+      const double lead = trace.weight * (point->credit - trace.fixed_credit);
+      tally.lead += lead;
+      tally.squared_lead += lead * lead;
       if (point->standing.confidence < rule.least_confidence) continue;
       tally.answered += 1;
       tally.wrong += double(point->label != trace.truth);
@@ -97,22 +102,18 @@ std::vector<Tally> tally_all(std::span<const Trace> traces, bool may_be_unsure,
 
 std::string percent(double share) { return concat(std::round(1000 * share) / 10, "%"); }
 
-Stopping match_fixed(std::vector<Tally> tallies, std::span<const Trace> traces,
-                     const CascadeOptions& options) {
-  constexpr double tolerance = 0.002;
-  const auto n = double(traces.size());
-  double fixed = 0;
-  for (const Trace& trace : traces) fixed += trace.weight * trace.fixed_credit;
-  const double best = std::ranges::max(tallies, {}, &Tally::credit).credit;
-  std::erase_if(tallies, [&](const Tally& tally) {
-    return tally.credit < std::min(fixed, best) - tolerance * n;
-  });
+Stopping match_fixed(std::vector<Tally> tallies, const CascadeOptions& options) {
+  constexpr double tolerance = 0.001;
+  const Tally best = std::ranges::max(tallies, {}, &Tally::lead_bound);
+  const double least_lead = std::min(0.0, best.lead_bound()) - tolerance;
+  std::erase_if(tallies, [&](const Tally& tally) { return tally.lead_bound() < least_lead; });
   const Tally& chosen = *std::ranges::min_element(tallies, {}, &Tally::cost);
   Stopping stopping{chosen.rule, chosen.score()};
-  if (options.max_cost && best < fixed - 0.01 * n) {
+  const double shortfall = -best.lead / best.n_rows;
+  if (options.max_cost && shortfall > 0.01) {
     stopping.warnings.push_back(
         concat("the fixed design's accuracy cannot be reached within max_cost=", *options.max_cost,
-               ": about ", percent((fixed - best) / n), " more of the answers will be wrong"));
+               ": about ", percent(shortfall), " more of the answers will be wrong"));
   }
   return stopping;
 }
@@ -167,7 +168,7 @@ Stopping choose_stopping(std::span<const Trace> traces, const CascadeOptions& op
                          const Context& context) {
   std::vector<Tally> tallies = tally_all(traces, options.error_rate.has_value(), context);
   return options.error_rate ? reach_error_rate(std::move(tallies), *options.error_rate)
-                            : match_fixed(std::move(tallies), traces, options);
+                            : match_fixed(std::move(tallies), options);
 }
 
 }  // namespace fewsense::cascade

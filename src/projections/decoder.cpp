@@ -41,6 +41,10 @@ void check_model(const Model& model) {
               (signal.passthrough == 0 || model.centre.size() == signal.mean.size()) &&
               (model.imputer || model.centre.size() == signal.mean.size()),
           "the signal's model does not fit the decoder");
+  require(as_vector(signal.mean).allFinite() && as_vector(signal.deviations).allFinite() &&
+              as_eigen(signal.linear).allFinite() && as_eigen(signal.modes).allFinite() &&
+              std::isfinite(signal.unit + signal.passthrough),
+          "the signal's model has a number that is not finite");
 }
 
 class ProjectionDecoder final : public Decoder {
