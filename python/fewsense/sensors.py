@@ -6,11 +6,11 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array
 
 from fewsense import _core, _native
+from fewsense._reconstructor import Reconstructor
 from fewsense.estimator import Classifier, Designer
 
 _Class = TypeVar("_Class", bound=type)
@@ -287,7 +287,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
 
 
 @_documented
-class SensorReconstructor(_SensorDesigner):
+class SensorReconstructor(_SensorDesigner, Reconstructor):
     """Chooses the few columns from which whole rows can be rebuilt, with standard deviations.
 
     Parameters
@@ -340,19 +340,3 @@ class SensorReconstructor(_SensorDesigner):
         self.n_threads = n_threads
         self.device = device
         self.verbose = verbose
-
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The rebuilt rows, which are dense: so `X` must be, or go through `transform` first."""
-        if scipy.sparse.issparse(X):
-            raise ValueError(
-                "predict would turn sparse rows into dense ones; "
-                "if they fit in memory, use decode(transform(X))"
-            )
-        return super().predict(X, return_std)
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """One less the relative error, which is the error over that of predicting the mean."""
-        from fewsense.evaluation import evaluate
-
-        self._rows(X)
-        return 1 - float(evaluate(self, X).value)

@@ -163,23 +163,11 @@ class Simplex {
   Index n_pivots_ = 0;
 };
 
-}  // namespace
-
-Matrix basis_pursuit(const Matrix& modes, const Matrix& goals, std::span<const double> weights,
-                     double coupling, const Context& context) {
-  // Without coupling the directions are separate problems, which share only their pricing.
-  const Index together = coupling > 0 ? goals.rows() : 1;
-  constexpr Index most_equations = 4000;
-  require(together * modes.rows() <= most_equations, "sspoc would solve ", together * modes.rows(),
-          " equations at once, but the limit is ", most_equations,
-          "; lower n_modes or set coupling to 0");
-  std::vector<Simplex> problems;
-  for (Index first = 0; first < goals.rows(); first += together) {
-    problems.emplace_back(modes, goals.view().row_range(first, first + together), weights,
-                          coupling);
-  }
+/// Solves problems of `together` directions each, which share the pricing of all the columns.
+void solve_side_by_side(std::span<Simplex> problems, Index together, const Matrix& modes,
+                        const Context& context) {
   std::vector<Index> open = index_range(std::ssize(problems));
-  Matrix worths(goals.rows(), modes.cols());
+  Matrix worths(std::ssize(open) * together, modes.cols());
   while (!open.empty()) {
     Matrix prices(std::ssize(open) * together, modes.rows());
     for (Index i = 0; i < std::ssize(open); ++i) {
@@ -192,9 +180,31 @@ Matrix basis_pursuit(const Matrix& modes, const Matrix& goals, std::span<const d
     });
     std::erase(open, -1);
   }
+}
+
+}  // namespace
+
+Matrix basis_pursuit(const Matrix& modes, const Matrix& goals, std::span<const double> weights,
+                     double coupling, const Context& context) {
+  // Without coupling the directions are separate problems.
+  const Index together = coupling > 0 ? goals.rows() : 1;
+  constexpr Index most_equations = 4000;
+  require(together * modes.rows() <= most_equations, "sspoc would solve ", together * modes.rows(),
+          " equations at once, but the limit is ", most_equations,
+          "; lower n_modes or set coupling to 0");
+  const Index batch = std::max<Index>(together, 16);
   Matrix solution(modes.cols(), goals.rows());
-  for (Index i = 0; i < std::ssize(problems); ++i) {
-    problems[i].write(solution.view().block(0, i * together, modes.cols(), together));
+  for (Index begin = 0; begin < goals.rows(); begin += batch) {
+    report_progress(context, "solving the l1 problem", double(begin) / double(goals.rows()));
+    std::vector<Simplex> problems;
+    for (Index first = begin; first < std::min(begin + batch, goals.rows()); first += together) {
+      problems.emplace_back(modes, goals.view().row_range(first, first + together), weights,
+                            coupling);
+    }
+    solve_side_by_side(problems, together, modes, context);
+    for (Index i = 0; i < std::ssize(problems); ++i) {
+      problems[i].write(solution.view().block(0, begin + i * together, modes.cols(), together));
+    }
   }
   return solution;
 }

@@ -7,7 +7,6 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
-#include "kernels/vector_math.hpp"
 #include "learning/calibration.hpp"
 
 namespace fewsense::sensors {
@@ -121,13 +120,13 @@ Matrix whitening(const Scatter& scatter) {
 }
 
 Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
-                        const Scatter& scatter, bool with_hidden, const Context& context) {
+                        const Scatter& scatter, const ClassModel& model, const Context& context) {
   const Stream stream(context.seed, "sensor network");
   const double n = double(n_rows);
   const double width = double(cells.cols());
-  NetworkOptions options{.hidden = {128}, .learning_rate = 0.02, .weight_decay = 0.03};
+  NetworkOptions options{.hidden = {128}, .learning_rate = 0.02, .weight_decay = model.shrinkage};
   options.steps = Index(std::clamp(40 * n / double(options.batch_rows), 300.0, 3000.0));
-  if (!with_hidden)
+  if (model.kind == Kind::logistic)
     options = {.hidden = {}, .steps = options.steps / 2, .learning_rate = 0.1, .weight_decay = 0};
 
   const Matrix map = whitening(scatter);
@@ -160,8 +159,7 @@ Network fit_class_model(const Study& study, const Readings& readings, std::span<
   const Scatter scatter(cells, labels, std::ssize(class_names(study.examples)));
   if (model.kind == Kind::nearest_centroid) return nearest_centroid(scatter);
   if (model.kind == Kind::discriminant) return discriminant(scatter, model.shrinkage);
-  return trained_network(std::move(cells), labels, std::ssize(rows), scatter,
-                         model.kind == Kind::network, study.context);
+  return trained_network(std::move(cells), labels, std::ssize(rows), scatter, model, study.context);
 }
 
 /// The logs of the classes' shares of the rows, to a power. A class without rows is never the
@@ -174,48 +172,19 @@ std::vector<double> log_priors(const Study& study, double power) {
   return logs;
 }
 
-Matrix posterior_scores(MatrixView<const double> scores, double factor,
-                        std::span<const double> priors) {
-  Matrix shifted(scores.rows, scores.cols);
-  as_eigen(shifted) = (factor * as_eigen(scores)).rowwise() + as_vector(priors).transpose();
-  return shifted;
-}
-
-/// The factor on the scores alone, so that scores which say nothing leave the priors. As in
-/// Platt's method, one imagined mistake keeps a few faultless rows from claiming certainty.
-double calibration_about_priors(MatrixView<const double> scores, std::span<const int> labels,
-                                std::span<const double> priors) {
-  const double doubt = 1 / double(scores.rows + 2);
-  double observed = 0;
-  for (Index i = 0; i < scores.rows; ++i) {
-    double rival = std::numeric_limits<double>::lowest();
-    for (Index c = 0; c < scores.cols; ++c)
-      rival = c == labels[i] ? rival : std::max(rival, scores(i, c));
-    observed += (1 - doubt) * scores(i, labels[i]) + doubt * rival;
-  }
-  double low = 1e-12;
-  double high = 1e3;
-  for (int halving = 0; halving < 11; ++halving) {
-    const double factor = std::sqrt(low * high);
-    Matrix chances = posterior_scores(scores, factor, priors);
-    softmax_rows(chances.view());
-    (as_eigen(chances).cwiseProduct(as_eigen(scores)).sum() > observed ? high : low) = factor;
-  }
-  return std::sqrt(low * high);
-}
-
 /// Calibrates held-out scores, and takes their losses as if each class were as common as it counts.
 void judge_scores(const Study& study, MatrixView<const double> scores, std::span<const int> labels,
                   ClassTrial& trial) {
   const std::vector<double> shares = log_priors(study, 1);
   const std::vector<double> counted = log_priors(study, study.class_power);
-  trial.calibration = calibration_about_priors(scores, labels, shares);
-  const Matrix calibrated = posterior_scores(scores, trial.calibration, counted);
+  trial.calibration = calibration_factor(scores, labels, shares);
+
   const double total = as_vector(counted).array().exp().sum();
   for (Index i = 0; i < scores.rows; ++i) {
     const double weight = std::exp(counted[labels[i]] - shares[labels[i]]) / total;
-    trial.row_losses.push_back(
-        weight * cross_entropy(calibrated.view().row_range(i, i + 1), labels.subspan(i, 1)));
+    trial.row_losses.push_back(weight * cross_entropy(scores.row_range(i, i + 1),
+                                                      labels.subspan(i, 1), trial.calibration,
+                                                      counted));
   }
   trial.loss = as_vector(trial.row_losses).mean();
 }
@@ -224,6 +193,10 @@ void judge_scores(const Study& study, MatrixView<const double> scores, std::span
 
 Matrix fisher_directions(const Matrix& cells, std::span<const int> labels, Index n_classes) {
   return fisher_directions(Scatter(cells, labels, n_classes));
+}
+
+ClassTrial least_loss(std::span<const ClassTrial> trials) {
+  return std::ranges::min(trials, {}, &ClassTrial::loss);
 }
 
 bool ClassTrial::clearly_beats(const ClassTrial& simpler) const {
@@ -264,18 +237,17 @@ std::vector<ClassTrial> try_class_models(const Study& study, std::span<const Rea
 
 ClassTrial best_class_model(const Study& study, std::span<const Readings> readings,
                             bool or_network) {
-  std::vector<ClassModel> models;
-  if (or_network) models.push_back({Kind::network});
+  std::vector<ClassModel> models(networks.begin(), or_network ? networks.end() : networks.begin());
+  const std::size_t n_networks = models.size();
   models.push_back({Kind::logistic});
-  const std::size_t n_trained = models.size();
   for (const double shrinkage : {0.5, 0.1, 0.01, 1e-4})
     models.push_back({Kind::discriminant, shrinkage});
   const std::vector<ClassTrial> trials = try_class_models(study, readings, models);
-  ClassTrial best = std::ranges::min(std::span(trials).subspan(n_trained), {}, &ClassTrial::loss);
-  for (std::size_t m = n_trained; m-- > 0;) {
-    if (trials[m].clearly_beats(best)) best = trials[m];
-  }
-  return best;
+  ClassTrial best = least_loss(std::span(trials).subspan(n_networks + 1));
+  if (trials[n_networks].clearly_beats(best)) best = trials[n_networks];
+  if (!or_network) return best;
+  const ClassTrial network = least_loss(std::span(trials).first(n_networks));
+  return network.clearly_beats(best) ? network : best;
 }
 
 std::shared_ptr<const Decoder> train_class_decoder(const Study& study, const Readings& readings,

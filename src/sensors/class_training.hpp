@@ -2,6 +2,7 @@
 
 // Fitting and choosing the decoder of a classifier.
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -14,9 +15,14 @@ struct ClassModel {
   enum class Kind : std::uint8_t { nearest_centroid, discriminant, logistic, network };
 
   Kind kind = Kind::discriminant;
-  /// For a discriminant, what is added to each variance within classes, as a share of it.
+  /// For a discriminant, what is added to each variance within classes, as a share of it; for a
+  /// network, its weight decay.
   double shrinkage = 0;
 };
+
+/// Classes that overlap want the strong decay, and intricate boundaries the weak.
+constexpr std::array<ClassModel, 2> networks{
+    {{ClassModel::Kind::network, 0.03}, {ClassModel::Kind::network, 0.25}}};
 
 /// How a model did on rows that took no part in it, nor in choosing its sensors.
 struct ClassTrial {
@@ -32,6 +38,8 @@ struct ClassTrial {
   /// Whether it does better by more than luck is likely to.
   bool clearly_beats(const ClassTrial& simpler) const;
 };
+
+ClassTrial least_loss(std::span<const ClassTrial> trials);
 
 /// `readings` has those of the design made for each tuning fold, or one for them all.
 std::vector<ClassTrial> try_class_models(const Study& study, std::span<const Readings> readings,

@@ -81,13 +81,21 @@ class ClassSearch {
       ExplainedVariance objective(pool_, nugget);
       std::ranges::copy(best_in_turn(objective, pool_.devices, 64), std::back_inserter(short_list));
     }
+    // And those most like each sensor, which let it move a little.
+    for (const Index column : pool_.columns_of(design)) {
+      std::vector<double> likeness(pool_.n_columns());
+      as_vector(likeness) = as_vector(pool_.covariance(column)).cwiseAbs();
+      for (const Index like : top_indices(likeness, 80 / std::ssize(design)))
+        short_list.push_back(pool_.devices[like]);
+    }
     std::ranges::sort(short_list);
     short_list.erase(std::ranges::unique(short_list).begin(), short_list.end());
 
     MixtureInformation objective(pool_, classes_, short_list, design, nugget_ * 0.1);
     const Search search{pool_.study.rules, short_list, pool_.study.context};
     for (const Index device : design) objective.add(device);
-    search.exchange(objective, design, std::ssize(search.rules.required), 2);
+    search.exchange(objective, design, std::ssize(search.rules.required),
+                    int(std::clamp<Index>(30 / std::ssize(design), 1, 4)));
     for (const Index device : design) objective.remove(device);
     return rank_devices(objective, design, search.n_leading(design, patterns_.devices));
   }
@@ -110,8 +118,7 @@ double tune_class_nugget(const Study& study, std::span<const ClassSearch> folds)
     });
     const std::array<ClassModel, 2> models{
         {{.shrinkage = nuggets[n]}, {.shrinkage = nuggets[n] / 10}}};
-    losses[n] =
-        std::ranges::min(try_class_models(study, readings, models), {}, &ClassTrial::loss).loss;
+    losses[n] = least_loss(try_class_models(study, readings, models)).loss;
   });
   return nuggets[steadiest_least(losses)];
 }
@@ -123,47 +130,43 @@ struct ClassChoice {
 
 /// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
 ClassChoice search_for_classes(const Study& study, bool or_network) {
-  const auto pools = gather_pools(study);
+  // With this many rows, the design that was judged is as good as one from them all would be.
+  const bool fold_suffices = study.tuning_folds().back().train.size() >= 6000;
+  const auto pools = gather_pools(study, !fold_suffices);
   std::vector<ClassSearch> searches;
   searches.reserve(pools.size());
   for (const auto& pool : pools) searches.emplace_back(*pool);
-  const auto folds = std::span(searches).first(searches.size() - 1);
+  const auto folds = std::span(searches).first(study.tuning_folds().size());
   report_progress(study.context, "tuning the search", 0.2);
   const double nugget = tune_class_nugget(study, folds);
 
   report_progress(study.context, "choosing sensors", 0.4);
   const Proposal last = or_network ? by_mixture : by_means;
-  parallel_for(study.context, std::ssize(searches),
-               [&](Index i) { searches[i].propose(nugget, last); });
+  parallel_for(study.context, std::ssize(folds), [&](Index f) { folds[f].propose(nugget, last); });
   const auto readings_of = [&](Proposal proposal) {
-    std::vector<Readings> readings;
-    for (const ClassSearch& fold : folds)
-      readings.push_back(study.readings(fold.ranking(proposal).devices));
+    std::vector<Readings> readings(folds.size());
+    std::ranges::transform(folds, readings.begin(), [&](const ClassSearch& fold) {
+      return study.readings(fold.ranking(proposal).devices);
+    });
     return readings;
   };
 
   report_progress(study.context, "choosing the decoder", 0.7);
-  std::vector<Proposal> proposals{by_means};
-  for (const Proposal proposal : {with_patterns, by_mixture}) {
-    const ClassSearch& all_rows = searches.back();
-    if (proposal <= last &&
-        !std::ranges::is_permutation(all_rows.ranking(proposal).devices,
-                                     all_rows.ranking(proposals.back()).devices)) {
-      proposals.push_back(proposal);
-    }
+  Proposal best = by_means;
+  ClassTrial trial = best_class_model(study, readings_of(by_means), or_network);
+  for (const auto& [proposal, before] :
+       {std::pair(with_patterns, by_means), {by_mixture, with_patterns}}) {
+    const auto differs = [&, a = proposal, b = before](const ClassSearch& fold) {
+      return !std::ranges::is_permutation(fold.ranking(a).devices, fold.ranking(b).devices);
+    };
+    if (!or_network || std::ranges::none_of(folds, differs)) continue;
+    const ClassTrial rival = least_loss(try_class_models(study, readings_of(proposal), networks));
+    if (!rival.clearly_beats(trial)) continue;
+    best = proposal;
+    trial = rival;
   }
-  std::vector<ClassTrial> trials(proposals.size());
-  const auto judge = [&](Index i) {
-    const std::array<ClassModel, 1> network{{{ClassModel::Kind::network}}};
-    trials[i] = i == 0 ? best_class_model(study, readings_of(by_means), or_network)
-                       : try_class_models(study, readings_of(proposals[i]), network)[0];
-  };
-  parallel_for(study.context, std::ssize(proposals), judge);
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < trials.size(); ++i) {
-    if (trials[i].clearly_beats(trials[best])) best = i;
-  }
-  return {searches.back().ranking(proposals[best]), trials[best]};
+  if (!fold_suffices) searches.back().propose(nugget, best);
+  return {searches.back().ranking(best), trial};
 }
 
 Ranking class_gains_in_order(const Study& study, const Devices& devices) {

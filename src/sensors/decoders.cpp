@@ -2,20 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/require.hpp"
+#include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewsense::sensors {
 namespace {
-
-/// Cuts the next `size` values off a workspace.
-std::span<double> carve(std::span<double>& workspace, Index size) {
-  return std::exchange(workspace, workspace.subspan(size)).first(size);
-}
 
 /// out += weights x matrix. Eigen's own product may allocate.
 void add_weighted_rows(std::span<const double> weights, const Matrix& matrix,
@@ -58,7 +53,7 @@ void Inputs::check() const {
 
 MatrixView<const double> Inputs::plausible(std::span<const double> readings,
                                            std::span<double> workspace) const {
-  const auto inputs = carve(workspace, size());
+  const auto inputs = take(workspace, size());
   as_vector(inputs) = (as_vector(readings) - as_vector(mean)).cwiseProduct(as_vector(scale));
   if (any_missing(inputs)) return imputer.complete(inputs, workspace);
   return {inputs.data(), 1, size()};
@@ -77,8 +72,8 @@ Index ClassDecoder::workspace_size() const {
 
 bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                               std::span<double>, std::span<double> workspace) const {
-  const auto chances = carve(workspace, n_outputs());
-  const auto hidden = carve(workspace, network.workspace_size());
+  const auto chances = take(workspace, n_outputs());
+  const auto hidden = take(workspace, network.workspace_size());
   const MatrixView<const double> rows = inputs.plausible(readings, workspace);
   std::ranges::fill(values, 0.0);
   for (Index i = 0; i < rows.rows; ++i) {
@@ -126,7 +121,7 @@ Matrix KernelModel::features(MatrixView<const double> inputs) const {
 
 void KernelModel::features(std::span<const double> inputs, std::span<double> out,
                            std::span<double> workspace) const {
-  std::ranges::copy(inputs, carve(out, n_inputs()).begin());
+  std::ranges::copy(inputs, take(out, n_inputs()).begin());
   const auto place = workspace.first(n_inputs());
   std::ranges::fill(place, 0.0);
   add_weighted_rows(inputs, metric, place);
@@ -144,9 +139,9 @@ Index ValueDecoder::workspace_size() const {
 
 bool ValueDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                               std::span<double> deviations, std::span<double> workspace) const {
-  const auto features = carve(workspace, model.weights.rows());
-  const auto all_components = carve(workspace, (Imputer::n_completions + 1) * patterns.rows());
-  const auto scratch = carve(workspace, std::max(n_outputs(), n_readings()));
+  const auto features = take(workspace, model.weights.rows());
+  const auto all_components = take(workspace, (Imputer::n_completions + 1) * patterns.rows());
+  const auto scratch = take(workspace, std::max(n_outputs(), n_readings()));
   const MatrixView<const double> rows = inputs.plausible(readings, workspace);
   const MatrixView<double> components{all_components.data(), rows.rows + 1, patterns.rows()};
   const auto average = components.row(rows.rows);
@@ -205,7 +200,7 @@ void ValueDecoder::check_parts() const {
 
 bool ReducedDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                                 std::span<double> deviations, std::span<double> workspace) const {
-  const auto sums = carve(workspace, reduction.rows());
+  const auto sums = take(workspace, reduction.rows());
   // A field's dead readings start at their means, then take the values that the rest give them.
   const int n_rounds = !read_outputs.empty() && any_missing(readings) ? 8 : 1;
   for (int round = 0; round < n_rounds; ++round) {

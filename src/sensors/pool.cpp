@@ -241,10 +241,10 @@ std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all
   return std::make_unique<Pool>(study, rows, std::move(devices));
 }
 
-std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study) {
+std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_all_rows) {
   const auto folds = study.tuning_folds();
   const std::vector<Index> all_rows = index_range(study.n_rows());
-  std::vector<std::unique_ptr<Pool>> pools(folds.size() + 1);
+  std::vector<std::unique_ptr<Pool>> pools(std::ssize(folds) + Index(with_all_rows));
   report_progress(study.context, "screening columns", 0);
   parallel_for(study.context, std::ssize(pools), [&](Index i) {
     pools[i] = gather_pool(study, i < std::ssize(folds) ? folds[i].train : all_rows);

@@ -59,7 +59,7 @@ std::vector<Index> pool_rows(const Study& study, std::span<const Index> rows);
 std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> rows);
 
 /// One for the training rows of each tuning fold, and last one for all the rows.
-std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study);
+std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_all_rows = true);
 
 /// A pool of just these devices, in a sample of all the rows.
 Pool pool_of(const Study& study, const Devices& devices);

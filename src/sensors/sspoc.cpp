@@ -60,7 +60,7 @@ Devices sensors_from_weights(const Study& study, std::span<const Index> rows, co
 
 }  // namespace
 
-SspocResult run_sspoc(const Study& study, std::optional<Index> n_modes, double coupling) {
+SspocResult run_sspoc(Study& study, std::optional<Index> n_modes, double coupling) {
   require_between("coupling", coupling, 0, 1e6);
   const Index n_classes = std::ssize(class_names(study.examples));
   const Modes modes =
@@ -83,6 +83,7 @@ SspocResult run_sspoc(const Study& study, std::optional<Index> n_modes, double c
   if (study.n_rows() >= 20 * rank) {
     readings.push_back(study.readings(result.devices));
   } else {
+    if (rank * n_classes > 2000) study.n_tuning_folds = 1;
     for (const Split& fold : study.tuning_folds())
       readings.push_back(study.readings(solve(fold.train).devices));
   }

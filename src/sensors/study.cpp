@@ -8,7 +8,9 @@
 #include "core/examples.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "evaluation/sampling.hpp"
 #include "learning/imputer.hpp"
+#include "learning/normal_pool.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -18,11 +20,7 @@ constexpr Index most_study_rows = 50'000;
 
 Examples studied_rows(const Examples& all, const SensorOptions& options, const Context& context) {
   require(all.rows.rows() > 1, "the data has 1 sample, but choosing sensors needs at least two");
-  Examples examples =
-      all.rows.rows() <= most_study_rows
-          ? all
-          : select_rows(all, sample_rows(index_range(all.rows.rows()), all.labels, most_study_rows,
-                                         Stream(context.seed, "studied rows")));
+  Examples examples = sample_examples(all, most_study_rows, context.seed);
   examples.time_ordered |= options.time_ordered;
   return examples;
 }
@@ -178,16 +176,13 @@ std::vector<int> take_labels(std::span<const int> labels, std::span<const Index>
 
 Matrix noisy_copies(const Matrix& rows, std::span<const double> deviations, Index copies,
                     Stream stream) {
-  // A row's noise is a random run from one table, which is many times quicker than fresh draws.
-  constexpr Index n_runs = 8192;
   Random random(stream);
-  std::vector<double> table(n_runs + rows.cols());
-  for (double& draw : table) draw = random.normal();
+  const NormalPool normals(rows.cols(), random);
   Matrix noisy(copies * rows.rows(), rows.cols());
   for (Index copy = 0; copy < copies; ++copy) {
     Random starts(stream.at(copy / 2));
     for (Index i = 0; i < rows.rows(); ++i) {
-      const auto draws = as_vector(table).segment(starts.below(n_runs), rows.cols());
+      const auto draws = as_vector(normals.row(starts)).cast<double>();
       as_vector(noisy.row(copy * rows.rows() + i)) =
           as_vector(rows.row(i)) +
           (copy % 2 == 0 ? 1.0 : -1.0) * draws.cwiseProduct(as_vector(deviations));
