@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import NearestCentroid
 
 import fewsense as fs
 from datasets import labelled, snapshots, stratified_splits
@@ -68,15 +69,16 @@ def peer_accuracy(data, selectors):
     return np.mean(table, axis=1).max()
 
 
-def classification(data_folder, name, count):
-    def prepare():
-        X, y = labelled(data_folder, name)
-        return X, y, stratified_splits(y)
+def with_splits(data_folder, name):
+    X, y = labelled(data_folder, name)
+    return X, y, stratified_splits(y)
 
+
+def classification(data_folder, name, count):
     sspoc = [partial(pysensors_columns, count=count, n_modes=r) for r in (count, 2 * count)]
     return Comparison(
         f"accuracy on {name}",
-        prepare,
+        partial(with_splits, data_folder, name),
         ours={
             f"{count // 2} sensors": partial(our_accuracy, count=count // 2),
             f"{count // 4} sensors": partial(our_accuracy, count=count // 4),
@@ -90,6 +92,29 @@ def classification(data_folder, name, count):
             ),
         },
         score=lambda _data, accuracy: {"accuracy": accuracy},
+    )
+
+
+def sspoc_decoders(data, count, n_modes):
+    """The accuracies of the refitted classifier, and of the nearest centroid of readings times s."""
+    X, y, splits = data
+    rows = []
+    for train, test in splits:
+        model = fs.SensorClassifier(count, method="sspoc", n_modes=n_modes).fit(X[train], y[train])
+        places = model.transform(X) @ model.sensor_weights_[model.sensors_]
+        with_s = NearestCentroid().fit(places[train], y[train]).score(places[test], y[test])
+        rows.append([len(model.sensors_), model.score(X[test], y[test]), with_s])
+    return dict(zip(("sensors", "refitted", "with s"), np.mean(rows, axis=0), strict=True))
+
+
+def decoding_with_s(data_folder, name, n_modes, counts):
+    return Comparison(
+        f"decoding with s on {name}",
+        partial(with_splits, data_folder, name),
+        ours={
+            str(n or "threshold"): partial(sspoc_decoders, count=n, n_modes=n_modes) for n in counts
+        },
+        score=lambda _data, figures: figures,
     )
 
 
@@ -240,6 +265,9 @@ def comparisons(data_folder):
         yield classification(data_folder, name, count)
     for name, count in FIELDS.items():
         yield reconstruction(data_folder, name, count)
+    yield decoding_with_s(data_folder, "catdog", 20, (20, 10))
+    yield decoding_with_s(data_folder, "indian_pines", 20, (None, 20))
+    yield decoding_with_s(data_folder, "fashion_mnist", 40, (None, 40))
     yield regression(data_folder)
     yield from wide_timings()
     models = {

@@ -114,9 +114,14 @@ class RidgePath {
         std::sqrt(10 / sharpness) * as_eigen(model_.metric);
     KernelModel among{Matrix(n_inputs, n_inputs), model_.centres};
     as_eigen(among.metric).setIdentity();
-    Matrix lower(among.features(model_.centres).view().block(0, n_inputs, n_centres, n_centres));
-    as_eigen(lower).diagonal().array() += 1e-11;
-    require(cholesky(lower), "the readings are not finite");
+    const Matrix bumps = among.features(model_.centres);
+    Matrix lower;
+    // Repeated centres make the kernel singular, and rounding can take it a little further.
+    for (double jitter = 1e-11; lower.empty() || !cholesky(lower); jitter *= 100) {
+      require(jitter < 1e6, "the readings are not finite");
+      lower = Matrix(bumps.view().block(0, n_inputs, n_centres, n_centres));
+      as_eigen(lower).diagonal().array() += jitter;
+    }
     solve_lower(transpose(lower), prior.view().block(n_inputs, n_inputs, n_centres, n_centres));
     return prior;
   }
