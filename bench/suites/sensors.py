@@ -96,7 +96,7 @@ def classification(data_folder, name, count):
 
 
 def sspoc_decoders(data, count, n_modes):
-    """The accuracies of the refitted classifier, and of the nearest centroid of readings times s."""
+    """The accuracy of the refitted classifier, and of the nearest centroid of readings times s."""
     X, y, splits = data
     rows = []
     for train, test in splits:

@@ -7,6 +7,7 @@
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
+#include "core/parallel.hpp"
 #include "sensors/gaussian.hpp"
 
 namespace fewsense::sensors {
@@ -95,31 +96,31 @@ class Residuals {
   }
 
   /// The best partner of each column, for the columns whose partners are best.
-  std::vector<Term> best_products(Index count, double work) const {
+  std::vector<Term> best_products(Index count, double work, const Context& context) const {
     const Index n = cells_.rows();
-    const Index width = std::min(cells_.cols(), Index(std::sqrt(work / double(n * n_directions_))));
+    const Index width =
+        std::min({cells_.cols(), Index(std::sqrt(work / double(n * n_directions_))), Index(2048)});
     std::vector<Index> columns(width);
     for (Index j = 0; j < width; ++j) columns[j] = j * cells_.cols() / width;
-    FloatMatrix strengths(width, width);
-    FloatMatrix weighted(n, width);
-    for (Index direction = 0; direction < n_directions_; ++direction) {
-      // The sum of e a b over rows is a difference of two Gram matrices, by the sign of e.
-      Index n_positive = 0;
-      for (Index i = 0, last = n; i < n; ++i) {
-        const float e = left_(i, direction);
-        as_vector(weighted.row(e > 0 ? n_positive++ : --last)) =
-            std::sqrt(std::abs(e)) * as_vector(cells_.row(i))(columns);
-      }
-      FloatMatrix sums(width, width);
-      lower_gram(transpose(weighted.view().row_range(0, n_positive)), sums);
-      lower_gram(transpose(weighted.view().row_range(n_positive, n)), sums, -1.0F);
-      as_eigen(strengths) += as_eigen(sums).cwiseAbs2();
-    }
+    FloatMatrix cells(n, width);
+    as_eigen(cells) = as_eigen(cells_)(Eigen::all, columns);
     std::vector<float> best(width);
     std::vector<Index> partners(width);
-    for (Index a = 1; a < width; ++a) {
-      best[a] = as_vector(strengths.row(a).first(a)).maxCoeff(&partners[a]);
-    }
+    // A strip of columns is paired with all those before its end.
+    parallel_blocks(context, width, 128, [&](Index begin, Index end) {
+      FloatMatrix weighted(n, end - begin);
+      FloatMatrix sums(end - begin, end);
+      FloatMatrix strengths(end - begin, end);
+      for (Index direction = 0; direction < n_directions_; ++direction) {
+        as_eigen(weighted) =
+            left_.col(direction).asDiagonal() * as_eigen(cells).middleCols(begin, end - begin);
+        multiply(transpose(weighted), cells.view().block(0, 0, n, end), sums);
+        as_eigen(strengths) += as_eigen(sums).cwiseAbs2();
+      }
+      for (Index a = std::max<Index>(1, begin); a < end; ++a) {
+        best[a] = as_vector(strengths.row(a - begin).first(a)).maxCoeff(&partners[a]);
+      }
+    });
     std::vector<Term> terms;
     for (const Index a : top_indices(best, count))
       terms.push_back({columns[a], columns[partners[a]]});
@@ -163,7 +164,8 @@ Patterns find_patterns(const Pool& pool, const Devices& design) {
   std::vector<Term> terms = residuals.best_curves(16);
   // In a screened pool, a pair that shows in neither column is unlikely to be present at all.
   const double work = pool.devices.size() == rules.allowed.size() ? 4e9 : 2e8;
-  std::ranges::copy(residuals.best_products(16, work), std::back_inserter(terms));
+  std::ranges::copy(residuals.best_products(16, work, pool.study.context),
+                    std::back_inserter(terms));
   std::vector<Index> device_of;
   for (const Index device : pool.devices)
     device_of.insert(device_of.end(), pool.width(device), device);

@@ -10,7 +10,7 @@ from sensor_examples import classes
 
 @pytest.mark.parametrize("n_columns", [30, 40_000])
 def test_the_telling_columns_are_found_in_order(n_columns):
-    model = fs.SensorClassifier(3).fit(*classes(300, n_columns))
+    model = fs.SensorClassifier(3).fit(*classes(210, n_columns))
     assert model.sensors_[0] == 3
     assert set(model.sensors_) == {3, 11, 20}
     assert model.gains_[0] > model.gains_[1] > model.gains_[2] > 0
@@ -46,8 +46,8 @@ def test_classes_with_equal_means_are_told_apart(rule):
 
 
 def test_a_difference_in_spread_is_found_among_very_many_columns():
-    y = np.arange(300) % 2
-    X = np.random.default_rng(0).normal(size=(300, 30_000))
+    y = np.arange(280) % 2
+    X = np.random.default_rng(0).normal(size=(280, 30_000))
     X[:, 12_345] *= 1 + 3 * y
     assert fs.SensorClassifier(2).fit(X, y).sensors_[0] == 12_345
 

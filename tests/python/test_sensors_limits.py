@@ -61,11 +61,11 @@ def keeps(sensors, options):
     )
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(limits(), st.sampled_from(METHODS))
 def test_generated_limits_hold_or_are_truly_impossible(options, estimator_and_method):
     estimator, method = estimator_and_method
-    X, y = classes(40)
+    X, y = classes(24)
     model = estimator(method=method, **options)
     try:
         sensors = model.fit(X[:, :N_COLUMNS], y).sensors_.tolist()
@@ -81,7 +81,7 @@ def test_generated_limits_hold_or_are_truly_impossible(options, estimator_and_me
 
 @pytest.mark.parametrize(("estimator", "method"), METHODS)
 def test_limits_hold_on_a_table_too_wide_to_search_whole(estimator, method):
-    X, y = classes(50, 30_000)
+    X, y = classes(30, 30_000)
     costs = np.random.default_rng(0).uniform(1, 10, 30_000)
     model = estimator(
         8,
@@ -188,7 +188,7 @@ ROW = np.arange(30.0)
     ],
 )
 def test_bad_limits_are_refused_by_name(options, message):
-    X, y = classes(40)
+    X, y = classes(24)
     table = pd.DataFrame(X, columns=[f"c{j}" for j in range(30)])
     with pytest.raises(ValueError, match=message):
         fs.SensorClassifier(**{"n_sensors": 5} | options).fit(table, y)

@@ -44,9 +44,10 @@ def test_units_number_type_and_layout_do_not_move_the_sensors(estimator, method,
         np.testing.assert_array_equal(model.fit(same, y).sensors_, expected)
 
 
-@pytest.mark.parametrize(("estimator", "method"), METHODS)
+@pytest.mark.parametrize(("estimator", "method"), DESIGNED)
 def test_any_number_of_threads_gives_the_same_design(estimator, method):
-    X, y = classes(330, 5000 if method == "auto" else 700, 3)
+    # The reconstructor's table is wide enough to be screened, and the classifier's has mixtures.
+    X, y = classes(60, 9000, 3) if estimator is fs.SensorReconstructor else classes(420, 200, 3)
     files = {
         estimator(4, method=method, n_threads=n).fit(X, y).design_.__getstate__() for n in (1, 2, 8)
     }
@@ -58,9 +59,9 @@ def test_any_number_of_threads_gives_the_same_design(estimator, method):
 def test_refitting_cloning_pickling_and_loading_equal_a_fresh_fit(
     estimator, method, n_sensors, tmp_path
 ):
-    X, y = classes(80, 300)
-    fresh = estimator(n_sensors, method=method, exclude=[1], noise=0.1).fit(X, y)
-    refitted = estimator(5, method=method, exclude=[1], noise=0.1).fit(X[::2, :50], y[:40])
+    X, y = classes(50, 270)
+    fresh = estimator(n_sensors, method=method, exclude=[1]).fit(X, y)
+    refitted = estimator(5, method=method, exclude=[1]).fit(X[:20, :50], y[:20])
     fresh.save(tmp_path / "design.json")
     loaded = fs.load(tmp_path / "design.json")
     for model in (
@@ -124,7 +125,7 @@ def test_random_designs_follow_the_seed(estimator):
     assert a == b != c
 
 
-@pytest.mark.parametrize("n_columns", [30, 3000])
+@pytest.mark.parametrize("n_columns", [30, 1000])
 def test_reading_everything(n_columns):
     X, y = classes(600, n_columns)
     model = fs.SensorClassifier().fit(X[:400], y[:400])

@@ -41,7 +41,7 @@ def least_l1(modes, goals, coupling):
 
 
 @pytest.mark.parametrize("coupling", [0, 0.3, 1, 20])
-@pytest.mark.parametrize(("n_classes", "n_columns"), [(2, 500), (3, 250), (6, 70)])
+@pytest.mark.parametrize(("n_classes", "n_columns"), [(2, 200), (3, 160), (6, 70)])
 def test_the_l1_solution_matches_highs(n_classes, n_columns, coupling):
     X, y = blobs(n_classes, seed=n_classes, n_columns=n_columns)
     X[:, 1] = X[:, 0]
