@@ -143,6 +143,14 @@ def test_numbers_as_column_names(tmp_path, index):
     np.testing.assert_allclose(read(tmp_path / "t.csv").values, values)
 
 
+def test_a_rising_first_row_is_never_dropped_in_silence(saved):
+    rising = "1,2,3,4,5,6,7,8\n"
+    assert read(saved(rising)).values.shape == (1, 8)
+    path = saved(rising + "5,1,4,1,5,9,2,6\n")
+    assert "--no-header" in read(path).remarks[0]
+    assert read(path, ReadOptions(header=False)).values.shape == (2, 8)
+
+
 def test_row_names_from_r_and_samples_as_columns(saved):
     data = read(saved('"s1" "s2"\n"CD3" 1 2\n"CD4" 5 3\n', "t.txt"), ReadOptions(transpose=True))
     assert (data.names, data.values.tolist()) == (["CD3", "CD4"], [[1, 5], [2, 3]])

@@ -171,7 +171,7 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     # The names may be numbers themselves, such as wavelengths.
     names = [rows[first][j] for j in numeric if j < len(rows[first])]
     worded = any(number(name) is None and not is_number(name) for name in names)
-    axis = _is_axis(rows[first]) and not any(map(_is_axis, rows[first + 1 :]))
+    axis = _is_axis(rows[first]) and set(map(_is_axis, rows[first + 1 :])) == {False}
     if worded or axis or likeness(first)[0]:
         return first, first + 1
     return None, min(first, next(partly, first))

@@ -229,6 +229,8 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
         raise ValueError(f"no column holds measurements; its columns are {listed(names)}")
 
     remarks = [f"not read as data: line {listed(table.skipped)}"] if table.skipped else []
+    if options.header is None and table.has_header and all(map(cells.is_number, names)):
+        remarks.append("the first row of numbers is taken for names; --no-header makes it data")
     if shown := [f"{names[j]} ({aside[j]})" for j in sorted(aside) if any(texts[j])]:
         remarks.append(f"not used as measurements: {listed(shown)}; --keep NAME uses one")
     variables = {names[j]: np.array(texts[j]) for j in sorted(ignored | aside.keys())}
