@@ -1,7 +1,7 @@
 """Sensor placement beside PySensors and fastcan.
 
-On the public sets, each peer is shown with its best settings and decoder, chosen on the test rows,
-and its time is that of trying them all. fewsense runs with its defaults.
+On the public sets, each peer is shown with the best of a few settings and decoders, chosen on the
+test rows, and its time is that of trying them all. fewsense runs with its defaults.
 """
 
 import tempfile
@@ -38,12 +38,12 @@ def fastcan_columns(X, y, count):
     return FastCan(count, verbose=0).fit(X, indicators).indices_
 
 
-def pysensors_columns(X, y, count, n_modes):
+def pysensors_columns(X, y, count, n_modes, **options):
     import pysensors
 
     basis = pysensors.basis.SVD(n_basis_modes=n_modes, random_state=0)
     with quietly():
-        model = pysensors.SSPOC(basis=basis, n_sensors=count).fit(X, y, quiet=True)
+        model = pysensors.SSPOC(basis=basis, n_sensors=count, **options).fit(X, y, quiet=True)
     return model.selected_sensors
 
 
@@ -75,7 +75,11 @@ def with_splits(data_folder, name):
 
 
 def classification(data_folder, name, count):
-    sspoc = [partial(pysensors_columns, count=count, n_modes=r) for r in (count, 2 * count)]
+    sspoc = [
+        partial(pysensors_columns, count=count, n_modes=n_modes, l1_penalty=penalty)
+        for n_modes in (count, 2 * count)
+        for penalty in (1e-4, 1e-5, 1e-6)
+    ]
     return Comparison(
         f"accuracy on {name}",
         partial(with_splits, data_folder, name),
