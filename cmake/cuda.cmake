@@ -18,7 +18,7 @@ file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
 add_library(fewsense_cuda OBJECT ${cuda_sources})
 target_link_libraries(fewsense_cuda PRIVATE fewsense_settings)
 target_compile_definitions(fewsense_cuda PRIVATE FEWSENSE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
-target_compile_options(fewsense_cuda PRIVATE --expt-relaxed-constexpr --prec-div=false --ftz=true
+target_compile_options(fewsense_cuda PRIVATE --expt-relaxed-constexpr --use_fast_math
                        # A const view's conversion to itself is indeed never called.
                        --diag-suppress=554)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)

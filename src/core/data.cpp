@@ -32,6 +32,20 @@ void copy_dense_row(const Source* source, Index stride, std::span<T> out, const 
   }
 }
 
+// The rows of a tile lie far apart, where the processor would not look ahead by itself.
+template <class Source, class T>
+void copy_row_and_prefetch(const Source* source, const Source* next_row, std::span<T> out,
+                           const double* offsets) {
+  constexpr Index line = 64 / sizeof(Source);
+  constexpr Index run = 4 * line;
+  Index j = 0;
+  for (; j + run <= std::ssize(out); j += run) {
+    for (Index k = 0; k < run; k += line) __builtin_prefetch(next_row + j + k);
+    copy_dense_row(source + j, 1, out.subspan(j, run), offsets == nullptr ? nullptr : offsets + j);
+  }
+  copy_dense_row(source + j, 1, out.subspan(j), offsets == nullptr ? nullptr : offsets + j);
+}
+
 }  // namespace
 
 Data Data::dense(Values values, Index rows, Index cols, Index row_stride, Index col_stride) {
@@ -115,10 +129,18 @@ void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
     return;
   }
   // Column-major cells are read in narrow strips, which stay in cache from one row to the next.
-  const Index strip = col_stride_ == 1 ? out.cols : 16;
+  constexpr Index strip = 16;
   std::visit(
       [&](const auto* values) {
-        for (Index j = 0; j < out.cols; j += strip) {
+        const auto start = [&](Index i) {
+          return values + stored_row(first_row + std::min(i, out.rows - 1)) * row_stride_ +
+                 first_col;
+        };
+        for (Index i = 0; col_stride_ == 1 && i < out.rows; ++i) {
+          copy_row_and_prefetch(start(i), start(i + 1), out.row(i),
+                                offsets.empty() ? nullptr : offsets.data());
+        }
+        for (Index j = 0; col_stride_ != 1 && j < out.cols; j += strip) {
           for (Index i = 0; i < out.rows; ++i) {
             copy_dense_row(
                 values + stored_row(first_row + i) * row_stride_ + (first_col + j) * col_stride_,

@@ -2,18 +2,14 @@
 
 #include "core/examples.hpp"
 #include "core/parallel.hpp"
-#include "counts/knob.hpp"
 
 namespace fewsense::counts {
 namespace {
 
-#define network_rate knob("NLR", 0.05)
-#define network_decay knob("NWD", 0.01)
+constexpr double network_decay = 0.03;
 
 Network untrained_network(Index width, Index n_classes, Stream stream) {
-  if (knob("H", 0) == 0) return Network::random(std::array{width, n_classes}, stream);
-  return Network::random(
-      std::array{width, std::max<Index>(knob("H", 0), padded(2 * n_classes)), n_classes}, stream);
+  return Network::random(std::array{width, std::max<Index>(48, padded(2 * n_classes)), n_classes}, stream);
 }
 
 }  // namespace
@@ -22,9 +18,9 @@ ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Ind
                                  Stream stream)
     : backend_(backend),
       n_masks_(n_masks),
-      batches_(backend, examples.rows, knob("BE", 65536), stream.at(0)),
+      batches_(backend, examples.rows, 65536, stream.at(0)),
       trainer_(
-          std::in_place, backend,
+          backend,
           untrained_network(width_for(n_masks), std::ssize(class_names(examples)), stream.at(1)),
           batches_.max_rows()),
       labels_(backend, examples.labels) {
@@ -49,17 +45,17 @@ void ClassRefinement::find_loss_gradient(const Array<float>& masks, Thinning thi
   }
   backend_.run(
       Standardise{n, width, features_.data(), means_.data(), scales_.data(), standardised_.data()});
-  const MatrixView<float> scores = trainer_->forward(standardised_.top(n));
+  const MatrixView<float> scores = trainer_.forward(standardised_.top(n));
   backend_.run(
       CrossEntropyGradient{n, scores.cols, batches_.source_rows(), labels_.data(), scores.data});
 }
 
 void ClassRefinement::step(const Array<float>& masks, double progress,
                            const Array<float>& mask_gradient) {
-  find_loss_gradient(masks, {knob("K0", 0.12), knob("K1", 0.4)}, true);
+  find_loss_gradient(masks, {0.15, 0.55}, true);
   const Index n = batches_.pattern().n_samples;
   const Index width = masks.cols();
-  trainer_->descend(network_rate * (1 - 0.7 * progress), network_decay, gradient_.top(n));
+  trainer_.descend(0.03 * (1 - 0.7 * progress), network_decay, gradient_.top(n));
   backend_.run(ColumnProducts{1, width, n, gradient_.data(), standardised_.data(),
                               gradient_means_.data(), gradient_products_.data()});
   backend_.run(StandardiseBack{n, width, standardised_.data(), scales_.data(),
@@ -72,34 +68,14 @@ void ClassRefinement::step(const Array<float>& masks, double progress,
 
 Network ClassRefinement::finish(const ByteMatrix& masks, Index n_steps, const Context& context) {
   const Array<float> fixed(backend_, widened(masks.transposed(), width_for(n_masks_)));
-  if (knob("H2", 32) > 0 && knob("H", 0) == 0) {
-    // Hidden units in pairs start as the linear model.
-    const Layer linear = trainer_->network().layers[0];
-    const Index width = linear.weights.rows();
-    const Index h = 2 * width + Index(knob("H2", 32));
-    Network wide = Network::random(std::array{width, h, linear.weights.cols()}, Stream(1, "x"));
-    std::ranges::fill(wide.layers[1].weights, 0.0F);
-    wide.layers[1].bias = linear.bias;
-    for (Index i = 0; i < width; ++i) {
-      for (Index k = 0; k < width; ++k) {
-        wide.layers[0].weights(k, 2 * i) = k == i;
-        wide.layers[0].weights(k, 2 * i + 1) = -float(k == i);
-      }
-      for (Index c = 0; c < linear.weights.cols(); ++c) {
-        wide.layers[1].weights(2 * i, c) = linear.weights(i, c);
-        wide.layers[1].weights(2 * i + 1, c) = -linear.weights(i, c);
-      }
-    }
-    trainer_.emplace(backend_, wide, batches_.max_rows());
-  }
   for (Index step = 0; step < n_steps; ++step) {
     report_progress(context, "training the decoder", double(step) / double(n_steps));
-    find_loss_gradient(fixed, {knob("F0", 0.3), knob("F1", 1.0)}, step == 0);
-    trainer_->descend(knob("FLR", 0.005) * annealed(step, n_steps), network_decay);
+    find_loss_gradient(fixed, {0.25, 1}, step == 0);
+    trainer_.descend(0.005 * annealed(step, n_steps), network_decay);
   }
 
   // The standardising moves into the first layer, and the padding is dropped.
-  Network network = trainer_->network();
+  Network network = trainer_.network();
   const FloatMatrix means = means_.download();
   const FloatMatrix scales = scales_.download();
   auto& [weights, bias] = network.layers.front();

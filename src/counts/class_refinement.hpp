@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "counts/batches.hpp"
 #include "learning/network.hpp"
 
@@ -27,7 +25,7 @@ class ClassRefinement {
   Backend& backend_;
   Index n_masks_;
   Batches batches_;
-  std::optional<NetworkTrainer> trainer_;
+  NetworkTrainer trainer_;
   Array<std::int32_t> labels_;
   Array<float> readings_, features_, standardised_, gradient_;
   Array<float> means_, scales_, gradient_means_, gradient_products_;

@@ -6,7 +6,6 @@
 #include "counts/class_decoder.hpp"
 #include "counts/class_refinement.hpp"
 #include "counts/count_table.hpp"
-#include "counts/knob.hpp"
 #include "counts/options.hpp"
 #include "counts/soft_masks.hpp"
 #include "design/measure.hpp"
@@ -81,7 +80,7 @@ void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatur
                               const MaskSchedule& schedule, Index n_draws, const Context& context) {
   // The paper's prior means one count a row, which is too few to design for. With hundreds the
   // model is always sure, as real rows never let it be, and its gradient vanishes.
-  const double level = std::min(signatures.mean_total, knob("LEVEL", 20));
+  const double level = std::min(signatures.mean_total, 30.0);
   ascend_information(backend, masks,
                      Array<float>(backend, FloatMatrix(signatures.shapes.transposed().view())),
                      ClassGradient(backend, signatures.priors, masks.values().cols(), 1,
@@ -94,22 +93,28 @@ Trained train_automatically(Backend& backend, const Examples& examples, const Ma
                             const Context& context) {
   ClassRefinement refinement(backend, examples, pools.n_masks(),
                              Stream(context.seed, "refinement"));
-  const Index n_steps = std::max<Index>(knob("S", 1000), 8 * refinement.n_batches());
+  const Index n_steps = std::max<Index>(1000, 8 * refinement.n_batches());
   if (!options.masks.empty()) {
     return with_network(options.masks, refinement.finish(options.masks, n_steps, context),
                         examples.rows, signatures, context);
   }
   SoftMasks masks(backend, pools, ClassRefinement::width_for(pools.n_masks()),
                   Stream(context.seed, "masks"));
-  ascend_class_information(backend, masks, signatures,
-                           {"designing masks", Index(knob("S0", 200)), knob("LR0", 0.15)}, 512,
-                           context);
-  masks.soften(knob("SOFT", 0.4));
-  masks.descend(
-      {"refining masks", n_steps, knob("LR", 0.1), knob("SHARP", 6), knob("BERN", 1) > 0, true},
-      context, [&](Index step, const Array<float>& gradient) {
-        refinement.step(masks.values(), double(step) / double(n_steps), gradient);
-      });
+  ascend_class_information(backend, masks, signatures, {"designing masks", 200, 0.15}, 512, context);
+  masks.soften(0.6);
+  const MaskSchedule schedule{
+      .stage = "refining masks",
+      .n_steps = n_steps,
+      .learning_rate = 0.1,
+      .final_sharpness = 8,
+      // Its noise guards against overfitting, but few masks for many classes underfit.
+      .sampled = 2 * pools.n_masks() > std::ssize(signatures.priors),
+      .prunes = true,
+      // A cell must earn this many nats over all the rows, which keeps rare columns out.
+      .cell_cost = 0.08 / double(examples.rows.rows())};
+  masks.descend(schedule, context, [&](Index step, const Array<float>& gradient) {
+    refinement.step(masks.values(), double(step) / double(n_steps), gradient);
+  });
   const ByteMatrix rounded = masks.rounded();
   return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), examples.rows,
                       signatures, context);

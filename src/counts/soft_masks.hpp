@@ -18,6 +18,8 @@ struct MaskSchedule {
   bool sampled = false;
   /// Cells are closed by degrees, least useful first, until the limits hold.
   bool prunes = false;
+  /// Added to the loss for each cell that is on.
+  double cell_cost = 0;
 };
 
 /// Masks being designed, as columns x `width` on a backend. Cells past the last mask stay off.
@@ -62,7 +64,7 @@ void ascend_information(Backend& backend, SoftMasks& masks, const Array<float>& 
 }
 
 /// The paper gives no step size. It draws as many samples in each step as there are columns.
-constexpr MaskSchedule published_schedule{"designing masks", 1000, 0.1, 1, false, true};
+constexpr MaskSchedule published_schedule{.stage = "designing masks", .n_steps = 1000, .learning_rate = 0.1, .prunes = true};
 
 /// Too few columns would make too few draws to see the gradient.
 constexpr Index published_draws(Index n_columns) {

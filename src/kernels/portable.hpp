@@ -1,12 +1,15 @@
 #pragma once
 
-/// Marks a formula that the CPU and the GPU share.
+// FEWSENSE_SHARED marks a formula that the CPU and the GPU share. The CPU vectorises a loop that is
+// FEWSENSE_ROLLED, and the GPU overlaps the loads of one that is FEWSENSE_DEEP.
 #ifdef __CUDACC__
 #define FEWSENSE_SHARED __host__ __device__ __forceinline__
 #define FEWSENSE_ROLLED
+#define FEWSENSE_DEEP _Pragma("unroll 16")
 #else
 #define FEWSENSE_SHARED [[gnu::always_inline]] inline
 #define FEWSENSE_ROLLED _Pragma("GCC unroll 1")
+#define FEWSENSE_DEEP
 #endif
 
 #include <cmath>

@@ -90,7 +90,8 @@ class Random {
   template <class Real = double>
   FEWSENSE_SHARED Real uniform() {
     constexpr unsigned digits = sizeof(Real) == 4 ? 23 : 52;
-    return (Real(std::int64_t(bits() >> (64U - digits))) + Real(0.5)) / Real(1ULL << digits);
+    using Whole = std::conditional_t<sizeof(Real) == 4, std::int32_t, std::int64_t>;
+    return (Real(Whole(bits() >> (64U - digits))) + Real(0.5)) / Real(1ULL << digits);
   }
 
   /// Marsaglia's polar method.

@@ -29,6 +29,7 @@ template <class V>
 FEWSENSE_SHARED float row_sum(const float* row, Index size) {
   V sums(0);
   Index i = 0;
+  FEWSENSE_DEEP
   for (; i + lane_count<V> <= size; i += lane_count<V>) sums += load<V>(row + i);
   float sum = sum_lanes(sums);
   for (; i < size; ++i) sum += row[i];

@@ -8,7 +8,9 @@ __global__ void run_cells(const Op op, Index n_cells) {
   const Index cell = Index(blockIdx.x) * blockDim.x + threadIdx.x;
   if (cell >= n_cells) return;
   if constexpr (HasLanes<Op>) {
-    op.template lanes<float>(cell / op.cols, cell % op.cols);
+    // Dividing in 64 bits costs more than most formulas do.
+    const Index row = n_cells >> 32 == 0 ? unsigned(cell) / unsigned(op.cols) : cell / op.cols;
+    op.template lanes<float>(row, cell - row * op.cols);
   } else {
     op.template row<float>(cell);
   }

@@ -65,6 +65,7 @@ struct ColumnMoments {
     const V origin = load<V>(values + col);
     V sum(0);
     V squares(0);
+    FEWSENSE_DEEP
     for (Index row = 0; row < n_samples; ++row) {
       const V offset = load<V>(values + row * cols + col) - origin;
       sum += offset;
@@ -104,7 +105,9 @@ struct ColumnProducts {
   FEWSENSE_SHARED void lanes(Index, Index col) const {
     V sum(0);
     V product(0);
-    for (Index i = col; i < n_samples * cols; i += cols) {
+    FEWSENSE_DEEP
+    for (Index row = 0; row < n_samples; ++row) {
+      const Index i = row * cols + col;
       sum += load<V>(gradient + i);
       product += load<V>(gradient + i) * load<V>(standardised + i);
     }

@@ -13,6 +13,8 @@ constexpr float closed_logit = -1e9F;
 struct MaskStep {
   Index rows, cols;
   AdamRule rule;
+  /// What it costs for a cell to be on.
+  float cell_cost;
   /// Multiplies the logits, so that raising it drives cells to 0 or 1.
   float sharpness;
   /// Uniform numbers, with which each cell is drawn as 0 or 1. Without them it stays fractional.
@@ -32,7 +34,7 @@ struct MaskStep {
     V chance = load<V>(chances + i);
     V mean = load<V>(first + i);
     V square = load<V>(second + i);
-    const V slope = load<V>(gradient + i) * chance * (V(1) - chance);
+    const V slope = (load<V>(gradient + i) + V(cell_cost)) * chance * (V(1) - chance);
     const V logit = load<V>(logits + i) - rule.move(slope, mean, square);
     const V exponent = fmin(fmax(V(-sharpness) * logit, V(-15)), V(15));
     chance = select(logit < V(closed_logit / 2), V(0), V(1) / (V(1) + exp(exponent)));

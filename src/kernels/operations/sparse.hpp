@@ -31,11 +31,13 @@ struct SparseProduct {
   FEWSENSE_SHARED void lanes(Index row, Index col) const {
     V sum(0);
     if (transposed) {
+      FEWSENSE_DEEP
       for (Index k = pattern.column_starts[row]; k < pattern.column_starts[row + 1]; ++k) {
         const Index entry = pattern.entries_by_column[k];
         sum += V(values[entry]) * load<V>(dense + pattern.entry_samples[entry] * cols + col);
       }
     } else {
+      FEWSENSE_DEEP
       for (Index k = pattern.sample_starts[row]; k < pattern.sample_starts[row + 1]; ++k) {
         sum += V(values[k]) * load<V>(dense + pattern.entry_columns[k] * cols + col);
       }
