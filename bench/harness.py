@@ -52,6 +52,6 @@ def print_comparison(comparison, with_peers=True):
             print(f"  {name:<34} skipped: {error}")
             continue
         first_time = first_time or seconds
-        quality = "  ".join(f"{k} {v:.4g}" for k, v in comparison.score(data, result).items())
+        quality = "  ".join(f"{k} {v:.5g}" for k, v in comparison.score(data, result).items())
         cost = f"{seconds:>9.3g} s {seconds / first_time:>8.2f}x {memory:>7.0f} MB"
         print(f"  {name:<34} {cost}  {quality}", flush=True)

@@ -3,10 +3,10 @@
 from functools import cache
 
 import numpy as np
-from datasets import corpus_split, labelled, stratified_splits
-from harness import Comparison
 
 import fewsense as fs
+from datasets import corpus_split, labelled, stratified_splits
+from harness import Comparison
 
 
 def held_out_words(counts):

@@ -9,7 +9,8 @@ namespace {
 constexpr double network_decay = 0.03;
 
 Network untrained_network(Index width, Index n_classes, Stream stream) {
-  return Network::random(std::array{width, std::max<Index>(48, padded(2 * n_classes)), n_classes}, stream);
+  return Network::random(std::array{width, std::max<Index>(48, padded(2 * n_classes)), n_classes},
+                         stream);
 }
 
 }  // namespace

@@ -100,7 +100,8 @@ Trained train_automatically(Backend& backend, const Examples& examples, const Ma
   }
   SoftMasks masks(backend, pools, ClassRefinement::width_for(pools.n_masks()),
                   Stream(context.seed, "masks"));
-  ascend_class_information(backend, masks, signatures, {"designing masks", 200, 0.15}, 512, context);
+  ascend_class_information(backend, masks, signatures, {"designing masks", 200, 0.15}, 512,
+                           context);
   masks.soften(0.6);
   const MaskSchedule schedule{
       .stage = "refining masks",

@@ -64,11 +64,10 @@ void SoftMasks::descend(const MaskSchedule& schedule, const Context& context,
     }
     const Index offset = Random(stream_.at(step)).below(noise_offsets);
     backend_.run(
-        MaskStep{rows, cols, AdamRule(schedule.learning_rate, std::max<Index>(1, step)), float(schedule.cell_cost),
-                 float(1 + (schedule.final_sharpness - 1) * done * done),
-                 schedule.sampled ? noise.data() + offset : nullptr,
-                 gradient.data(), first.data(), second.data(), logits_.data(), chances_.data(),
-                 values_.data()});
+        MaskStep{rows, cols, AdamRule(schedule.learning_rate, std::max<Index>(1, step)),
+                 float(schedule.cell_cost), float(1 + (schedule.final_sharpness - 1) * done * done),
+                 schedule.sampled ? noise.data() + offset : nullptr, gradient.data(), first.data(),
+                 second.data(), logits_.data(), chances_.data(), values_.data()});
     report_progress(context, schedule.stage, done);
   }
 }

@@ -64,7 +64,8 @@ void ascend_information(Backend& backend, SoftMasks& masks, const Array<float>& 
 }
 
 /// The paper gives no step size. It draws as many samples in each step as there are columns.
-constexpr MaskSchedule published_schedule{.stage = "designing masks", .n_steps = 1000, .learning_rate = 0.1, .prunes = true};
+constexpr MaskSchedule published_schedule{
+    .stage = "designing masks", .n_steps = 1000, .learning_rate = 0.1, .prunes = true};
 
 /// Too few columns would make too few draws to see the gradient.
 constexpr Index published_draws(Index n_columns) {

@@ -40,8 +40,7 @@ void FactorGradient::estimate(const Array<float>& response, Stream stream,
   backend_.multiply(estimates_.view(), response.view(), log_ratios_.view());
   backend_.run(CompareRates{n, width, dark_.data(), rates_.data(), log_ratios_.data()});
   backend_.multiply(transpose(amounts_.view()), log_ratios_.view(), gradient.view(), 1 / float(n));
-  backend_.multiply(transpose(estimates_.view()), rates_.view(), gradient.view(), -1 / float(n),
-                      1);
+  backend_.multiply(transpose(estimates_.view()), rates_.view(), gradient.view(), -1 / float(n), 1);
 }
 
 FloatMatrix FactorGradient::dark_gradient() {
