@@ -38,9 +38,11 @@ Reduction::Reduction(const Study& study, Index n_modes, Index n_single_columns) 
 
   const auto add_readings = [&] {
     const Index size = scores.cols() + std::ssize(single_columns_);
-    Readings& readings = readings_.emplace_back(
-        Matrix(data.rows(), size), std::vector<double>(size), std::vector<double>(size),
-        std::vector(size, 1.0), study.noise_copies);
+    Readings& readings = readings_.emplace_back(Readings{.values = Matrix(data.rows(), size),
+                                                         .noise = std::vector<double>(size),
+                                                         .mean = std::vector<double>(size),
+                                                         .scale = std::vector(size, 1.0),
+                                                         .copies = study.noise_copies});
     as_eigen(readings.values).leftCols(scores.cols()) = as_eigen(scores).cast<double>();
     as_eigen(readings.values).rightCols(size - scores.cols()) =
         as_eigen(data.read_columns(single_columns_, study.context));
