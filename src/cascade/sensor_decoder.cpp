@@ -130,6 +130,24 @@ std::span<const double> Walk::inputs() {
   return inputs_;
 }
 
+bool Walk::has_reading() const {
+  return !std::ranges::all_of(readings_, [](double value) { return std::isnan(value); });
+}
+
+void Walk::answer(std::span<double> probabilities, std::span<double> network_workspace) {
+  if (!has_reading()) {
+    std::ranges::copy(belief_.probabilities(), probabilities.begin());
+    return;
+  }
+  const Blend& blend = model_.blend;
+  model_.network.apply(inputs(), probabilities, network_workspace);
+  for (std::size_t label = 0; label < probabilities.size(); ++label) {
+    probabilities[label] = blend.network_weight * probabilities[label] + blend.offsets[label] +
+                           blend.belief_weight * log_belief(belief_.probabilities()[label]);
+  }
+  softmax(probabilities);
+}
+
 /// The parts of a run's state.
 struct SensorCascade::Run {
   Run(const SensorModel& model, std::span<double> state)
@@ -200,9 +218,7 @@ std::optional<Step> SensorCascade::choose(std::span<double> state, double cost_s
   run.doubt = (1 - std::ranges::max(run.probabilities)) * unread / std::max(cost, least_cost);
   run.gain = gain;
   // Dead sensors leave only the priors, which answer nothing while there is more to read.
-  const bool has_reading =
-      !std::ranges::all_of(run.walk.readings(), [](double value) { return std::isnan(value); });
-  if (has_reading && model_.rule.stops(standing(state))) return std::nullopt;
+  if (run.walk.has_reading() && model_.rule.stops(standing(state))) return std::nullopt;
   return Step{.sensors = stage_columns_[stage],
               .n_readings = std::ssize(stage_columns_[stage]),
               .cost = cost};
@@ -221,20 +237,11 @@ void SensorCascade::update(std::span<double> state, const Step& step,
                            std::span<const double> readings) const {
   Run run(model_, state);
   run.walk.read(stage_of(step), readings);
-  const auto inputs = run.walk.inputs();
-  if (inputs.back() == 0) return;
-  const Blend& blend = model_.blend;
-  model_.network.apply(inputs, run.probabilities, run.workspace);
-  for (Index label = 0; label < n_outputs(); ++label) {
-    run.probabilities[label] =
-        blend.network_weight * run.probabilities[label] + blend.offsets[label] +
-        blend.belief_weight * log_belief(run.walk.belief().probabilities()[label]);
-  }
-  softmax(run.probabilities);
-  if (run.walk.n_stages_read() < std::ssize(model_.stages)) return;
+  run.walk.answer(run.probabilities, run.workspace);
+  if (run.walk.n_stages_read() < std::ssize(model_.stages) || !run.walk.has_reading()) return;
   fixed_->decode_one(run.walk.readings(), run.fixed_probabilities, {}, run.workspace);
-  as_vector(run.probabilities) +=
-      blend.fixed_share * (as_vector(run.fixed_probabilities) - as_vector(run.probabilities));
+  as_vector(run.probabilities) += model_.blend.fixed_share * (as_vector(run.fixed_probabilities) -
+                                                              as_vector(run.probabilities));
 }
 
 bool SensorCascade::has_answer(std::span<const double> state) const {

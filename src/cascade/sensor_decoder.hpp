@@ -123,9 +123,12 @@ class Walk {
   Index n_stages_read() const { return Index(n_stages_read_); }
   /// NaN where a sensor is unread or dead.
   std::span<const double> readings() const { return readings_; }
+  bool has_reading() const;
   const Belief& belief() const { return belief_; }
   /// The network's inputs, which hold until the next call.
   std::span<const double> inputs();
+  /// The blend's probabilities, without the fixed design's; the priors if no sensor was alive.
+  void answer(std::span<double> probabilities, std::span<double> network_workspace);
 
  private:
   void read_sensor(Index sensor, double reading);

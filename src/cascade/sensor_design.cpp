@@ -114,6 +114,34 @@ Blend fit_blend(std::span<const Fold> folds, std::span<const double> log_priors,
   return blend;
 }
 
+/// The fixed design's share of the last answer that makes the held-out labels likeliest.
+/// It is at least half: early answers are judged against the last, and would vouch for themselves.
+double fit_fixed_share(std::span<const Fold> folds, const Context& context) {
+  static constexpr std::array shares{0.5, 0.75, 1.0};
+  std::vector<double> merits(shares.size());
+  for (const Fold& fold : folds) {
+    const SensorModel& model = fold.draft.model;
+    Matrix own(fold.readings.rows(), fold.fixed_probabilities.cols());
+    parallel_blocks(context, own.rows(), 64, [&](Index begin, Index end) {
+      std::vector<double> memory(Walk::size(model));
+      std::vector<double> workspace(model.network.workspace_size());
+      Walk walk(model, memory);
+      for (Index row = begin; row < end; ++row) {
+        walk_through(walk, fold.readings.row(row), std::array{std::ssize(model.stages)},
+                     [&] { walk.answer(own.row(row), workspace); });
+      }
+    });
+    for (Index row = 0; row < own.rows(); ++row) {
+      const int label = fold.test.labels[row];
+      for (std::size_t i = 0; i < shares.size(); ++i) {
+        merits[i] +=
+            log_belief(std::lerp(own(row, label), fold.fixed_probabilities(row, label), shares[i]));
+      }
+    }
+  }
+  return shares[argmax(merits)];
+}
+
 /// Runs on each held-out row for as long as it can. The probabilities at each step are judged
 /// against those from every sensor, which may be more than the cap on cost allows.
 void add_traces(const Fold& fold, std::span<const double> class_weights, std::vector<Trace>& traces,
@@ -218,6 +246,8 @@ Design design_sensor_cascade(const Examples& given, const SensorClassifierOption
   if (fixed.balanced) {
     as_vector(class_weights) = (-as_vector(log_priors)).array().exp() / double(log_priors.size());
   }
+  for (Fold& fold : folds) fold.draft.model.blend = model.blend;
+  model.blend.fixed_share = fit_fixed_share(folds, context);
   std::vector<Trace> traces;
   for (Fold& fold : folds) {
     fold.draft.model.blend = model.blend;
