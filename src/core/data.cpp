@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "core/require.hpp"
 
@@ -46,6 +47,29 @@ void copy_row_and_prefetch(const Source* source, const Source* next_row, std::sp
   copy_dense_row(source + j, 1, out.subspan(j), offsets == nullptr ? nullptr : offsets + j);
 }
 
+/// The position of `column` among rising columns, or -1. It has no branch to mispredict.
+template <class T>
+Index position_of(std::span<const T> cells, Index column) {
+  if (cells.empty()) return -1;
+  Index first = 0;
+  for (Index size = std::ssize(cells); size > 1; size -= size / 2) {
+    first += cells[first + size / 2] <= column ? size / 2 : 0;
+  }
+  return cells[first] == column ? first : -1;
+}
+
+void drop_zeros(Nonzeros& cells) {
+  Index n_kept = std::ranges::find(cells.values, 0.0) - cells.values.begin();
+  for (Index k = n_kept; k < std::ssize(cells.values); ++k) {
+    const double value = cells.values[k];
+    cells.columns[n_kept] = cells.columns[k];
+    cells.values[n_kept] = value;
+    n_kept += Index(value != 0);
+  }
+  cells.columns.resize(n_kept);
+  cells.values.resize(n_kept);
+}
+
 }  // namespace
 
 Data Data::dense(Values values, Index rows, Index cols, Index row_stride, Index col_stride) {
@@ -71,11 +95,13 @@ Data Data::sparse(Values values, Indices columns, Indices row_starts, Index cols
           require(0 <= starts[row] && starts[row] <= starts[row + 1] &&
                       starts[row + 1] <= std::ssize(stored),
                   "sparse row ", row, " lies outside the stored values");
-          Index previous = -1;
-          for (Index k = starts[row]; k < starts[row + 1]; previous = stored[k++]) {
-            require(previous < stored[k] && stored[k] < cols, "the columns of sparse row ", row,
-                    " must rise and stay below ", cols);
-          }
+          if (starts[row] == starts[row + 1]) continue;
+          const auto cells = stored.subspan(starts[row], starts[row + 1] - starts[row]);
+          // With no early exit, the loop is vectorised.
+          int n_falls = 0;
+          for (std::size_t k = 1; k < cells.size(); ++k) n_falls |= int(cells[k] <= cells[k - 1]);
+          require(n_falls == 0 && cells.front() >= 0 && cells.back() < cols,
+                  "the columns of sparse row ", row, " must rise and stay below ", cols);
         }
       },
       columns, row_starts);
@@ -136,6 +162,12 @@ void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
           return values + stored_row(first_row + std::min(i, out.rows - 1)) * row_stride_ +
                  first_col;
         };
+        if (!selection_ && offsets.empty() && col_stride_ == 1 && row_stride_ == out.cols &&
+            out.stride == out.cols) {
+          copy_dense_row(values + first_row * row_stride_ + first_col, 1,
+                         std::span(out.data, out.rows * out.cols), nullptr);
+          return;
+        }
         for (Index i = 0; col_stride_ == 1 && i < out.rows; ++i) {
           copy_row_and_prefetch(start(i), start(i + 1), out.row(i),
                                 offsets.empty() ? nullptr : offsets.data());
@@ -157,40 +189,47 @@ template void Data::read_block(Index, Index, MatrixView<float>, std::span<const 
 
 void Data::read_columns(Index first_row, std::span<const Index> columns,
                         MatrixView<double> out) const {
-  for (Index i = 0; i < out.rows; ++i) {
-    if (sparse_) {
-      for (Index j = 0; j < out.cols; ++j) {
-        read_block(first_row + i, columns[j], out.block(i, j, 1, 1));
-      }
-      continue;
-    }
+  if (!sparse_) {
     std::visit(
         [&](const auto* values) {
-          const auto* row = values + stored_row(first_row + i) * row_stride_;
-          for (Index j = 0; j < out.cols; ++j) out(i, j) = double(row[columns[j] * col_stride_]);
+          for (Index i = 0; i < out.rows; ++i) {
+            const auto* row = values + stored_row(first_row + i) * row_stride_;
+            for (Index j = 0; j < out.cols; ++j) out(i, j) = double(row[columns[j] * col_stride_]);
+          }
         },
         values_);
-  }
-}
-
-void Data::read_nonzeros(Index row, Nonzeros& out) const {
-  out.columns.clear();
-  out.values.clear();
-  const auto keep = [&](Index col, double value) {
-    if (value == 0) return;
-    out.columns.push_back(std::int32_t(col));
-    out.values.push_back(value);
-  };
-  if (sparse_) {
-    visit_stored(row, 0, cols_, keep);
     return;
   }
   std::visit(
-      [&](const auto* values) {
-        const auto* cells = values + stored_row(row) * row_stride_;
-        for (Index j = 0; j < cols_; ++j) keep(j, double(cells[j * col_stride_]));
+      [&](const auto* values, auto stored, auto starts) {
+        for (Index i = 0; i < out.rows; ++i) {
+          const Index begin = starts[stored_row(first_row + i)];
+          const auto cells = stored.subspan(begin, starts[stored_row(first_row + i) + 1] - begin);
+          for (Index j = 0; j < out.cols; ++j) {
+            const Index k = position_of(cells, columns[j]);
+            out(i, j) = k < 0 ? 0 : double(values[begin + k]);
+          }
+        }
       },
-      values_);
+      values_, columns_, row_starts_);
+}
+
+void Data::read_nonzeros(Index row, Nonzeros& out) const {
+  if (!sparse_) {
+    out.columns.resize(cols_);
+    out.values.resize(cols_);
+    std::iota(out.columns.begin(), out.columns.end(), 0);
+    read_block<double>(row, 0, {out.values.data(), 1, cols_});
+  } else {
+    const Index begin = index_at(row_starts_, stored_row(row));
+    const Index end = index_at(row_starts_, stored_row(row) + 1);
+    std::visit([&](const auto* values) { out.values.assign(values + begin, values + end); },
+               values_);
+    std::visit(
+        [&](auto stored) { out.columns.assign(stored.begin() + begin, stored.begin() + end); },
+        columns_);
+  }
+  drop_zeros(out);
 }
 
 }  // namespace fewsense

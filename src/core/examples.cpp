@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "core/tiles.hpp"
+#include "core/value_scan.hpp"
+#include "kernels/cpu/dispatch.hpp"
 
 namespace fewsense {
 namespace {
@@ -16,6 +18,17 @@ bool obeys(double value, ValueRule rule) {
   if (std::isnan(value)) return rule.may_be_missing;
   return std::isfinite(value) && (!rule.non_negative || value >= 0) &&
          (!rule.whole || value == std::floor(value));
+}
+
+bool rows_obey(const Data& data, Index begin, Index end, ValueRule rule) {
+  if (!data.is_sparse())
+    return all_obey(TileReader(data).read(begin, 0, end - begin, data.cols()), rule);
+  Nonzeros cells;
+  for (Index row = begin; row < end; ++row) {
+    data.read_nonzeros(row, cells);
+    if (!all_obey({cells.values.data(), 1, std::ssize(cells.values)}, rule)) return false;
+  }
+  return true;
 }
 
 void check_length(std::string_view what, Index length, Index expected, std::string_view of) {
@@ -52,34 +65,29 @@ void check_value(double value, ValueRule rule, std::string_view what, Index row,
 void check_values(const Data& data, ValueRule rule, std::string_view what, const Context& context,
                   std::span<const std::string> column_names) {
   if (data.holds_integers() && !rule.non_negative) return;
-  struct Cell {
-    Index row;
-    Index column;
-    double value;
-  };
-  constexpr Index block_rows = 256;
-  std::vector<std::optional<Cell>> faults(block_count(data.rows(), block_rows));
+  const Index block_rows = data.is_sparse() ? 256 : TileReader::rows_for(data.cols());
+  std::vector<std::uint8_t> faulty(block_count(data.rows(), block_rows));
   parallel_blocks(context, data.rows(), block_rows, [&](Index begin, Index end) {
-    Nonzeros cells;
-    if (!data.is_sparse()) cells.values.resize(data.cols());
-    for (Index row = begin; row < end; ++row) {
-      if (data.is_sparse()) {
-        data.read_nonzeros(row, cells);
-      } else {
-        data.read_block<double>(row, 0, {cells.values.data(), 1, data.cols()});
-      }
-      const auto fault =
-          std::ranges::find_if(cells.values, [&](double value) { return !obeys(value, rule); });
-      if (fault == cells.values.end()) continue;
-      const Index position = fault - cells.values.begin();
-      faults[begin / block_rows] = {row, data.is_sparse() ? cells.columns[position] : position,
-                                    *fault};
-      return;
-    }
+    faulty[begin / block_rows] = std::uint8_t(!rows_obey(data, begin, end, rule));
   });
-  for (const auto& fault : faults) {
-    if (fault) check_value(fault->value, rule, what, fault->row, fault->column, column_names);
+  Nonzeros cells;
+  for (Index row = (std::ranges::find(faulty, 1) - faulty.begin()) * block_rows; row < data.rows();
+       ++row) {
+    data.read_nonzeros(row, cells);
+    for (std::size_t k = 0; k < cells.values.size(); ++k) {
+      check_value(cells.values[k], rule, what, row, cells.columns[k], column_names);
+    }
   }
+}
+
+bool all_obey(MatrixView<const double> cells, ValueRule rule) {
+  if (cells.stride == cells.cols) cells = {cells.data, 1, cells.rows * cells.cols};
+  return dispatch([&](auto isa) {
+    for (Index i = 0; i < cells.rows; ++i) {
+      if (!all_obey_kernel(isa, cells.row(i).data(), cells.cols, rule)) return false;
+    }
+    return true;
+  });
 }
 
 void check_shapes(const Examples& examples) {

@@ -25,13 +25,14 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
   ValueRule rule = reading_rule();
   // A missing cell spoils every sum that it enters, which is no dead sensor.
   rule.may_be_missing &= measurements.kind == Measurements::Kind::all_columns;
-  check_values(rows, rule, "the data", context, design.column_names);
   if (measurements.kind == Measurements::Kind::masks) {
-    return weighted_sums(rows, Matrix(measurements.masks.view()), context);
+    return checked_sums(rows, Matrix(measurements.masks.view()), rule, design.column_names,
+                        context);
   }
   if (measurements.kind == Measurements::Kind::projections) {
-    return weighted_sums(rows, measurements.projections, context);
+    return checked_sums(rows, measurements.projections, rule, design.column_names, context);
   }
+  check_values(rows, rule, "the data", context, design.column_names);
   return read_all(rows);
 }
 
