@@ -29,7 +29,8 @@ std::vector<Index> columns_read(const Measurements& measurements) {
 
 JobResult carry_out(const Job& job, const Examples& examples, Context context) {
   constexpr Index max_failures = 100;
-  Split split{.train = index_range(examples.rows.rows())};
+  Split split;
+  if (job.source == Source::references) split.train = index_range(examples.rows.rows());
   if (job.source == Source::held_out_rows) split = judging_split(examples, job.split, job.seed);
   if (job.source == Source::held_out_replicates)
     split = replicate_split(examples, job.split, job.seed);

@@ -6,6 +6,7 @@
 
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "evaluation/dealing.hpp"
 
 namespace fewsense {
 namespace {
@@ -17,14 +18,17 @@ bool is_forecast(const Examples& examples) {
 
 int fold_count(const Examples& examples) { return is_forecast(examples) ? 10 : 5; }
 
-std::vector<Split> folds_of_pass(const Examples& examples, int pass, std::uint64_t seed) {
-  std::vector<Split> folds =
-      make_folds(examples, fold_count(examples), Stream(seed, "judging").at(pass).key());
-  require(!folds.empty(), "no rows can be held out to score the design: ",
+Folds folds_of_pass(const Examples& examples, int pass, std::uint64_t seed) {
+  Folds folds(examples, fold_count(examples), Stream(seed, "judging").at(pass).key());
+  require(folds.size() > 0, "no rows can be held out to score the design: ",
           examples.groups.empty() ? "there are too few"
                                   : "there is one subject, or only one in each class");
-  std::ranges::reverse(folds);
   return folds;
+}
+
+/// The last comes first, so that a time series is tested on its end.
+Split nth_fold(const Folds& folds, Index number) {
+  return folds[folds.size() - 1 - number % folds.size()];
 }
 
 /// Drops the training rows that follow the test rows, unless a class has no earlier ones.
@@ -43,10 +47,10 @@ void forget_the_future(const Examples& examples, Split& split) {
 }  // namespace
 
 Split judging_split(const Examples& examples, int number, std::uint64_t seed) {
-  std::vector<Split> folds = folds_of_pass(examples, 0, seed);
+  Folds folds = folds_of_pass(examples, 0, seed);
   const int per_pass = int(folds.size());
   if (number >= per_pass) folds = folds_of_pass(examples, number / per_pass, seed);
-  Split split = std::move(folds[number % per_pass % folds.size()]);
+  Split split = nth_fold(folds, number % per_pass);
   if (is_forecast(examples)) forget_the_future(examples, split);
   return split;
 }
@@ -95,9 +99,12 @@ int default_split_count(const Examples& examples, std::uint64_t seed) {
   int n_splits = 0;
   Index n_rows = 0;
   std::set<Index> subjects;
-  for (const Split& fold : folds_of_pass(examples, 0, seed)) {
+  const Folds folds = folds_of_pass(examples, 0, seed);
+  while (n_splits < folds.size()) {
+    const Split fold = nth_fold(folds, n_splits);
     n_rows += std::ssize(fold.test);
     for (const Index row : fold.test) {
+      if (std::ssize(subjects) == wanted_subjects) break;
       subjects.insert(examples.groups.empty() ? row : examples.groups[row]);
     }
     if (++n_splits == most) break;

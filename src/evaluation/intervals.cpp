@@ -11,9 +11,15 @@ namespace {
 /// Replaces keys with their ranks among the different keys, and returns the number of those.
 Index rank_keys(std::vector<Index>& keys) {
   std::vector<Index> different = keys;
-  std::ranges::sort(different);
+  if (!std::ranges::is_sorted(different)) std::ranges::sort(different);
   different.erase(std::unique(different.begin(), different.end()), different.end());
-  for (Index& key : keys) key = std::ranges::lower_bound(different, key) - different.begin();
+  // Keys mostly rise, so the next is looked for first where the last was found.
+  Index rank = 0;
+  for (Index& key : keys) {
+    if (different[rank] < key) ++rank;
+    if (different[rank] != key) rank = std::ranges::lower_bound(different, key) - different.begin();
+    key = rank;
+  }
   return std::ssize(different);
 }
 
