@@ -4,7 +4,10 @@
 #include <numeric>
 #include <utility>
 
+#include "core/linalg.hpp"
 #include "core/require.hpp"
+#include "core/tiles.hpp"
+#include "design/measure.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewsense::counts {
@@ -31,12 +34,13 @@ void visit_fields(ClassScorer& scorer, auto&& visit) {
 ClassDecoder::ClassDecoder(ClassScorer scorer) : scorer_(std::move(scorer)) {
   if (!scorer_.model) return;
   log_response_ = Matrix(scorer_.model->response.view());
-  decays_.assign(log_response_.cols(), scorer_.model->rate);
+  log_decays_.assign(log_response_.cols(), scorer_.model->rate);
   for (Index i = 0; i < log_response_.rows(); ++i) {
-    for (Index c = 0; c < log_response_.cols(); ++c) decays_[c] += log_response_(i, c);
+    for (Index c = 0; c < log_response_.cols(); ++c) log_decays_[c] += log_response_(i, c);
   }
   for (double& rate : log_response_) rate += least_float_rate;
   log_in_place(log_response_);
+  log_in_place(log_decays_);
 }
 
 std::shared_ptr<const Decoder> ClassDecoder::read(const Record& record) {
@@ -83,19 +87,18 @@ void ClassDecoder::add_count(Index reading, double count, std::span<double> scor
 }
 
 // log p(y | c) = Σ y_i log A_ic - (shape + Σ y_i) log(rate + Σ A_ic) + const.
-void ClassDecoder::add_total(double total, std::span<const double> decays,
+void ClassDecoder::add_total(double total, std::span<const double> log_decays,
                              std::span<double> scores) const {
   const ClassModel& model = *scorer_.model;
   for (Index c = 0; c < std::ssize(scores); ++c) {
-    scores[c] -= (model.shape + total) * std::log(decays[c]);
+    scores[c] -= (model.shape + total) * log_decays[c];
   }
 }
 
-void ClassDecoder::finish(double total, std::span<double> scores) const {
+void ClassDecoder::calibrate(double total, std::span<double> scores) const {
   const double factor = scorer_.calibration.for_total(total);
   for (Index c = 0; c < std::ssize(scores); ++c)
     scores[c] = factor * scores[c] + scorer_.log_priors[c];
-  softmax(scores);
 }
 
 bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double> values,
@@ -113,8 +116,10 @@ bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double
       add_count(i, readings[i], values);
       total += readings[i];
     }
+    log_in_place(decays);
     add_total(total, decays, values);
-    finish(total, values);
+    calibrate(total, values);
+    softmax(values);
     return true;
   }
 
@@ -130,7 +135,8 @@ bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double
     const double total = std::reduce(sample.begin(), sample.end());
     count_features(sample.data(), m, total, features.data());
     network.apply(features, scores, hidden);
-    finish(total, scores);
+    calibrate(total, scores);
+    softmax(scores);
     for (Index c = 0; c < n_outputs(); ++c) values[c] += weight * scores[c];
   };
   if (!any_missing(readings)) {
@@ -161,13 +167,25 @@ Matrix ClassDecoder::scores(const Data& readings, Index begin, Index end,
   }
   Matrix result(end - begin, n_outputs());
   Nonzeros cells;
-  for (Index s = 0; s < result.rows(); ++s) {
-    readings.read_nonzeros(begin + s, cells);
-    for (std::size_t k = 0; k < cells.values.size(); ++k) {
-      add_count(cells.columns[k], cells.values[k], result.row(s));
-      totals[s] += cells.values[k];
+  TileReader tiles(readings);
+  // A few rows at a time, as a row may be every column.
+  const Index step =
+      readings.is_sparse() ? 1 : std::max<Index>(16, TileReader::rows_for(n_readings()));
+  for (Index first = 0; first < result.rows(); first += step) {
+    const auto out = result.view().row_range(first, std::min(first + step, result.rows()));
+    MatrixView<const double> counts;
+    if (readings.is_sparse()) {
+      readings.read_nonzeros(begin + first, cells);
+      add_sparse_product(cells, log_response_, out.row(0));
+      counts = {cells.values.data(), 1, std::ssize(cells.values)};
+    } else {
+      counts = tiles.read(begin + first, 0, out.rows, n_readings());
+      multiply(counts, log_response_, out);
     }
-    add_total(totals[s], decays_, result.row(s));
+    for (Index s = 0; s < out.rows; ++s) {
+      totals[first + s] = std::reduce(counts.row(s).begin(), counts.row(s).end());
+      add_total(totals[first + s], log_decays_, out.row(s));
+    }
   }
   return result;
 }
@@ -176,13 +194,11 @@ void ClassDecoder::decode_block(const Data& readings, Index begin, Index end,
                                 Answers& answers) const {
   std::vector<double> totals;
   Matrix block = scores(readings, begin, end, totals);
+  for (Index s = 0; s < block.rows(); ++s) calibrate(totals[s], block.row(s));
+  softmax_rows(block.view());
+  std::ranges::copy(block, answers.values.view().row_range(begin, end).data);
   for (Index row = begin; row < end; ++row) {
-    if (std::isnan(totals[row - begin])) {
-      Decoder::decode_block(readings, row, row + 1, answers);
-      continue;
-    }
-    finish(totals[row - begin], block.row(row - begin));
-    std::ranges::copy(block.row(row - begin), answers.values.row(row).begin());
+    if (std::isnan(totals[row - begin])) Decoder::decode_block(readings, row, row + 1, answers);
   }
 }
 

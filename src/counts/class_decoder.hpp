@@ -60,12 +60,12 @@ class ClassDecoder : public Decoder {
 
  private:
   void add_count(Index reading, double count, std::span<double> scores) const;
-  void add_total(double total, std::span<const double> decays, std::span<double> scores) const;
-  void finish(double total, std::span<double> scores) const;
+  void add_total(double total, std::span<const double> log_decays, std::span<double> scores) const;
+  void calibrate(double total, std::span<double> scores) const;
 
   ClassScorer scorer_;
   Matrix log_response_;
-  std::vector<double> decays_;
+  std::vector<double> log_decays_;
 };
 
 }  // namespace fewsense::counts

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "counts/baselines.hpp"
 #include "counts/class_decoder.hpp"
@@ -10,7 +12,7 @@
 #include "counts/soft_masks.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
-#include "evaluation/splits.hpp"
+#include "evaluation/dealing.hpp"
 #include "information/device_gradient.hpp"
 #include "learning/calibration.hpp"
 
@@ -19,7 +21,7 @@ namespace {
 
 /// One topic for each class.
 struct Signatures {
-  explicit Signatures(const Examples& examples) {
+  Signatures(const Examples& examples, Totals totals) {
     constexpr double topic_prior = 0.1;
     priors.assign(class_names(examples).size(), 1e-9);
     for (const int label : examples.labels) priors[label] += 1;
@@ -28,7 +30,6 @@ struct Signatures {
       prior /= n_rows;
       log_priors.push_back(std::log(prior));
     }
-    Totals totals = count_totals(examples.rows, examples.labels, std::ssize(priors));
     mean_total = std::max(totals.mean_of_rows(), 1e-3);
     shapes = std::move(totals.of_columns);
     column_totals.resize(shapes.cols());
@@ -121,9 +122,10 @@ Trained train_automatically(Backend& backend, const Examples& examples, const Ma
                       signatures, context);
 }
 
-Trained train(const Examples& examples, const MaskOptions& options, const Context& context) {
+Trained train(const Examples& examples, Totals totals, const MaskOptions& options,
+              const Context& context) {
   const auto backend = make_backend(context);
-  const Signatures signatures(examples);
+  const Signatures signatures(examples, std::move(totals));
   if (!options.n_masks) return with_class_model({}, signatures, context);
   const Pools pools(options.limits, *options.n_masks, signatures.column_totals);
   if (options.method == CountMethod::automatic) {
@@ -147,10 +149,30 @@ struct HeldOutScores {
   std::vector<int> labels;
 };
 
-HeldOutScores score_held_out(const Examples& examples, const Split& split,
+/// The totals without the rows of `test`. Counts are whole, so the difference is exact.
+Totals training_totals(const Totals& all, const Split& split, const Examples& test) {
+  Totals totals = count_totals(test.rows, test.labels, all.of_columns.rows());
+  std::ranges::transform(all.of_columns, totals.of_columns, totals.of_columns.begin(),
+                         std::minus());
+  totals.n_entries = all.n_entries - totals.n_entries;
+  totals.of_rows.clear();
+  for (const Index row : split.train) totals.of_rows.push_back(all.of_rows[row]);
+  return totals;
+}
+
+HeldOutScores score_held_out(const Examples& examples, const Totals& totals, const Split& split,
                              const MaskOptions& options, const Context& context) {
-  const Trained trained = train(select_rows(examples, split.train), options, context);
-  const Examples test = select_rows(examples, split.test);
+  // Two numbers are calibrated, and more rows than this would not move them.
+  constexpr Index most_rows = 4000;
+  Examples test = select_rows(examples, split.test);
+  const Trained trained = train(select_rows(examples, split.train),
+                                training_totals(totals, split, test), options, context);
+  if (test.rows.rows() > most_rows) {
+    std::vector<Index> some =
+        permutation(test.rows.rows(), Random(Stream(context.seed, "calibration")));
+    some.resize(most_rows);
+    test = select_rows(test, some);
+  }
   const Matrix sums = trained.masks.empty()
                           ? Matrix()
                           : weighted_sums(test.rows, Matrix(trained.masks.view()), context);
@@ -161,39 +183,40 @@ HeldOutScores score_held_out(const Examples& examples, const Split& split,
   return held;
 }
 
-Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const double> log_priors) {
+Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const double> log_priors,
+                      const Context& context) {
   std::vector<int> labels;
   for (const auto& fold : folds)
     labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
-  Calibration best;
-  double least_loss = HUGE_VAL;
-  for (const double exponent : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+  constexpr std::array exponents{0.0, 0.25, 0.5, 0.75, 1.0};
+  std::array<double, exponents.size()> factors{};
+  std::array<double, exponents.size()> merits{};
+  parallel_for(context, std::ssize(exponents), [&](Index k) {
     Matrix scores(std::ssize(labels), std::ssize(log_priors));
     auto out = scores.begin();
     for (const auto& fold : folds) {
       for (Index s = 0; s < fold.scores.rows(); ++s) {
-        const double factor = Calibration{1, exponent}.for_total(fold.totals[s]);
+        const double factor = Calibration{1, exponents[k]}.for_total(fold.totals[s]);
         for (const double score : fold.scores.row(s)) *out++ = factor * score;
       }
     }
-    const double factor = calibration_factor(scores, labels, log_priors);
-    const double loss = cross_entropy(scores, labels, factor, log_priors);
-    if (loss < least_loss) best = {factor, exponent};
-    least_loss = std::min(loss, least_loss);
-  }
-  return best;
+    factors[k] = calibration_factor(scores, labels, log_priors);
+    merits[k] = -cross_entropy(scores, labels, factors[k], log_priors);
+  });
+  const Index best = argmax(merits);
+  return {factors[best], exponents[best]};
 }
 
 // Masks learn their own rows, so only a design that never saw a row can calibrate on it.
 std::vector<Split> calibration_folds(const Examples& examples, const Context& context) {
   constexpr Index enough_rows = 400;
-  std::vector<Split> folds = make_folds(examples, 5, context.seed);
-  std::size_t n_folds = 0;
-  for (Index rows = 0; n_folds < folds.size() && rows < enough_rows; ++n_folds) {
-    rows += std::ssize(folds[n_folds].test);
+  const Folds folds(examples, 5, context.seed);
+  std::vector<Split> used;
+  for (Index rows = 0; std::ssize(used) < folds.size() && rows < enough_rows;) {
+    used.push_back(folds[std::ssize(used)]);
+    rows += std::ssize(used.back().test);
   }
-  folds.resize(n_folds);
-  return folds;
+  return used;
 }
 
 }  // namespace
@@ -205,7 +228,7 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
                                const Context& context) {
   using namespace counts;
   CountClassifierOptions options = given;
-  check_counts(examples, context);
+  const Totals totals = check_counts(examples, context, true);
   check_mask_options(options, examples);
   Design design =
       begin_design("count_classifier", Record::of(options), Question::label, examples, context);
@@ -214,17 +237,16 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
   std::vector<HeldOutScores> held_out(folds.size());
   Trained trained;
   // Small steps share threads poorly, so the designs run side by side unless each is large.
-  const Index n_entries = count_totals(examples.rows).n_entries;
-  const bool large = n_entries > 4'000'000 || options.method == CountMethod::gradient;
+  const bool large = totals.n_entries > 4'000'000 || options.method == CountMethod::gradient;
   const Index n_designs = 1 + std::ssize(folds);
   parallel_blocks(context, n_designs, large ? n_designs : 1, [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {
-      if (k == 0) trained = train(examples, options, context);
-      if (k > 0) held_out[k - 1] = score_held_out(examples, folds[k - 1], options, context);
+      if (k == 0) trained = train(examples, totals, options, context);
+      if (k > 0) held_out[k - 1] = score_held_out(examples, totals, folds[k - 1], options, context);
     }
   });
-  trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors);
-  set_masks(design, std::move(trained.masks), examples.rows);
+  trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors, context);
+  set_masks(design, std::move(trained.masks), totals.column_means());
   design.decoder = std::make_shared<ClassDecoder>(std::move(trained.scorer));
   return design;
 }

@@ -5,17 +5,32 @@
 
 #include "core/examples.hpp"
 #include "core/require.hpp"
+#include "core/tiles.hpp"
 
 namespace fewsense::counts {
 
-void check_counts(const Examples& examples, const Context& context) {
+Totals check_counts(const Examples& examples, const Context& context, bool by_class) {
   // Sums of squares of larger totals would overflow in single precision.
   constexpr double max_row_total = 1e12;
   check_shapes(examples);
   check_values(examples.rows, count_values, "the data", context, examples.column_names);
-  const double greatest = std::ranges::max(count_totals(examples.rows).of_rows);
+  Totals totals =
+      by_class && !examples.labels.empty()
+          ? count_totals(examples.rows, examples.labels, std::ssize(class_names(examples)))
+          : count_totals(examples.rows);
+  const double greatest = std::ranges::max(totals.of_rows);
   require(greatest > 0, "the data holds no counts: every cell is zero");
   require_between("the greatest total of a row", greatest, 0, max_row_total);
+  return totals;
+}
+
+Matrix Totals::column_means() const {
+  Matrix means(1, of_columns.cols());
+  for (Index group = 0; group < of_columns.rows(); ++group) {
+    std::ranges::transform(means, of_columns.row(group), means.begin(), std::plus());
+  }
+  for (double& total : means) total /= double(of_rows.size());
+  return means;
 }
 
 double Totals::mean_of_rows() const {
@@ -25,12 +40,21 @@ double Totals::mean_of_rows() const {
 Totals count_totals(const Data& rows, std::span<const int> labels, Index n_classes) {
   Totals totals{std::vector<double>(rows.rows()), Matrix(n_classes, rows.cols())};
   Nonzeros cells;
+  TileReader tiles(rows);
   for (Index row = 0; row < rows.rows(); ++row) {
-    rows.read_nonzeros(row, cells);
     const auto sums = totals.of_columns.row(labels.empty() ? 0 : labels[row]);
-    for (std::size_t k = 0; k < cells.values.size(); ++k) sums[cells.columns[k]] += cells.values[k];
-    totals.of_rows[row] = std::reduce(cells.values.begin(), cells.values.end());
-    totals.n_entries += std::ssize(cells.values);
+    std::span<const double> values;
+    if (rows.is_sparse()) {
+      rows.read_nonzeros(row, cells);
+      values = cells.values;
+      for (std::size_t k = 0; k < values.size(); ++k) sums[cells.columns[k]] += values[k];
+      totals.n_entries += std::ssize(values);
+    } else {
+      values = tiles.read(row, 0, 1, rows.cols()).row(0);
+      std::ranges::transform(sums, values, sums.begin(), std::plus());
+      totals.n_entries += rows.cols() - std::ranges::count(values, 0.0);
+    }
+    totals.of_rows[row] = std::reduce(values.begin(), values.end());
   }
   return totals;
 }

@@ -9,9 +9,6 @@
 
 namespace fewsense::counts {
 
-/// Refuses cells that are not counts, and a table with none.
-void check_counts(const Examples& examples, const Context& context);
-
 struct Totals {
   std::vector<double> of_rows;
   /// groups x columns.
@@ -19,10 +16,16 @@ struct Totals {
   Index n_entries = 0;
 
   double mean_of_rows() const;
+  /// 1 x columns, over all the groups.
+  Matrix column_means() const;
 };
 
 /// With `labels`, the columns are totalled for each of `n_classes`; without, for one group.
 Totals count_totals(const Data& rows, std::span<const int> labels = {}, Index n_classes = 1);
+
+/// Refuses cells that are not counts, and a table with none. Returns the totals, for each class if
+/// `by_class`.
+Totals check_counts(const Examples& examples, const Context& context, bool by_class = false);
 
 /// Compressed sparse rows.
 struct CountTable {

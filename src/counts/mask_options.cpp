@@ -4,7 +4,6 @@
 
 #include "core/examples.hpp"
 #include "core/require.hpp"
-#include "counts/count_table.hpp"
 #include "counts/pools.hpp"
 
 namespace fewsense::counts {
@@ -83,9 +82,8 @@ void check_mask_options(MaskOptions& options, const Examples& examples) {
   if (!options.masks.empty()) check_given_masks(options.masks, options.limits, examples);
 }
 
-void set_masks(Design& design, ByteMatrix masks, const Data& rows) {
-  Matrix& means = design.details["column_means"] = count_totals(rows).of_columns;
-  for (double& total : means) total /= double(rows.rows());
+void set_masks(Design& design, ByteMatrix masks, Matrix column_means) {
+  design.details["column_means"] = std::move(column_means);
   if (masks.empty()) return;
   Index n_empty = 0;
   for (Index i = 0; i < masks.rows(); ++i) n_empty += Index(std::ranges::max(masks.row(i)) == 0);

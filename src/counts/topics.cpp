@@ -69,7 +69,7 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
                            const Context& context) {
   using namespace counts;
   CountTopicsOptions options = given;
-  check_counts(examples, context);
+  const Totals totals = check_counts(examples, context);
   check_mask_options(options, examples);
   check_topic_options(options, examples.rows);
   require_between("dark", options.dark, 0, 1e9);
@@ -84,7 +84,6 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
     design.warnings.push_back(concat("the topics were still improving after ", options.max_passes,
                                      " passes; raise max_passes"));
   }
-  const Totals totals = count_totals(examples.rows);
   const double mean_amount = totals.mean_of_rows() / double(options.n_topics);
   AmountModel model{.shape = float(options.amount_shape),
                     .rate = float(options.amount_shape / mean_amount),
@@ -106,7 +105,7 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
                     {"log_likelihoods", as_row(topics.log_likelihoods)},
                     {"converged", Matrix(1, 1, double(topics.converged))}};
   design.details["components"] = std::move(topics.components);
-  set_masks(design, std::move(masks), examples.rows);
+  set_masks(design, std::move(masks), totals.column_means());
   return design;
 }
 
