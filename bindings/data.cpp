@@ -1,3 +1,5 @@
+#include <nanobind/stl/variant.h>
+
 #include "convert.hpp"
 #include "core/require.hpp"
 
@@ -28,6 +30,27 @@ Data::Indices indices_of(const Flat& array) {
   return std::span(static_cast<const std::int64_t*>(array.data()), array.size());
 }
 
+/// A number for each row, which crosses as an array: a list of a million would take longer than a
+/// fit.
+template <class T>
+struct PerRow {
+  std::vector<T> Examples::* member;
+
+  auto getter() const {
+    return [member = member](const Examples& examples) { return to_array(examples.*member); };
+  }
+  auto setter() const {
+    using Numbers = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+    return
+        [member = member](Examples& examples, const std::variant<Numbers, std::vector<T>>& given) {
+          const auto* const array = std::get_if<Numbers>(&given);
+          examples.*member = array == nullptr
+                                 ? std::get<1>(given)
+                                 : std::vector<T>(array->data(), array->data() + array->size());
+        };
+  }
+};
+
 }  // namespace
 
 void bind_data(nb::module_& module) {
@@ -52,14 +75,16 @@ void bind_data(nb::module_& module) {
           "n_columns"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def_prop_ro("shape", [](const Data& data) { return std::pair(data.rows(), data.cols()); });
 
+  const PerRow<int> labels{&Examples::labels};
+  const PerRow<Index> groups{&Examples::groups};
   nb::class_<Examples>(module, "Examples")
       .def(
           "__init__", [](Examples* self, const Data& rows) { new (self) Examples{.rows = rows}; },
           "rows"_a, nb::keep_alive<1, 2>())
       .def_ro("rows", &Examples::rows)
-      .def_rw("labels", &Examples::labels)
+      .def_prop_rw("labels", labels.getter(), labels.setter(), nb::rv_policy::reference)
       .def_rw("targets", &Examples::targets)
-      .def_rw("groups", &Examples::groups)
+      .def_prop_rw("groups", groups.getter(), groups.setter(), nb::rv_policy::reference)
       .def_rw("time_ordered", &Examples::time_ordered)
       .def_rw("column_names", &Examples::column_names)
       .def_rw("output_names", &Examples::output_names);

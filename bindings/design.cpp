@@ -2,6 +2,16 @@
 #include "design/decoder.hpp"
 
 namespace fewsense {
+namespace {
+
+/// A design never changes, so its matrices are lent, read-only, and not copied at each use.
+template <class T>
+auto lend(const BasicMatrix<T>& matrix, nb::handle owner) {
+  return nb::ndarray<nb::numpy, const T, nb::ndim<2>>(
+      matrix.data(), {std::size_t(matrix.rows()), std::size_t(matrix.cols())}, owner);
+}
+
+}  // namespace
 
 void bind_design(nb::module_& module) {
   nb::enum_<Question>(module, "Question")
@@ -20,9 +30,14 @@ void bind_design(nb::module_& module) {
   measurements.def_ro("kind", &Measurements::kind)
       .def_ro("n_columns", &Measurements::n_columns)
       .def_ro("sensors", &Measurements::sensors)
-      .def_ro("masks", &Measurements::masks)
+      .def_prop_ro(
+          "masks", [](const Measurements& self) { return lend(self.masks, nb::find(self)); },
+          nb::rv_policy::reference)
       .def_ro("shares", &Measurements::shares)
-      .def_ro("projections", &Measurements::projections)
+      .def_prop_ro(
+          "projections",
+          [](const Measurements& self) { return lend(self.projections, nb::find(self)); },
+          nb::rv_policy::reference)
       .def_prop_ro("count", &Measurements::count);
 
   // Fields can be far larger than their readings, so these are views, not copies.
@@ -55,7 +70,15 @@ void bind_design(nb::module_& module) {
       .def_ro("measurements", &Design::measurements)
       .def_ro("column_names", &Design::column_names)
       .def_ro("output_names", &Design::output_names)
-      .def_ro("details", &Design::details)
+      .def_prop_ro(
+          "details",
+          [](const Design& self) {
+            std::map<std::string, decltype(lend(Matrix(), {}))> details;
+            for (const auto& [name, matrix] : self.details)
+              details[name] = lend(matrix, nb::find(self));
+            return details;
+          },
+          nb::rv_policy::reference)
       .def_ro("warnings", &Design::warnings)
       .def_ro("notes", &Design::notes)
       .def_prop_ro("n_readings", &Design::n_readings)

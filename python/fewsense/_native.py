@@ -99,6 +99,13 @@ def as_data(table: Any) -> _core.Data:
     return _core.Data.sparse(values, columns, row_starts, rows.shape[1])
 
 
+def numbered(labels: Any) -> tuple[Any, Any]:
+    """The different labels, sorted, and each row's position among them."""
+    # Quicker than `return_inverse`, which sorts every row's position.
+    different = np.unique(labels)
+    return different, np.searchsorted(different, labels)
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "__array__"):
         return np.asarray(value).tolist()

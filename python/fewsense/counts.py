@@ -1,6 +1,7 @@
 """Masks for counts: each reading is the sum of a set of columns, such as words or pooled genes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class _CountDesigner(Designer):
             {"mask": self.get_feature_names_out()[masks], "column": self._column_names()[columns]}
         )
 
-    @property
+    @cached_property
     def masks_(self) -> Any:
         """masks x columns, each 0 or 1. Without `n_masks` it is the sparse identity."""
         check_is_fitted(self)
@@ -54,11 +55,16 @@ class _CountDesigner(Designer):
 
     def transform(self, X: Any) -> Any:
         """The masks' sums of full-width rows. Without `n_masks`, sparse rows stay sparse."""
-        check_is_fitted(self)
-        if scipy.sparse.issparse(X) and self.design_.measurements.kind == _native.Kind.all_columns:
-            self._rows(X)
-            return X.tocsr().astype(np.float64)
+        if scipy.sparse.issparse(X):
+            check_is_fitted(self)
+            if self.design_.measurements.kind == _native.Kind.all_columns:
+                self._rows(X)
+                return X.tocsr().astype(np.float64)
         return super().transform(X)
+
+    def _adopt(self, design: _core.Design) -> None:
+        super()._adopt(design)
+        self.__dict__.pop("masks_", None)
 
     def _column_names(self) -> NDArray[np.object_]:
         names = self.design_.column_names or [f"x{j}" for j in range(self.n_features_in_)]

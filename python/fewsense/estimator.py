@@ -125,7 +125,7 @@ class Designer(TransformerMixin, BaseEstimator):
         names = list(getattr(self, "feature_names_in_", getattr(X, "column_names", ())))
         examples.column_names = names
         if groups is not None:
-            examples.groups = np.unique(column_or_1d(groups), return_inverse=True)[1].tolist()
+            examples.groups = _native.numbered(column_or_1d(groups))[1]
         options = self._options(names)
         examples.time_ordered = bool(options.get("time_ordered"))
         self._add_answers(examples, y)
@@ -178,9 +178,17 @@ class Designer(TransformerMixin, BaseEstimator):
         return _native.running(self.n_threads, seed, self.device, progress)
 
     def _rows(self, X: Any) -> _core.Data:
-        check_is_fitted(self)
-        table = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
-        return _native.as_data(table)
+        # scikit-learn's checks take ten times as long as measuring a few plain rows.
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu"
+        if not (
+            is_plain
+            and hasattr(self, "design_")
+            and not hasattr(self, "feature_names_in_")
+            and X.shape[1] == self.n_features_in_
+        ):
+            check_is_fitted(self)
+            X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+        return _native.as_data(X)
 
     def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:
         check_is_fitted(self)
@@ -213,17 +221,20 @@ class Classifier(ClassifierMixin, Designer):
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
         y = column_or_1d(y, warn=True)
-        missing = [row for row, label in enumerate(y.tolist()) if label is None or label != label]
-        if missing:
+        missing = np.flatnonzero(
+            (y != y) | np.equal(y, np.array(None)) if y.dtype == object else y != y
+        )
+        if len(missing):
             raise ValueError(f"y has no label (None or NaN) in row {missing[0]}")
         if len(y) == 0:
             raise ValueError("y is empty, but must have a label for each row")
-        with warnings.catch_warnings():
-            # One row a class is usual for reference spectra.
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        examples.labels = labels.tolist()
+        # Whole numbers and text are always labels, and the check sorts them all.
+        if y.dtype.kind not in "biuU":
+            with warnings.catch_warnings():
+                # One row a class is usual for reference spectra.
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                check_classification_targets(y)
+        self.classes_, examples.labels = _native.numbered(y)
         examples.output_names = [str(label) for label in self.classes_]
 
     def _annotate(self, design: _core.Design) -> None:

@@ -12,11 +12,13 @@ from fewsense.results import Assessment, Curve, Result, Scores
 __all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
 
 
-def _class_numbers(y: Any, names: Sequence[str]) -> list[int]:
+def _class_numbers(y: Any, names: Sequence[str]) -> Any:
     number_of = {name: number for number, name in enumerate(names)}
-    labels = np.ravel(y).tolist()
+    labels = np.ravel(y)
+    # Objects of mixed types cannot be sorted.
+    labels, rows = _native.numbered(labels) if labels.dtype != object else (labels, slice(None))
     numbers = {}
-    for label in dict.fromkeys(labels):
+    for label in dict.fromkeys(labels.tolist()):
         # A table's reader may give 1.0 for a class that was named 1.
         whole = isinstance(label, int | float) and float(label).is_integer()
         spellings = [label, int(label), float(label)] if whole else [label]
@@ -24,7 +26,7 @@ def _class_numbers(y: Any, names: Sequence[str]) -> list[int]:
         if not found:
             raise ValueError(f"the label {label!r} is not one of the design's classes")
         numbers[label] = found[0]
-    return [numbers[label] for label in labels]
+    return np.array([numbers[label] for label in labels.tolist()], np.int32)[rows]
 
 
 def in_order(table: Any, names: Sequence[str], what: str) -> Any:
@@ -47,7 +49,7 @@ def _examples(
         raise ValueError(f"the data has {width} columns, but the design was made for {expected}")
     examples.column_names = design.column_names
     if groups is not None:
-        examples.groups = np.unique(np.ravel(groups), return_inverse=True)[1].tolist()
+        examples.groups = _native.numbered(np.ravel(groups))[1]
     if y is None or design.question in (_core.Question.field, _core.Question.topics):
         return examples
     examples.output_names = design.output_names
