@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-import fewsense
 from fewsense.cli import main
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -29,8 +28,8 @@ def test_a_guide_runs_and_its_pictures_exist(page, tmp_path, monkeypatch):
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
     assert blocks
     monkeypatch.chdir(tmp_path)
-    # Snippets may assume the package, and a function that reads the user's own instrument.
-    variables = {"fewsense": fewsense, "count_photons": lambda mask, exposure: 1}
+    # Snippets may assume a function that reads the user's own instrument.
+    variables = {"count_photons": lambda mask, exposure: 1}
     for language, code in blocks:
         if language == "python":
             exec(code, variables)
