@@ -45,3 +45,10 @@ def snapshots(data_folder, name):
     if name == "yaleb":
         rows = np.random.default_rng(0).permutation(rows)
     return np.split(rows, [int(0.8 * len(rows))])
+
+
+def held_out_words(counts):
+    """Three quarters of each document's words to measure, and the rest to predict."""
+    measured = counts.astype(np.int64)
+    measured.data = np.random.default_rng(0).binomial(measured.data, 0.75)
+    return measured, counts - measured

@@ -10,6 +10,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION fewsense)
+  nanobind_add_stub(core_stub INSTALL_TIME MODULE _core PYTHON_PATH fewsense OUTPUT fewsense/_core.pyi)
 else()
   # Beside the sources, so that PYTHONPATH=python runs the working tree.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/fewsense)

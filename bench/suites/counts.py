@@ -5,21 +5,8 @@ from functools import cache
 import numpy as np
 
 import fewsense as fs
-from datasets import corpus_split, labelled, stratified_splits
+from datasets import corpus_split, held_out_words, labelled, stratified_splits
 from harness import Comparison
-
-
-def held_out_words(counts):
-    """Three quarters of each document's words to measure, and the rest to predict."""
-    measured = counts.astype(np.int64)
-    measured.data = np.random.default_rng(0).binomial(measured.data, 0.75)
-    return measured, (counts - measured).tocoo()
-
-
-def per_word(amounts, topics, held):
-    mixtures = amounts / amounts.sum(axis=1, keepdims=True)
-    chances = np.einsum("kt,tk->k", mixtures[held.row], topics[:, held.col])
-    return held.data @ np.log(chances) / held.data.sum()
 
 
 def fold_in(topics, measured):
@@ -116,7 +103,11 @@ def comparisons(data_folder):
 
     def likelihood(data, model):
         measured, held = held_out_words(data[2])
-        return {"log-likelihood": per_word(model.predict(measured), model.components_, held)}
+        return {
+            "log-likelihood": fs.scores.predictive_log_likelihood(
+                model.predict(measured), model.components_, held
+            )
+        }
 
     yield Comparison(
         "newsgroups topics",
@@ -137,7 +128,11 @@ def comparisons(data_folder):
     def topic_quality(data, weights):
         measured, held = held_out_words(data[2][:2000])
         shapes = weights / weights.sum(axis=1, keepdims=True)
-        return {"log-likelihood": per_word(fold_in(shapes, measured), shapes, held)}
+        return {
+            "log-likelihood": fs.scores.predictive_log_likelihood(
+                fold_in(shapes, measured), shapes, held
+            )
+        }
 
     def learned(**options):
         return lambda data: topics(None, **options)(data).components_

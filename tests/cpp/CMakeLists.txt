@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(cpp_tests)
 
 # One program for each folder, as test_FOLDER. The tests see the library's internals.
 file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
@@ -13,4 +14,5 @@ foreach(folder IN LISTS entries)
   target_link_libraries(test_${folder} PRIVATE fewsense_objects fewsense_linked_blas GTest::gtest_main)
   fewsense_unite(test_${folder})
   add_test(NAME ${folder} COMMAND test_${folder})
+  add_dependencies(cpp_tests test_${folder})
 endforeach()

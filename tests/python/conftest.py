@@ -4,12 +4,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import fewsense as fs
+
 ROOT = Path(__file__).resolve().parents[2]
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-# Tests that start the command line run this tree's package.
-os.environ["PYTHONPATH"] = str(ROOT / "python")
+# Tests that start the command line run the package under test.
+os.environ["PYTHONPATH"] = str(Path(fs.__file__).parents[1])
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +26,6 @@ def data_folder():
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     """Runs a test's body on each device."""
-    import fewsense as fs
-
     try:
         fs.information([[1]], fs.sources.GammaFactors([[1]]), n_samples=1, device=request.param)
     except ValueError as error:
