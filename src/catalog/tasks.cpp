@@ -13,7 +13,7 @@
 
 namespace fewsense {
 
-const Task& find_task(std::string_view name) {
+const std::vector<Task>& all_tasks() {
   static const std::vector<Task> tasks = [] {
     std::vector<Task> all;
     for (const auto& family :
@@ -22,6 +22,11 @@ const Task& find_task(std::string_view name) {
     }
     return all;
   }();
+  return tasks;
+}
+
+const Task& find_task(std::string_view name) {
+  const std::vector<Task>& tasks = all_tasks();
   const auto found = std::ranges::find(tasks, name, &Task::name);
   require(found != tasks.end(), "there is no task '", name, "' in this release of fewsense");
   return *found;
@@ -34,7 +39,6 @@ Design fit(const Recipe& recipe, const Examples& examples, const Context& contex
 Design design_from_json(std::string_view text) { return read_design(text, find_task); }
 
 Design load_design(const std::filesystem::path& path) {
-  constexpr std::uintmax_t max_design_bytes = 2'000'000'000;
   try {
     return design_from_json(read_file(path, max_design_bytes));
   } catch (const InvalidInput& error) {

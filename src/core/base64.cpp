@@ -32,6 +32,7 @@ std::string to_base64(std::span<const std::byte> bytes) {
 
 bool from_base64(std::string_view text, std::span<std::byte> bytes) {
   if (text.size() != base64_length(bytes.size())) return false;
+  if (!text.ends_with(std::string_view("==", (3 - bytes.size() % 3) % 3))) return false;
   for (std::size_t in = 0, out = 0; out < bytes.size(); in += 4, out += 3) {
     const std::size_t n = std::min<std::size_t>(3, bytes.size() - out);
     std::uint32_t bits = 0;

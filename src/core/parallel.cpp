@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#include <utility>
 
 #include "core/require.hpp"
 
@@ -131,7 +132,8 @@ void parallel_for(const Context& context, Index n_tasks, const std::function<voi
   }
   run_tasks(*job, &context);
   wait_for_tasks(*job, context);
-  if (job->failed) std::rethrow_exception(job->failure);
+  // Taken out of the job, or a late helper could be the one to destroy the caller's exception.
+  if (job->failed) std::rethrow_exception(std::exchange(job->failure, nullptr));
 }
 
 }  // namespace fewsense

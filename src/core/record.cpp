@@ -17,6 +17,7 @@ static_assert(std::endian::native == std::endian::little, "arrays are stored lit
 
 constexpr int max_nesting = 32;
 constexpr Index max_json_values = 20'000'000;
+constexpr std::size_t longest_quoted = 60;
 
 template <class T>
 constexpr std::string_view type_name = "uint8";
@@ -97,7 +98,10 @@ Record Record::parse(std::string_view text) {
 
 std::string Record::dump(int indent) const {
   try {
-    return node_->dump(indent);
+    std::string text = node_->dump(indent);
+    // What could not be read back must not be written.
+    check_json_size(text);
+    return text;
   } catch (const Json::type_error&) {
     refuse("a name is not valid UTF-8");
   }
@@ -111,8 +115,9 @@ std::uint64_t Record::checksum() const {
 
 void Record::expect(bool holds, std::string_view expected) const {
   if (holds) return;
-  const bool brief = node_->is_primitive() &&
-                     (!node_->is_string() || node_->get_ref<const std::string&>().size() < 60);
+  const bool brief =
+      node_->is_primitive() &&
+      (!node_->is_string() || node_->get_ref<const std::string&>().size() < longest_quoted);
   refuse(place_.empty() ? "the value" : place_, " is ",
          brief ? dump() : concat("a JSON ", node_->type_name()), ", but must be ", expected);
 }
@@ -127,7 +132,9 @@ bool Record::has(std::string_view key) const { return contains(key) && !at(key).
 bool Record::is_null() const { return node_->is_null(); }
 
 Record Record::at(std::string_view key) const {
-  std::string place = concat(place_, place_.empty() ? "" : ".", key);
+  // Each value below copies this, so a long key would make reading quadratic.
+  std::string place =
+      concat(place_, place_.empty() ? "" : ".", key.size() < longest_quoted ? key : "(long name)");
   require(contains(key), place, " is missing");
   return {{node_, &node_->at(key)}, std::move(place)};
 }

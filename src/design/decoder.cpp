@@ -1,5 +1,8 @@
 #include "design/decoder.hpp"
 
+#include <cmath>
+
+#include "core/order.hpp"
 #include "core/require.hpp"
 #include "design/measure.hpp"
 
@@ -39,6 +42,12 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
 void Decoder::check(const Design& design) const {
   require(n_readings() == design.measurements.count(), "the decoder takes ", n_readings(),
           " readings, but there are ", design.measurements.count(), " measurements");
+}
+
+int likeliest_class(std::span<const double> probabilities, Index row) {
+  require(std::ranges::none_of(probabilities, [](double value) { return std::isnan(value); }),
+          "the readings in row ", row, " (from 0) are too large for this design to decode");
+  return int(argmax(probabilities));
 }
 
 }  // namespace fewsense

@@ -40,4 +40,8 @@ class Decoder {
   virtual Record write() const = 0;
 };
 
+/// The label for a decoder's probabilities. Refuses those that overflowed; `row` is for the
+/// message.
+int likeliest_class(std::span<const double> probabilities, Index row);
+
 }  // namespace fewsense

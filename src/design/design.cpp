@@ -1,6 +1,5 @@
 #include "fewsense/design.hpp"
 
-#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
@@ -50,7 +49,7 @@ Answers Design::decode(const Data& readings, const Context& context, bool with_d
     decoder->decode_block(readings, begin, end, answers);
     if (question != Question::label) return;
     for (Index row = begin; row < end; ++row) {
-      answers.labels[row] = int(argmax(answers.values.row(row)));
+      answers.labels[row] = likeliest_class(answers.values.row(row), row);
     }
   });
   return answers;

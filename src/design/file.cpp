@@ -42,15 +42,6 @@ namespace {
 constexpr std::string_view format_name = "fewsense design";
 constexpr int format_version = 1;
 
-// Covers all that decides an answer. Names and notes stay free to edit by hand.
-std::string checksum_of(const Record& file) {
-  std::uint64_t sum = 0;
-  for (const std::string_view key : {"task", "question", "measurements", "decoder", "details"}) {
-    sum = sum * 31 + file.at(key).checksum();
-  }
-  return std::to_string(sum);
-}
-
 void check_measurements(const Measurements& measurements) {
   const Index n_columns = measurements.n_columns;
   require_between("n_columns", double(n_columns), 1, std::numeric_limits<std::int32_t>::max());
@@ -63,6 +54,9 @@ void check_measurements(const Measurements& measurements) {
   require(std::ranges::all_of(masks, [](int cell) { return cell <= 1; }), "a mask is not binary");
   require(projections.rows() == 0 || projections.cols() == n_columns,
           "the projections have the wrong width");
+  require(std::ranges::all_of(projections, [](double weight) { return std::isfinite(weight); }),
+          "a projection has a weight that is not finite");
+  for (const double share : measurements.shares) require_between("a share", share, 0, 1);
   require(measurements.shares.empty() || measurements.kind != Measurements::Kind::masks ||
               std::ssize(measurements.shares) == masks.rows(),
           "the shares do not match the masks");
@@ -85,6 +79,15 @@ void check_parts_agree(const Design& design) {
 
 }  // namespace
 
+// Names become labels, and notes hold the spectral axis and the stated accuracy, so it covers all.
+std::string checksum_of(const Record& file) {
+  std::uint64_t sum = 0;
+  for (const std::string& key : file.keys()) {
+    if (key != "checksum") sum = sum * 31 + file.at(key).checksum();
+  }
+  return std::to_string(sum);
+}
+
 std::string Design::to_json() const {
   require(decoder != nullptr, "the design is empty: fit or load one first");
   Record file = Record::of(*this);
@@ -100,7 +103,10 @@ std::string Design::to_json() const {
 }
 
 void Design::save(const std::filesystem::path& path) const {
-  write_file_atomically(path, to_json());
+  const std::string text = to_json();
+  require(text.size() <= max_design_bytes, "the design would take ", text.size(),
+          " bytes, but the limit is ", max_design_bytes);
+  write_file_atomically(path, text);
 }
 
 Design read_design(std::string_view text, const Task& (*find_task)(std::string_view name)) {

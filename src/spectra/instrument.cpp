@@ -104,7 +104,6 @@ void check_masks(const Instrument& instrument, const Measurements& measurements,
            measurements.kind == Measurements::Kind::all_columns) &&
               !measurements.shares.empty(),
           "a spectral design needs masks and their shares");
-  for (const double share : measurements.shares) require_between("a share", share, 0, 1);
   require(n_readings == reading_count(instrument, measurements),
           "the decoder's readings do not match the masks");
   check_instrument(instrument, measurements.n_columns);

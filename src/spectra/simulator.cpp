@@ -145,6 +145,7 @@ Trials simulate_mixtures(const Design& design, Index n_trials, const Context& co
   const auto typical = design.details.find("amounts");
   require(typical != design.details.end() && typical->second.size() == counts.rows(),
           "the design does not hold its typical amounts");
+  for (const double amount : typical->second) require_between("a typical amount", amount, 0, 1e30);
   Trials trials{.readings = Matrix(n_trials, counts.cols()),
                 .targets = Matrix(n_trials, decoder.n_outputs())};
   const Stream stream(context.seed, "simulated mixtures");
