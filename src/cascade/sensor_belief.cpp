@@ -184,7 +184,7 @@ std::span<const double> Belief::promise() {
     within += probability * cells(variances_.row(label));
     precision += probability / cells(variances_.row(label));
   }
-  between = between / within + spread_weight * (within * precision - 1).max(0).min(1);
+  between = between / within + spread_weight * (within * precision - 1).max(0.0).min(1.0);
   return scratch_.row(1);
 }
 

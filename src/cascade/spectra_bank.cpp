@@ -125,7 +125,7 @@ std::vector<double> slowness(const TrialRuns& trials, Index n_classes) {
     n_runs[trials.labels[run]] += 1;
   }
   as_vector(costs) =
-      (as_vector(costs).array() / as_vector(n_runs).array() / typical_cost).max(0.5).min(2);
+      (as_vector(costs).array() / as_vector(n_runs).array() / typical_cost).max(0.5).min(2.0);
   return costs;
 }
 

@@ -155,7 +155,7 @@ Matrix gains_of(const Matrix& readings, const Space& space, const Examples& exam
     const Matrix within =
         factor_with_noise(within_covariance(readings, examples.labels, n_classes, context));
     as_vector(gains) =
-        (as_eigen(total).diagonal().array() / as_eigen(within).diagonal().array()).log().max(0);
+        (as_eigen(total).diagonal().array() / as_eigen(within).diagonal().array()).log().max(0.0);
     return gains;
   }
   Matrix explained(readings.cols(), space.modes.rows());

@@ -113,7 +113,7 @@ Matrix KernelModel::features(MatrixView<const double> inputs) const {
   for (Index i = 0; i < inputs.rows; ++i) {
     auto exponents = as_vector(bumps.row(i)).array();
     exponents =
-        (exponents - centre_squares.array() - as_vector(places.row(i)).squaredNorm()).min(0);
+        (exponents - centre_squares.array() - as_vector(places.row(i)).squaredNorm()).min(0.0);
     exp_in_place(bumps.row(i));
   }
   return features;

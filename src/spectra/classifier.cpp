@@ -145,7 +145,7 @@ Design design_spectrum_classifier(const Examples& examples, const SpectrumOption
                     : held_out_confusion(examples, folds, n_classes, options, context);
   design.details["error_rate"] = Matrix{{confusion.error_rate()}};
   for (Matrix* const sums : {&confusion.named, &confusion.belief}) {
-    as_eigen(*sums).array().colwise() /= as_vector(confusion.n_trials).array().max(1);
+    as_eigen(*sums).array().colwise() /= as_vector(confusion.n_trials).array().max(1.0);
   }
   note_confusable(confusion, design);
   design.details["confusion"] = std::move(confusion.named);

@@ -42,14 +42,14 @@ Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index firs
         check_value(spectrum[j], {}, "the data", number, j);
     }
     // Noise about a removed baseline passes; an inverted or standardised spectrum does not.
-    const double light = spectrum.max(0).sum();
+    const double light = spectrum.max(0.0).sum();
     require(spectrum.minCoeff() >= -0.5 * spectrum.maxCoeff() && spectrum.sum() >= 0.2 * light,
             "Negative values in data: the spectrum in row ", number, " (from 0) falls to ",
             spectrum.minCoeff(), " and rises to ", spectrum.maxCoeff(),
             ", which is more than baseline removal leaves; give intensities");
     require(light < 1e100, "the spectrum in row ", number, " (from 0) sums to ", light,
             ", which is too large");
-    spectrum = spectrum.max(0) / (instrument.photons && light > 0 ? light : 1);
+    spectrum = spectrum.max(0.0) / (instrument.photons && light > 0 ? light : 1);
   }
   return spectra;
 }
