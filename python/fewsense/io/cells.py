@@ -35,14 +35,18 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
+_ORDINARY = re.compile(r"-?\d+(\.\d*)?")
 _PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}", "-  '")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SAMPLED = 100  # columns at each end of a wide table
+_ENOUGH_VOTES = 200  # for a decimal mark, with none against
 _SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """The value of a cell: NaN if it is missing, None if it is text."""
+    if decimal == "." and _ORDINARY.fullmatch(cell):
+        return float(cell)
     cell = cell.strip().translate(_PLAIN)
     if cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]
@@ -76,6 +80,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
             marks = [mark for mark in ".," if number(cell, mark) is not None]
             if len(marks) == 1:
                 votes[marks[0]] += 1
+                if len(votes) == 1 and votes[marks[0]] == _ENOUGH_VOTES:
+                    break
             elif marks and "," in cell:
                 unclear = cell
     if votes:

@@ -289,7 +289,8 @@ def _read_csv(
 
     # "None" and "NA" may be labels, so only other columns can have missing values.
     missing = {j: cells.MISSING for j in range(len(table.names)) if j not in as_text}
-    form |= {"na_values": missing, "keep_default_na": False, "decimal": table.decimal or "."}
+    form["na_values"] = missing if as_text else cells.MISSING
+    form |= {"keep_default_na": False, "decimal": table.decimal or "."}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         frame = pd.read_csv(source, header=None, dtype=dict.fromkeys(as_text, str), **form)
