@@ -1,6 +1,7 @@
 """Every estimator's operations on synthetic tables of many shapes, each beside its best peer.
 
-Titles read "operation, estimator, shape", so "sweep: decode" or ", tall" selects a slice.
+Titles read "operation, estimator, shape", so "sweep: decode" or ", tall" selects a slice. Masks and
+projections are beside a bare product, which is one pass over memory and checks nothing.
 """
 
 import os
@@ -36,6 +37,8 @@ SHAPES = {
     "many classes": (4_000, 200, 100, None),
 }
 COUNT = 8
+#: The cells of a decoded table, which may be far larger than a sparse one.
+MAX_ANSWERS = 20_000_000
 
 
 @lru_cache(1)
@@ -91,6 +94,8 @@ class Subject:
     #: An estimator that maps readings to answers, fitted on ours.
     decoder: object = None
     counts: bool = False
+    #: If it designs from reference spectra: of how many classes, at most, the mean rows serve.
+    n_references: int = 0
 
 
 _discriminant = LinearDiscriminantAnalysis()
@@ -151,27 +156,42 @@ SUBJECTS = {
         _lda,
         counts=True,
     ),
+    "SpectrumClassifier": Subject(
+        fs.SpectrumClassifier(COUNT, photons=1000), "label", {}, {}, MultinomialNB(), True, 100
+    ),
+    "SpectrumUnmixer": Subject(
+        fs.SpectrumUnmixer(COUNT, photons=1000), "label", {}, {}, Ridge(), True, 5
+    ),
+    "Cascade": Subject(fs.Cascade(fs.SensorClassifier(COUNT)), "label", {}, {}, _discriminant),
 }
 
 
 def examples(name, shape):
-    data = table(shape, SUBJECTS[name].counts)
-    return data.X, getattr(data, SUBJECTS[name].answers)
+    subject = SUBJECTS[name]
+    data = table(shape, subject.counts)
+    if not subject.n_references:
+        return data.X, getattr(data, subject.answers)
+    labels = np.unique(data.label)[: subject.n_references]
+    return np.array([data.X[data.label == label].mean(axis=0) for label in labels]), labels
 
 
 @lru_cache(1)
 def fitted(name, shape):
     """A design and a peer's decoder from the first rows, and all the rows with their readings."""
     X, y = examples(name, shape)
-    X_few, y_few = X[:500], None if y is None else y[:500]
-    model = fitter(SUBJECTS[name].model)(X_few, y_few)
+    subject, X_few, y_few = SUBJECTS[name], X[:500], None if y is None else y[:500]
+    model = fitter(subject.model)(X_few, y_few)
     if name.endswith("Reconstructor"):
         y_few = X_few.toarray() if scipy.sparse.issparse(X) else X_few
-    decoder = fitter(SUBJECTS[name].decoder)(model.transform(X_few), y_few)
+    elif name.endswith("Unmixer"):
+        y_few = np.eye(len(y))
+    decoder = fitter(subject.decoder)(model.transform(X_few), y_few)
+    X = table(shape, subject.counts).X
+    readings = model.transform(X)[: MAX_ANSWERS // model.design_.n_outputs]
+    if subject.n_references:
+        readings = np.random.default_rng(0).poisson(readings).astype(float)
     path = Path(scratch().name) / "design"
-    return SimpleNamespace(
-        model=model, decoder=decoder, X=X, readings=model.transform(X), path=path
-    )
+    return SimpleNamespace(model=model, decoder=decoder, X=X, readings=readings, path=path)
 
 
 def by_hand(case):
