@@ -266,9 +266,14 @@ def estimator_class(task: str) -> type[Designer]:
 
 def from_design(design: _core.Design) -> Designer:
     """The fitted estimator that holds a design."""
-    options = _native.from_json(design.recipe.options)
-    model = estimator_class(design.recipe.task)._unfitted_for(options, design.seed)
-    model._adopt(design)
+    try:
+        options = _native.from_json(design.recipe.options)
+        model = estimator_class(design.recipe.task)._unfitted_for(options, design.seed)
+        model._adopt(design)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(
+            "the design is damaged: its options or details do not fit its task"
+        ) from error
     return model
 
 

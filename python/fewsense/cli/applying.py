@@ -1,6 +1,7 @@
 """`measure`, `evaluate` and `report`: a saved design meets full-width rows."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -31,7 +32,9 @@ def identifiers(data: Dataset) -> dict[str, Any]:
 
 def write_array(output: Path, values: Any) -> None:
     with blamed_on(output), atomic(output) as draft, draft.open("wb") as stream:
-        np.save(stream, values)
+        # Given a real file, NumPy writes past it and misses a full disk at the last flush.
+        writer: Any = SimpleNamespace(write=stream.write)
+        np.save(writer, values)
 
 
 @_with_reading
