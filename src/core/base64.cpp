@@ -17,33 +17,44 @@ constexpr auto digit_values = [] {
   return values;
 }();
 
+/// Between n bytes, at most three, and their n + 1 digits. Where n is 3 the loops unroll.
+inline void encode_group(const std::byte* bytes, std::size_t n, char* digits) {
+  std::uint32_t bits = 0;
+  for (std::size_t k = 0; k < n; ++k) bits |= std::uint32_t(bytes[k]) << (16 - 8 * k);
+  for (std::size_t k = 0; k <= n; ++k) digits[k] = alphabet[(bits >> (18 - 6 * k)) & 63U];
+}
+
+inline bool decode_group(const char* digits, std::size_t n, std::byte* bytes) {
+  std::uint32_t bits = 0;
+  std::uint32_t seen = 0;
+  for (std::size_t k = 0; k <= n; ++k) {
+    const std::uint32_t digit = digit_values[std::uint8_t(digits[k])];
+    seen |= digit;
+    bits |= digit << (18 - 6 * k);
+  }
+  for (std::size_t k = 0; k < n; ++k) bytes[k] = std::byte(bits >> (16 - 8 * k));
+  return seen < 64;
+}
+
 }  // namespace
 
 std::string to_base64(std::span<const std::byte> bytes) {
   std::string text(base64_length(bytes.size()), '=');
-  for (std::size_t in = 0, out = 0; in < bytes.size(); in += 3, out += 4) {
-    const std::size_t n = std::min<std::size_t>(3, bytes.size() - in);
-    std::uint32_t bits = 0;
-    for (std::size_t k = 0; k < n; ++k) bits |= std::uint32_t(bytes[in + k]) << (16 - 8 * k);
-    for (std::size_t k = 0; k <= n; ++k) text[out + k] = alphabet[(bits >> (18 - 6 * k)) & 63U];
+  char* digits = text.data();
+  for (; bytes.size() >= 3; bytes = bytes.subspan(3), digits += 4) {
+    encode_group(bytes.data(), 3, digits);
   }
+  if (!bytes.empty()) encode_group(bytes.data(), bytes.size(), digits);
   return text;
 }
 
 bool from_base64(std::string_view text, std::span<std::byte> bytes) {
   if (text.size() != base64_length(bytes.size())) return false;
   if (!text.ends_with(std::string_view("==", (3 - bytes.size() % 3) % 3))) return false;
-  for (std::size_t in = 0, out = 0; out < bytes.size(); in += 4, out += 3) {
-    const std::size_t n = std::min<std::size_t>(3, bytes.size() - out);
-    std::uint32_t bits = 0;
-    for (std::size_t k = 0; k <= n; ++k) {
-      const std::uint32_t digit = digit_values[std::uint8_t(text[in + k])];
-      if (digit == 64) return false;
-      bits |= digit << (18 - 6 * k);
-    }
-    for (std::size_t k = 0; k < n; ++k) bytes[out + k] = std::byte(bits >> (16 - 8 * k));
+  for (; bytes.size() >= 3; bytes = bytes.subspan(3), text.remove_prefix(4)) {
+    if (!decode_group(text.data(), 3, bytes.data())) return false;
   }
-  return true;
+  return bytes.empty() || decode_group(text.data(), bytes.size(), bytes.data());
 }
 
 }  // namespace fewsense

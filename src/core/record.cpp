@@ -26,16 +26,22 @@ constexpr std::string_view type_name<float> = "float32";
 template <>
 constexpr std::string_view type_name<double> = "float64";
 
+/// Where the string that opens at `position` ends, or the text's size. Arrays are long strings.
+std::size_t closing_quote(std::string_view text, std::size_t position) {
+  while ((position = text.find('"', position + 1)) != std::string_view::npos) {
+    const std::size_t n_backslashes = position - 1 - text.find_last_not_of('\\', position - 1);
+    if (n_backslashes % 2 == 0) return position;
+  }
+  return text.size();
+}
+
 // A parsed value takes tens of times the space of its text, and copying one recurses.
 void check_json_size(std::string_view text) {
   int depth = 0;
   Index n_values = 0;
-  bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (c == '\\') ++i;
-    if (c == '"') in_string = !in_string;
-    if (in_string) continue;
+    if (c == '"') i = closing_quote(text, i);
     if (c == '[' || c == '{') ++depth;
     if (c == ']' || c == '}') --depth;
     if (c == ',' || c == '[' || c == '{') ++n_values;
