@@ -22,6 +22,7 @@ CurveOptions study_options(std::string_view json, JobRunner runner) {
   read(given, "against", options.against);
   read(given, "values", options.values);
   read(given, "target", options.target);
+  read(given, "published", options.published);
   if (!given.has("existing")) return options;
   using Kind = Measurements::Kind;
   const Record parts = given.at("existing");

@@ -117,6 +117,8 @@ struct CurveOptions : AssessOptions {
   std::vector<double> values;
   /// The accuracy, relative error or log-likelihood that is wanted.
   std::optional<double> target;
+  /// Whether to trace the published method too.
+  bool published = true;
 };
 
 struct CurvePoint : Estimate {

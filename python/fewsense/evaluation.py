@@ -182,12 +182,14 @@ def curves(
     against: Sequence[str],
     values: Any = None,
     target: float | None = None,
+    published: bool = True,
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
 ) -> list[Curve]:
     """Several curves, which share their designs. `values` are the first one's."""
     options = {"against": list(against), "values": values, "target": target, "n_splits": n_splits}
+    options["published"] = published
     traced = _study(_core.curves, model, (X, y, groups), n_jobs, existing=existing, **options)
     return [Curve(members) for members in traced]
 
@@ -204,7 +206,7 @@ def curve(
     """Held-out scores against "measurements", "photons", "rows", "noise", "failure" or "resamples".
 
     The design is made again inside every split. `values` are the points; by default they surround
-    the model's own. With a `target` score, `smallest` is the least size that meets it. `existing`,
-    `n_splits` and `n_jobs` are as in `assess`.
+    the model's own. With a `target` score, `smallest` is the least size that meets it. Without
+    `published`, that method is left out. `existing`, `n_splits` and `n_jobs` are as in `assess`.
     """
     return curves(model, X, y, groups, against=[against], **options)[0]

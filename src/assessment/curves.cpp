@@ -141,7 +141,7 @@ class CurveTracer {
     for (const double size : sizes) {
       const Recipe recipe = resized(against, size);
       planned.push_back({"designed", size, plan_designed(against, size)});
-      plan("published", size, published_contender(recipe));
+      if (options_.published) plan("published", size, published_contender(recipe));
       plan("random", size, random_contender(recipe));
       if (against == Against::photons) plan_fixed_sizes(recipe, size);
     }

@@ -201,3 +201,12 @@ def test_information_bounds_the_error_of_the_best_decoder():
     information = fs.information(np.ones((1, 1)), source, target="class").value
     least, most = fs.scores.class_error_bounds(information, [1, 1, 1])
     assert 0.1 < least < 1 - joint.max(0).sum() < most < 0.5
+
+
+def test_the_published_series_can_be_left_out():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 6)), np.arange(60) % 2
+    model = fs.SensorClassifier(2, decoder="linear")
+    whole, part = (fs.curve(model, X, y, values=[2], published=flag) for flag in (True, False))
+    assert set(whole.series) - set(part.series) == {"published"}
+    assert whole.series["designed"] == part.series["designed"]

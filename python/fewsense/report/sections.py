@@ -117,11 +117,12 @@ def report_html(
     title: str | None = None,
     target: float | None = None,
     existing: Any = None,
+    published: bool | None = None,
     **options: Any,
 ) -> str:
     """The page for a fitted model. With its example data, this adds the curves and why it works.
 
-    `target`, `existing`, `n_splits` and `n_jobs` are as in `fewsense.curve`.
+    `target`, `existing`, `published`, `n_splits` and `n_jobs` are as in `fewsense.curve`.
     """
     design = evaluation.design_of(model)
     assessment = evaluation.stored_assessment(design)
@@ -134,6 +135,9 @@ def report_html(
         if assessment is None or existing is not None:
             assessment = evaluation.assess(model, X, y, groups, keep=False, **options)
         against = _worth_tracing(design, assessment)
+        # For counts, the paper's recipe would take longer than all the rest together.
+        is_quick = not design.recipe.task.startswith("count")
+        options["published"] = is_quick if published is None else published
         curves = evaluation.curves(model, X, y, groups, against=against, target=target, **options)
     elif target is not None or existing is not None:
         raise ValueError("a target or an existing design can be judged only with the data")
