@@ -29,6 +29,8 @@ void visit_fields(ClassScorer& scorer, auto&& visit) {
   visit("log_priors", scorer.log_priors);
   visit("calibration_factor", scorer.calibration.factor);
   visit("calibration_exponent", scorer.calibration.exponent);
+  visit("least_total", scorer.calibration.least_total);
+  visit("most_total", scorer.calibration.most_total);
 }
 
 ClassDecoder::ClassDecoder(ClassScorer scorer) : scorer_(std::move(scorer)) {
@@ -49,6 +51,8 @@ std::shared_ptr<const Decoder> ClassDecoder::read(const Record& record) {
           "the decoder must have either a model or a network");
   require_between("calibration_factor", scorer.calibration.factor, 0, 1e9);
   require_between("calibration_exponent", scorer.calibration.exponent, 0, 1);
+  require_between("most_total", scorer.calibration.most_total, 0, 1e300);
+  require_between("least_total", scorer.calibration.least_total, 0, scorer.calibration.most_total);
   if (scorer.network) {
     scorer.network->network.check();
     scorer.network->imputer.check(scorer.network->network.n_inputs() - 1);
@@ -95,7 +99,21 @@ void ClassDecoder::add_total(double total, std::span<const double> log_decays,
   }
 }
 
+// A row beyond the totals that the network knows is scaled to the nearest of them. Returns the
+// factor for its scores: evidence grows with the counts, so a shallow row has that much less.
+double ClassDecoder::make_features(std::span<double> counts, double total,
+                                   std::span<double> features) const {
+  const Calibration& range = scorer_.calibration;
+  const double known = std::clamp(total, range.least_total, range.most_total);
+  if (total > 0) {
+    for (double& count : counts) count *= known / total;
+  }
+  count_features(counts.data(), n_readings(), known, features.data());
+  return total < known ? total / known : 1;
+}
+
 void ClassDecoder::calibrate(double total, std::span<double> scores) const {
+  if (scorer_.network) total = std::min(total, scorer_.calibration.most_total);
   const double factor = scorer_.calibration.for_total(total);
   for (Index c = 0; c < std::ssize(scores); ++c)
     scores[c] = factor * scores[c] + scorer_.log_priors[c];
@@ -131,23 +149,25 @@ bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double
   const auto features = take(m + 1);
   const auto scores = take(n_outputs());
   const auto hidden = take(network.workspace_size());
-  const auto add_answer = [&](std::span<const double> sample, double weight) {
-    const double total = std::reduce(sample.begin(), sample.end());
-    count_features(sample.data(), m, total, features.data());
+  const auto add_answer = [&](double weight) {
+    const double total = std::reduce(counts.begin(), counts.end());
+    const double evidence = make_features(counts, total, features);
     network.apply(features, scores, hidden);
+    for (double& score : scores) score *= evidence;
     calibrate(total, scores);
     softmax(scores);
     for (Index c = 0; c < n_outputs(); ++c) values[c] += weight * scores[c];
   };
   if (!any_missing(readings)) {
-    add_answer(readings, 1);
+    std::ranges::copy(readings, counts.begin());
+    add_answer(1);
     return true;
   }
   for (Index i = 0; i < m; ++i) counts[i] = std::log1p(readings[i]);
   const auto completions = imputer.complete(counts, workspace);
   for (Index k = 0; k < completions.rows; ++k) {
     for (Index i = 0; i < m; ++i) counts[i] = std::expm1(std::clamp(completions(k, i), 0.0, 100.0));
-    add_answer(counts, 1 / double(completions.rows));
+    add_answer(1 / double(completions.rows));
   }
   return true;
 }
@@ -159,11 +179,16 @@ Matrix ClassDecoder::scores(const Data& readings, Index begin, Index end,
     Matrix counts(end - begin, n_readings());
     Matrix features(end - begin, n_readings() + 1);
     readings.read_block(begin, 0, counts.view());
+    std::vector<double> evidence(counts.rows());
     for (Index s = 0; s < counts.rows(); ++s) {
       totals[s] = std::reduce(counts.row(s).begin(), counts.row(s).end());
-      count_features(counts.row(s).data(), n_readings(), totals[s], features.row(s).data());
+      evidence[s] = make_features(counts.row(s), totals[s], features.row(s));
     }
-    return scorer_.network->network.apply(features);
+    Matrix result = scorer_.network->network.apply(features);
+    for (Index s = 0; s < result.rows(); ++s) {
+      for (double& score : result.row(s)) score *= evidence[s];
+    }
+    return result;
   }
   Matrix result(end - begin, n_outputs());
   Nonzeros cells;

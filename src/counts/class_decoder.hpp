@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <memory>
 
 #include "design/decoder.hpp"
@@ -28,8 +30,13 @@ struct ClassNetwork {
 struct Calibration {
   double factor = 1;
   double exponent = 0;
+  /// The range of the training rows' total readings. What was fitted there is not extrapolated.
+  double least_total = 0;
+  double most_total = std::numeric_limits<double>::max();
 
-  double for_total(double total) const { return factor * std::pow(1 + total, -exponent); }
+  double for_total(double total) const {
+    return factor * std::pow(1 + std::max(total, least_total), -exponent);
+  }
 };
 
 /// One of the two scorers, whose scores are log-likelihoods, and what makes them a posterior.
@@ -61,6 +68,7 @@ class ClassDecoder : public Decoder {
  private:
   void add_count(Index reading, double count, std::span<double> scores) const;
   void add_total(double total, std::span<const double> log_decays, std::span<double> scores) const;
+  double make_features(std::span<double> counts, double total, std::span<double> features) const;
   void calibrate(double total, std::span<double> scores) const;
 
   ClassScorer scorer_;

@@ -207,6 +207,22 @@ Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const d
   return {factors[best], exponents[best]};
 }
 
+/// The least leaves out one row in a hundred, which are too few to have taught the decoder much.
+void set_total_range(Trained& trained, const Data& rows, std::vector<double> totals,
+                     const Context& context) {
+  if (const ByteMatrix& masks = trained.masks; !masks.empty()) {
+    Matrix times_counted(1, masks.cols());
+    for (Index i = 0; i < masks.rows(); ++i) {
+      for (Index j = 0; j < masks.cols(); ++j) times_counted(0, j) += masks(i, j);
+    }
+    std::ranges::copy(weighted_sums(rows, times_counted, context), totals.begin());
+  }
+  const auto least = totals.begin() + std::ssize(totals) / 100;
+  std::ranges::nth_element(totals, least);
+  trained.scorer.calibration.least_total = *least;
+  trained.scorer.calibration.most_total = std::ranges::max(totals);
+}
+
 // Masks learn their own rows, so only a design that never saw a row can calibrate on it.
 std::vector<Split> calibration_folds(const Examples& examples, const Context& context) {
   constexpr Index enough_rows = 400;
@@ -246,6 +262,7 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
     }
   });
   trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors, context);
+  set_total_range(trained, examples.rows, totals.of_rows, context);
   set_masks(design, std::move(trained.masks), totals.column_means());
   design.decoder = std::make_shared<ClassDecoder>(std::move(trained.scorer));
   return design;

@@ -258,3 +258,13 @@ def test_bad_input_is_named(base, cell, parameters, cause):
 def test_bad_labels_are_named(labels, cause):
     with pytest.raises(ValueError, match=cause):
         fs.CountClassifier(2).fit(documents(20, 10)[0], labels)
+
+
+@pytest.mark.parametrize("method", ["auto", "gradient"])
+def test_rows_shallower_or_deeper_than_the_training_rows_get_honest_probabilities(method):
+    model = fs.CountClassifier(4, method=method).fit(*documents(length=200))
+    for length in (2, 10, 2000):
+        fresh, truth = documents(2000, length=length, seed=1)
+        confidence = model.predict_proba(fresh).max(axis=1).mean()
+        assert confidence == pytest.approx(model.score(fresh, truth), abs=0.15)
+    assert model.decode_proba([[0, 0, 0, 0]]).max() < 0.4
