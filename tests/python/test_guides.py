@@ -1,4 +1,4 @@
-"""Every `sh` and `python` block of the guides runs, in order, in an empty folder."""
+"""The manual's examples run, in order, in an empty folder, and its links lead somewhere."""
 
 import re
 import shlex
@@ -9,23 +9,40 @@ from click.testing import CliRunner
 
 from fewsense.cli import main
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGES = [*sorted(DOCS.glob("guides/*.md")), DOCS / "evaluation.md"]
+ROOT = Path(__file__).resolve().parents[2]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+# The other pages' examples need the reader's own files, or build the project.
+RUNNABLE = [
+    ROOT / "README.md",
+    DOCS / "evaluation.md",
+    *sorted(DOCS.glob("guides/*.md")),
+    *(DOCS / f"methods/{name}.md" for name in ("cascades", "information", "projections")),
+]
+SET_UP = ("scripts/", "source ")
 
 
-def run_commands(code):
+def page_name(page):
+    return str(page.relative_to(ROOT).with_suffix(""))
+
+
+def run_pipe(pipe, monkeypatch):
     """In this process, which spares each command a second of imports."""
-    for line in code.replace("\\\n", " ").splitlines():
-        program, *arguments = shlex.split(line, comments=True) or ["fewsense", "--help"]
+    piped = None
+    for command in pipe.split(" | "):
+        program, *arguments = shlex.split(command)
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+            continue
         assert program == "fewsense"
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert result.exit_code == 0, f"{line}\n{result.output}"
+        result = CliRunner().invoke(main, arguments, input=piped, catch_exceptions=False)
+        assert result.exit_code == 0, f"{command}\n{result.output}"
+        piped = result.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_guide_runs_and_its_pictures_exist(page, tmp_path, monkeypatch):
-    text = page.read_text("utf-8")
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+@pytest.mark.parametrize("page", RUNNABLE, ids=page_name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    blocks = re.findall(r"(?ms)^```(sh|python)\n(.*?)^```$", page.read_text("utf-8"))
     assert blocks
     monkeypatch.chdir(tmp_path)
     # Snippets may assume a function that reads the user's own instrument.
@@ -33,7 +50,17 @@ def test_a_guide_runs_and_its_pictures_exist(page, tmp_path, monkeypatch):
     for language, code in blocks:
         if language == "python":
             exec(code, variables)
-        else:
-            run_commands(code)
-    for picture in re.findall(r"!\[.*?\]\((.*?)\)", text):
-        assert (page.parent / picture).is_file()
+            continue
+        for pipe in re.split(r"\n| && ", re.sub(r"\\\n| +#.*", " ", code).strip()):
+            if not pipe.startswith(SET_UP):
+                run_pipe(pipe, monkeypatch)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def test_links_and_pictures_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
