@@ -10,6 +10,8 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 
 namespace fewsense::cascade {
 namespace {
@@ -50,8 +52,7 @@ FittedGaussians fit_class_gaussians(const Matrix& readings, std::span<const int>
                                     Index n_classes, const Context& context) {
   const Index n = readings.rows();
   const Index size = readings.cols();
-  std::vector<std::vector<Index>> rows_of(n_classes);
-  for (Index row = 0; row < n; ++row) rows_of[labels[row]].push_back(row);
+  const auto rows_of = rows_by_class(labels, n_classes);
   ClassGaussians model{
       .means = Matrix(n_classes, size),
       .depth = std::clamp<Index>(most_model_numbers / (n_classes * size), 1, most_depth)};
@@ -67,8 +68,7 @@ FittedGaussians fit_class_gaussians(const Matrix& readings, std::span<const int>
     as_eigen(model.means).row(label) = own.colwise().mean();
     own.rowwise() -= as_eigen(model.means).row(label);
   }
-  Matrix pooled(size, size);
-  multiply(context, transpose(residuals), residuals, pooled, 1 / double(n));
+  Matrix pooled = second_moments(residuals, context);
   const double ridge = ridge_for(pooled, n);
   as_eigen(pooled).diagonal().array() += ridge;
   if (n_classes * size * size > most_model_numbers) {

@@ -10,11 +10,11 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
-#include "evaluation/sampling.hpp"
 #include "evaluation/splits.hpp"
 #include "fewsense/sensor_cascade.hpp"
 #include "kernels/vector_math.hpp"
 #include "learning/calibration.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/options.hpp"
 
 namespace fewsense {
@@ -35,16 +35,15 @@ std::vector<Fold> draft_folds(const Examples& examples, const SensorClassifierOp
                               const CascadeOptions& options, const Context& context) {
   constexpr Index enough_held_out = 1500;
   constexpr Index most_held_out = 10'000;
-  std::vector<Split> splits = make_folds(examples, 4, context.seed);
+  const std::vector<Split> splits = last_folds(examples, 4, enough_held_out, context.seed);
   require(!splits.empty(), "a cascade learns when to stop on held-out rows, but none of the ",
           examples.rows.rows(), " can be held out: each class needs two rows or two groups");
   std::vector<Fold> folds;
-  // From the last, so that a time series is tested on its end.
-  for (Index n = 0; !splits.empty() && n < enough_held_out; splits.pop_back()) {
-    const Examples test = select_rows(examples, splits.back().test);
-    folds.push_back({select_rows(examples, splits.back().train),
-                     sample_examples(test, most_held_out, context.seed)});
-    n += test.rows.rows();
+  folds.reserve(splits.size());
+  for (const Split& split : splits) {
+    folds.push_back(
+        {select_rows(examples, split.train),
+         sample_examples(select_rows(examples, split.test), most_held_out, context.seed)});
   }
   parallel_for(context, std::ssize(folds), [&](Index i) {
     Fold& fold = folds[i];
@@ -154,20 +153,15 @@ void add_traces(const Fold& fold, std::span<const double> class_weights, std::ve
   traces.resize(first + fold.readings.rows());
   parallel_blocks(context, fold.readings.rows(), 32, [&](Index begin, Index end) {
     std::vector<double> state(cascade.workspace_size());
-    std::vector<double> readings(cascade.max_step_readings());
+
     const auto probabilities = std::span(state).first(cascade.n_outputs());
     for (Index row = begin; row < end; ++row) {
       Trace& trace = traces[first + row];
       const auto sample = fold.readings.row(row);
-      double cost = 0;
-      cascade.start(state);
-      for (auto step = cascade.choose(state, cost); step;) {
-        cascade.read_step(sample, *step, nullptr, readings);
-        cascade.update(state, *step, readings);
-        cost += step->cost;
-        step = cascade.choose(state, cost);
-        trace.points.push_back({cascade.standing(state), cost, int(argmax(probabilities))});
-      }
+      cascade.run(sample, nullptr, state, [&](const std::optional<Step>&, const auto& so_far) {
+        if (so_far.n_steps == 0) return;
+        trace.points.push_back({cascade.standing(state), so_far.cost, int(argmax(probabilities))});
+      });
       if (fold.draft.model.max_cost) whole.run(sample, nullptr, state);
       trace.truth = fold.test.labels[row];
       trace.weight = class_weights[trace.truth];

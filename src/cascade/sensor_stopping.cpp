@@ -10,25 +10,18 @@ namespace fewsense::cascade {
 namespace {
 
 /// A rule, and its sums over the held-out rows.
-struct Tally {
+struct Tally : RunSums {
   StopRule rule;
-  double n_rows = 0;
-  double answered = 0;
-  double wrong = 0;
-  double cost = 0;
   /// Of each row's credit less the fixed design's.
   double lead = 0;
   double squared_lead = 0;
 
-  CascadeScore score() const {
-    return {wrong / std::max(1.0, answered), 1 - answered / n_rows, cost / n_rows};
-  }
   // Each bound allows for chance, and for choosing the luckiest of many rules.
   double error_bound() const {
     const double spread = std::sqrt(wrong * (1 - score().error_rate));
     return (wrong + 0.5 + 1.5 * spread) / std::max(1.0, answered);
   }
-  double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_rows; }
+  double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_runs; }
 };
 
 /// Thresholds that between them stop from all of the runs at once to none early.
@@ -58,19 +51,17 @@ std::vector<Tally> tally_rules(std::span<const Trace> traces, StopRule rule,
   std::vector<Tally> tallies;
   for (const double urge : urges) {
     rule.least_urge = urge;
-    tallies.push_back({rule, double(traces.size())});
+    tallies.emplace_back().rule = rule;
   }
   for (const Trace& trace : traces) {
     auto point = trace.points.begin();
     for (Tally& tally : tallies) {
       while (point + 1 != trace.points.end() && !tally.rule.stops(point->standing)) ++point;
-      tally.cost += point->cost;
+      tally.add_run(point->standing.confidence >= rule.least_confidence,
+                    double(point->label != trace.truth), point->cost);
       const double lead = trace.weight * (point->credit - trace.fixed_credit);
       tally.lead += lead;
       tally.squared_lead += lead * lead;
-      if (point->standing.confidence < rule.least_confidence) continue;
-      tally.answered += 1;
-      tally.wrong += double(point->label != trace.truth);
     }
   }
   return tallies;
@@ -109,7 +100,7 @@ Stopping match_fixed(std::vector<Tally> tallies, const CascadeOptions& options) 
   std::erase_if(tallies, [&](const Tally& tally) { return tally.lead_bound() < least_lead; });
   const Tally& chosen = *std::ranges::min_element(tallies, {}, &Tally::cost);
   Stopping stopping{chosen.rule, chosen.score()};
-  const double shortfall = -best.lead / best.n_rows;
+  const double shortfall = -best.lead / best.n_runs;
   if (options.max_cost && shortfall > 0.01) {
     stopping.warnings.push_back(
         concat("the fixed design's accuracy cannot be reached within max_cost=", *options.max_cost,

@@ -7,9 +7,9 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
-#include "evaluation/sampling.hpp"
 #include "kernels/vector_math.hpp"
 #include "learning/normal_pool.hpp"
+#include "learning/sampling.hpp"
 
 namespace fewsense::cascade {
 namespace {

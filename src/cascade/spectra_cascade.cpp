@@ -25,9 +25,7 @@ std::vector<CascadeScore> score_doubts(const AdaptivePlan& plan, const std::vect
   const double wanted = samples.are_references ? 5000 : 20'000;
   const double affordable = std::max(1000.0, 1e4 * wanted / double(plan.rates.size()));
   const Index n_runs = n_classes * block_count(Index(std::min(wanted, affordable)), n_classes);
-  // Sums, until the end.
-  std::vector<std::vector<CascadeScore>> blocks(block_count(n_runs, runs_in_block),
-                                                std::vector<CascadeScore>(doubts.size()));
+  std::vector blocks(block_count(n_runs, runs_in_block), std::vector<RunSums>(doubts.size()));
   std::vector<std::size_t> n_reached(n_runs);
   watch_runs(stepper, samples.rates, n_runs, stream, context,
              [&](Index run, int label, std::span<double> state, const std::optional<Step>& step,
@@ -38,25 +36,15 @@ std::vector<CascadeScore> score_doubts(const AdaptivePlan& plan, const std::vect
                for (std::size_t& level = n_reached[run]; level < doubts.size(); ++level) {
                  const bool sure = 1 - state[leader] <= doubts[level];
                  if (step && !sure) return;
-                 CascadeScore& sums = blocks[run / runs_in_block][level];
-                 sums.mean_cost += cost;
-                 if (sure || plan.always_answers) {
-                   sums.error_rate += wrong;
-                 } else {
-                   sums.unsure_rate += 1;
-                 }
+                 blocks[run / runs_in_block][level].add_run(sure || plan.always_answers, wrong,
+                                                            cost);
                }
              });
   std::vector<CascadeScore> scores(doubts.size());
   for (std::size_t level = 0; level < doubts.size(); ++level) {
-    CascadeScore& score = scores[level];
-    for (const std::vector<CascadeScore>& sums : blocks) {
-      score.error_rate += sums[level].error_rate;
-      score.unsure_rate += sums[level].unsure_rate;
-      score.mean_cost += sums[level].mean_cost / double(n_runs);
-    }
-    score.error_rate /= std::max(1.0, double(n_runs) - score.unsure_rate);
-    score.unsure_rate /= double(n_runs);
+    RunSums sums;
+    for (const std::vector<RunSums>& block : blocks) sums.add(block[level]);
+    scores[level] = sums.score();
   }
   return scores;
 }

@@ -7,6 +7,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "core/workspace.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/special.hpp"
 #include "kernels/vector_math.hpp"
@@ -73,13 +74,14 @@ void SpectrumStepper::check(const Design& design) const {
 }
 
 SpectrumStepper::Belief SpectrumStepper::belief_in(std::span<double> state) const {
-  const auto take = [&state](Index size) {
-    return std::exchange(state, state.subspan(size)).first(size);
-  };
-  return {take(n_outputs()), {take(n_outputs()), take(n_references())},
-          take(n_terms()),   take(n_terms()),
-          take(n_terms()),   take(n_terms()),
-          take(1)[0],        take(1)[0]};
+  return {.probabilities = take(state, n_outputs()),
+          .weighing = {take(state, n_outputs()), take(state, n_references())},
+          .log_weights = take(state, n_terms()),
+          .weights = take(state, n_terms()),
+          .shapes = take(state, n_terms()),
+          .rates = take(state, n_terms()),
+          .shown_mask = take(state, 1)[0],
+          .n_steps = take(state, 1)[0]};
 }
 
 SpectrumStepper::Weighing SpectrumStepper::weighing(std::span<double> state) const {
@@ -248,24 +250,17 @@ void watch_runs(const SpectrumStepper& stepper, const Labelled& samples, Index n
   std::erase_if(members, [](const auto& rows) { return rows.empty(); });
   parallel_blocks(context, n_runs, runs_in_block, [&](Index begin, Index end) {
     std::vector<double> sample(stepper.n_readings());
-    std::vector<double> state(stepper.state_size());
-    std::vector<double> readings(stepper.max_step_readings());
+    std::vector<double> workspace(stepper.workspace_size());
     for (Index run = begin; run < end; ++run) {
       Random random(stream.at(run));
       const std::vector<Index>& rows = members[run % members.size()];
       const Index row = rows[random.below(std::ssize(rows))];
       std::ranges::copy(samples.rows.row(row), sample.begin());
       stepper.vary_sample(sample, random);
-      stepper.start(state);
-      double cost = 0;
-      while (true) {
-        const std::optional<Step> step = stepper.choose(state, cost);
-        watch(run, samples.labels[row], state, step, cost);
-        if (!step) break;
-        stepper.read_step(sample, *step, &random, readings);
-        stepper.update(state, *step, readings);
-        cost += step->cost;
-      }
+      stepper.run(sample, &random, workspace,
+                  [&](const std::optional<Step>& step, const auto& so_far) {
+                    watch(run, samples.labels[row], workspace, step, so_far.cost);
+                  });
     }
   });
 }

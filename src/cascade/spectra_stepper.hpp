@@ -75,7 +75,7 @@ class SpectrumStepper final : public CascadeDecoder {
   Weighing weighing(std::span<double> state) const;
   /// The chance that the likeliest class is wrong, if the brightness is as planned.
   double planned_doubt(std::span<double> state) const;
-  const AdaptivePlan& plan() const { return plan_; }
+
   Index n_masks() const { return n_readings() / max_step_readings(); }
 
  private:

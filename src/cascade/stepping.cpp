@@ -45,22 +45,6 @@ int CascadeDecoder::label(std::span<const double> state) const {
   return has_answer(state) ? int(argmax(state.first(n_outputs()))) : CascadeRun::unsure;
 }
 
-CascadeDecoder::Outcome CascadeDecoder::run(std::span<const double> sample, Random* noise,
-                                            std::span<double> workspace) const {
-  const auto state = workspace.first(state_size());
-  Outcome outcome;
-  start(state);
-  while (const auto step = choose(state, outcome.cost)) {
-    const auto readings = workspace.subspan(state.size(), step->n_readings);
-    read_step(sample, *step, noise, readings);
-    update(state, *step, readings);
-    outcome.cost += step->cost;
-    ++outcome.n_steps;
-  }
-  outcome.label = label(state);
-  return outcome;
-}
-
 bool CascadeDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                                 std::span<double> /*deviations*/,
                                 std::span<double> workspace) const {
@@ -106,20 +90,25 @@ std::span<const double> CascadeRun::probabilities() const {
 
 double CascadeRun::probability() const { return std::ranges::max(probabilities()); }
 
+void RunSums::add(const RunSums& other) {
+  n_runs += other.n_runs;
+  answered += other.answered;
+  wrong += other.wrong;
+  cost += other.cost;
+}
+
+CascadeScore RunSums::score() const {
+  return {wrong / std::max(1.0, answered), 1 - answered / n_runs, cost / n_runs};
+}
+
 CascadeScore CascadeOutcomes::score(std::span<const int> truth) const {
   require(truth.size() == labels.size() && !truth.empty(), "there are ", truth.size(),
           " labels for ", labels.size(), " samples");
-  double answered = 0;
-  double wrong = 0;
-  double cost = 0;
+  RunSums sums;
   for (std::size_t i = 0; i < labels.size(); ++i) {
-    cost += costs[i];
-    if (labels[i] == CascadeRun::unsure) continue;
-    answered += 1;
-    wrong += double(labels[i] != truth[i]);
+    sums.add_run(labels[i] != CascadeRun::unsure, double(labels[i] != truth[i]), costs[i]);
   }
-  const auto n = double(labels.size());
-  return {wrong / std::max(1.0, answered), 1 - answered / n, cost / n};
+  return sums.score();
 }
 
 CascadeOutcomes run_samples(const CascadeDecoder& decoder, const Data& samples, Stream noise,

@@ -42,7 +42,13 @@ class CascadeDecoder : public Decoder {
     Index n_steps = 0;
   };
   /// A whole run on one sample. It leaves the state at the start of the workspace.
-  Outcome run(std::span<const double> sample, Random* noise, std::span<double> workspace) const;
+  Outcome run(std::span<const double> sample, Random* noise, std::span<double> workspace) const {
+    return run(sample, noise, workspace, [](const std::optional<Step>&, const Outcome&) {});
+  }
+  /// The same, calling watch(step, outcome so far) before each step and, with no step, at the end.
+  template <class Watch>
+  Outcome run(std::span<const double> sample, Random* noise, std::span<double> workspace,
+              Watch watch) const;
   /// The label of a run that is over.
   int label(std::span<const double> state) const;
 
@@ -50,6 +56,43 @@ class CascadeDecoder : public Decoder {
   /// A run without noise.
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
+};
+
+template <class Watch>
+CascadeDecoder::Outcome CascadeDecoder::run(std::span<const double> sample, Random* noise,
+                                            std::span<double> workspace, Watch watch) const {
+  const auto state = workspace.first(state_size());
+  Outcome outcome;
+  start(state);
+  while (const auto step = choose(state, outcome.cost)) {
+    watch(step, outcome);
+    const auto readings = workspace.subspan(state.size(), step->n_readings);
+    read_step(sample, *step, noise, readings);
+    update(state, *step, readings);
+    outcome.cost += step->cost;
+    ++outcome.n_steps;
+  }
+  outcome.label = label(state);
+  watch(std::nullopt, outcome);
+  return outcome;
+}
+
+/// Sums over runs.
+struct RunSums {
+  double n_runs = 0;
+  double answered = 0;
+  double wrong = 0;
+  double cost = 0;
+
+  /// `wrongness` is 0 or 1, or the chance that the answer is wrong.
+  void add_run(bool answers, double wrongness, double its_cost) {
+    n_runs += 1;
+    answered += double(answers);
+    wrong += answers ? wrongness : 0;
+    cost += its_cost;
+  }
+  void add(const RunSums& other);
+  CascadeScore score() const;
 };
 
 /// Runs a cascade on each of the samples, which are rows of `measure`'s result, with noise.

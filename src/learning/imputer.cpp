@@ -5,7 +5,9 @@
 
 #include "core/linalg.hpp"
 #include "core/require.hpp"
+#include "core/workspace.hpp"
 #include "kernels/random.hpp"
+#include "learning/moments.hpp"
 
 namespace fewsense {
 
@@ -15,25 +17,23 @@ bool any_missing(std::span<const double> inputs) {
 
 Imputer Imputer::fit(MatrixView<const double> inputs, const Context& context) {
   const Index n = inputs.cols;
-  Imputer imputer{std::vector<double>(n), Matrix(n, n)};
   Matrix centred(inputs);
-  for (Index i = 0; i < inputs.rows; ++i) {
-    for (Index j = 0; j < n; ++j) imputer.mean[j] += inputs(i, j) / double(inputs.rows);
-  }
-  for (Index i = 0; i < inputs.rows; ++i) {
-    for (Index j = 0; j < n; ++j) centred(i, j) -= imputer.mean[j];
-  }
-  Matrix covariance(n, n);
-  multiply(context, transpose(centred), centred, covariance, 1 / double(inputs.rows));
+  std::vector<double> mean = centre_columns(centred);
+  Matrix covariance = second_moments(centred, context);
   // With few rows the sample covariance claims that the live inputs fix the dead ones.
   const double ridge = 1e-4 + 0.1 * double(n) / double(inputs.rows);
   for (Index j = 0; j < n; ++j) {
     covariance(j, j) += covariance(j, j) > 0 ? ridge * covariance(j, j) : 1e-12;
-    imputer.precision(j, j) = 1;
   }
+  return of_covariance(std::move(mean), std::move(covariance));
+}
+
+Imputer Imputer::of_covariance(std::vector<double> mean, Matrix covariance) {
   require(cholesky(covariance), "the readings are too large for their covariance to be finite");
-  solve_cholesky(covariance, imputer.precision);
-  return imputer;
+  Matrix precision(covariance.rows(), covariance.rows());
+  for (Index j = 0; j < precision.rows(); ++j) precision(j, j) = 1;
+  solve_cholesky(covariance, precision);
+  return {std::move(mean), std::move(precision)};
 }
 
 void Imputer::check(Index n) const {
@@ -46,8 +46,8 @@ void Imputer::check(Index n) const {
 MatrixView<const double> Imputer::complete(std::span<const double> inputs,
                                            std::span<double> workspace) const {
   const Index n = n_inputs();
-  const MatrixView<double> completions{workspace.data(), n_completions, n};
-  const MatrixView<double> scratch{workspace.data() + n_completions * n, n + 2, n};
+  const auto completions = take(workspace, n_completions, n);
+  const auto scratch = take(workspace, n + 2, n);
   const auto pull = scratch.row(n);
   const auto positions = scratch.row(n + 1);
   Index n_dead = 0;

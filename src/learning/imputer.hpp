@@ -19,6 +19,8 @@ struct Imputer {
 
   /// From samples x inputs with none missing.
   static Imputer fit(MatrixView<const double> inputs, const Context& context);
+  /// Reads the lower triangle, which must be positive definite.
+  static Imputer of_covariance(std::vector<double> mean, Matrix covariance);
 
   Index n_inputs() const { return std::ssize(mean); }
   Index workspace_size() const { return n_inputs() * (n_inputs() + n_completions + 2); }

@@ -7,17 +7,10 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/weighted_rows.hpp"
 
 namespace fewsense::projections {
 namespace {
-
-/// out += weights rows, by a loop that allocates nothing.
-template <class T>
-void add_rows(std::span<const double> weights, const BasicMatrix<T>& rows, std::span<double> out) {
-  for (Index i = 0; i < rows.rows(); ++i) {
-    as_vector(out) += weights[i] * as_vector(rows.row(i)).template cast<double>();
-  }
-}
 
 void check_model(const Model& model) {
   const Index n_features = model.whitening.cols();
@@ -109,7 +102,7 @@ class ProjectionDecoder final : public Decoder {
               std::span<double> workspace) const {
     const auto features = take(workspace, model_.whitening.cols());
     as_vector(features).setZero();
-    add_rows(centred, model_.whitening, features);
+    add_weighted_rows(centred, model_.whitening, features);
     if (!model_.signal) {
       model_.network->apply(features, values, workspace);
       softmax(values);
@@ -119,10 +112,10 @@ class ProjectionDecoder final : public Decoder {
     const auto amounts = take(workspace, signal.modes.rows());
     as_vector(amounts).setZero();
     if (model_.network) model_.network->apply(features, amounts, workspace);
-    add_rows(features, signal.linear, amounts);
+    add_weighted_rows(features, signal.linear, amounts);
     as_vector(amounts) *= signal.unit;
     std::ranges::copy(signal.mean, values.begin());
-    add_rows(amounts, signal.modes, values);
+    add_weighted_rows(amounts, signal.modes, values);
     if (signal.passthrough != 0) as_vector(values) += signal.passthrough * as_vector(centred);
   }
 

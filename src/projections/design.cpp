@@ -9,9 +9,9 @@
 #include "core/require.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
-#include "evaluation/sampling.hpp"
-#include "evaluation/splits.hpp"
 #include "learning/calibration.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 #include "projections/fitting.hpp"
 #include "projections/options.hpp"
 
@@ -105,11 +105,10 @@ Choice choose(const Examples& examples, const ProjectionOptions& options, Index 
   std::vector<HeldOut> results(candidates.size());
   std::vector<int> labels;
   Index n_held_out = 0;
-  std::vector<Split> folds = make_folds(examples, examples.rows.rows() < 100 ? 3 : 5, context.seed);
-  // From the last, so that a time series is tested on its end.
-  for (; !folds.empty() && n_held_out < enough_held_out; folds.pop_back()) {
-    const Examples train = select_rows(examples, folds.back().train);
-    const Examples test = select_rows(examples, folds.back().test);
+  const int n_folds = examples.rows.rows() < 100 ? 3 : 5;
+  for (const Split& fold : last_folds(examples, n_folds, enough_held_out, context.seed)) {
+    const Examples train = select_rows(examples, fold.train);
+    const Examples test = select_rows(examples, fold.test);
     const Fitter fitter(train, options, steps, context);
     report_progress(context, "comparing designs", double(n_held_out) / enough_held_out);
     parallel_for(context, std::ssize(candidates), [&](Index i) {

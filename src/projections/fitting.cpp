@@ -5,6 +5,7 @@
 #include "core/eigen.hpp"
 #include "design/measure.hpp"
 #include "projections/mixture.hpp"
+#include "projections/starts.hpp"
 
 namespace fewsense::projections {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "core/eigen.hpp"
 #include "core/parallel.hpp"
+#include "learning/moments.hpp"
 #include "learning/normal_pool.hpp"
-#include "projections/space.hpp"
 
 namespace fewsense::projections {
 namespace {

@@ -8,6 +8,8 @@
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "learning/calibration.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -16,18 +18,13 @@ using Kind = ClassModel::Kind;
 
 struct Scatter {
   Scatter(Matrix cells, std::span<const int> labels, Index n_classes)
-      : shares(n_classes), means(n_classes, cells.cols()), within(cells.cols(), cells.cols()) {
-    const double n = double(cells.rows());
-    mean = centre_columns(cells);
-    for (const int label : labels) shares[label] += 1 / n;
-    for (Index i = 0; i < cells.rows(); ++i) {
-      as_vector(means.row(labels[i])) += as_vector(cells.row(i)) / (n * shares[labels[i]]);
-    }
-    for (Index i = 0; i < cells.rows(); ++i)
-      as_vector(cells.row(i)) -= as_vector(means.row(labels[i]));
-    lower_gram(transpose(cells), within);
-    as_eigen(within) /= n;
-    between = means;
+      : shares(n_classes),
+        mean(centre_columns(cells)),
+        means(centre_classes(cells, labels, n_classes)),
+        between(means),
+        within(lower_second_moments(cells)) {
+    for (const int label : labels) shares[label] += 1 / double(cells.rows());
+
     as_eigen(between).array().colwise() *= as_vector(shares).array().sqrt();
   }
 
@@ -58,16 +55,9 @@ struct Scatter {
 };
 
 Matrix fisher_directions(const Scatter& scatter) {
-  const Matrix lower = scatter.factor(0);
-  Matrix whitened = scatter.between.transposed();
-  solve_lower(lower, whitened);
-  Matrix gram(lower.rows(), lower.rows());
-  lower_gram(whitened, gram);
   const Index n_present = std::ranges::count_if(scatter.shares, [](double s) { return s > 0; });
-  const Index count = std::clamp<Index>(n_present - 1, 1, lower.rows());
-  Matrix columns = Matrix(symmetric_eigen(gram).vectors.view().row_range(0, count)).transposed();
-  solve_lower(transpose(lower), columns);
-  Matrix directions = columns.transposed();
+  const Index count = std::clamp<Index>(n_present - 1, 1, scatter.means.cols());
+  Matrix directions = separating_directions(scatter.factor(0), scatter.between, count);
   for (Index d = 0; d < count; ++d) {
     auto direction = as_vector(directions.row(d));
     direction /=

@@ -11,6 +11,7 @@
 #include "sensors/mixture.hpp"
 #include "sensors/options.hpp"
 #include "sensors/patterns.hpp"
+#include "sensors/screening.hpp"
 #include "sensors/sspoc.hpp"
 
 namespace fewsense::sensors {

@@ -8,15 +8,10 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/weighted_rows.hpp"
 
 namespace fewsense::sensors {
 namespace {
-
-/// out += weights x matrix. Eigen's own product may allocate.
-void add_weighted_rows(std::span<const double> weights, const Matrix& matrix,
-                       std::span<double> out) {
-  for (Index i = 0; i < matrix.rows(); ++i) as_vector(out) += weights[i] * as_vector(matrix.row(i));
-}
 
 std::span<double> deviations_in_row(Answers& answers, Index row) {
   return answers.deviations.empty() ? std::span<double>() : answers.deviations.row(row);

@@ -7,6 +7,7 @@
 #include "core/order.hpp"
 #include "learning/modes.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/screening.hpp"
 
 namespace fewsense::sensors {
 namespace {

@@ -10,6 +10,8 @@
 #include "core/require.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/mixture_kernel.hpp"
 
 namespace fewsense::sensors {
@@ -106,8 +108,7 @@ void MixtureInformation::fit_clusters(const Matrix& cells, const ClassMeans& cla
                                       std::span<const Index> start, std::span<const double> noise,
                                       double nugget) {
   const Index n = cells.cols();
-  std::vector<std::vector<Index>> by_class(classes.weights.size());
-  for (Index i = 0; i < cells.rows(); ++i) by_class[classes.labels[i]].push_back(i);
+  const auto by_class = rows_by_class(classes.labels, std::ssize(classes.weights));
   Matrix pooled(n, n);
   std::vector<double> sizes;
   for (int label = 0; label < std::ssize(by_class); ++label) {

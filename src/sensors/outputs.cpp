@@ -6,6 +6,8 @@
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
 
 namespace fewsense::sensors {
@@ -25,7 +27,7 @@ Matrix answer_axes(const KernelModel& model, const Readings& readings, double er
       sample_rows(index_range(readings.values.rows()), {}, 2000, Stream(0, "axes"));
   const Matrix answers =
       product(context, model.features(take_rows(readings.values, rows)), model.weights);
-  const Eigenpairs axes = symmetric_eigen(mean_products({&answers, 1}, context));
+  const Eigenpairs axes = symmetric_eigen(second_moments(answers, context));
   // A linear model has no more than its readings and its constant, and keeps them all.
   const Index count = model.centres.empty() ? std::min(model.weights.rows(), model.weights.cols())
                                             : n_significant(axes.values, 1e-3 * error);
@@ -90,17 +92,6 @@ std::shared_ptr<const Decoder> Outputs::decoder(Inputs inputs, KernelModel model
     }
   });
   return decoder;
-}
-
-Matrix mean_products(std::span<const Matrix> errors, const Context& context) {
-  Matrix products(errors[0].cols(), errors[0].cols());
-  Index n_rows = 0;
-  for (const Matrix& part : errors) {
-    multiply(context, transpose(part), part, products, 1.0, 1.0);
-    n_rows += part.rows();
-  }
-  as_eigen(products) /= double(n_rows);
-  return products;
 }
 
 Matrix valid_means(const CentredData& data) {

@@ -32,9 +32,6 @@ struct Outputs {
   Matrix scores;
 };
 
-/// The mean over all their rows of the products of each two columns of the errors.
-Matrix mean_products(std::span<const Matrix> errors, const Context& context);
-
 /// 1 x columns, NaN for a column that was never valid.
 Matrix valid_means(const CentredData& data);
 

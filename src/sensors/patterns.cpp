@@ -8,6 +8,7 @@
 #include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
 
 namespace fewsense::sensors {

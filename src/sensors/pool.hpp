@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -53,13 +52,6 @@ class Pool {
 
 /// The rows, or a sample of them if they are more than a pool needs.
 std::vector<Index> pool_rows(const Study& study, std::span<const Index> rows);
-
-/// A pool of every allowed device if they fit, and otherwise of those that two passes over the
-/// table find promising. No row but those given has any part in it.
-std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> rows);
-
-/// One for the training rows of each tuning fold, and last one for all the rows.
-std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_all_rows = true);
 
 /// A pool of just these devices, in a sample of all the rows.
 Pool pool_of(const Study& study, const Devices& devices);

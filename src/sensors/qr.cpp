@@ -5,6 +5,8 @@
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
 #include "sensors/outputs.hpp"
 #include "sensors/ridge.hpp"
@@ -43,7 +45,7 @@ class PivotDesign {
 
   Matrix error_covariance(std::span<const Index> rows) const {
     const Matrix errors = model_errors(study_, model, readings, rows, outputs_.scores);
-    return mean_products({&errors, 1}, study_.context);
+    return second_moments(errors, study_.context);
   }
 
   Readings readings;
@@ -66,7 +68,7 @@ Matrix optimism(const Study& study, const Outputs& outputs, Index rank) {
   std::vector<double> own(folds.size());
   parallel_for(study.context, std::ssize(folds), [&](Index f) {
     const Matrix trained = take_rows(outputs.scores, folds[f].train);
-    const Matrix axes = symmetric_eigen(mean_products({&trained, 1}, study.context)).vectors;
+    const Matrix axes = symmetric_eigen(second_moments(trained, study.context)).vectors;
     const Matrix leading(axes.view().row_range(0, std::min({rank, axes.rows(), trained.rows()})));
     const PivotDesign design(
         study, outputs, leading,
@@ -103,8 +105,8 @@ void design_by_qr(Study& study, std::optional<Index> n_modes, Design& design) {
   if (few_rows) as_eigen(covariance) += as_eigen(optimism(study, outputs, rank));
 
   const double ridge = tune_ridge(study, {&chosen.readings, 1}, outputs.scores, 0).ridge;
-  design.decoder = outputs.decoder(ridge_inputs(study, chosen.readings, ridge), chosen.model,
-                                   covariance, chosen.readings, context);
+  design.decoder = outputs.decoder(ridge_inputs(chosen.readings, ridge), chosen.model, covariance,
+                                   chosen.readings, context);
   study.targets = outputs.scores;
   study.record(outputs.gains_in_order(study, devices), design);
 }

@@ -8,6 +8,8 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -25,10 +27,7 @@ Matrix repeated_rows(const Matrix& quantities, std::span<const Index> rows, Inde
 }
 
 Eigenpairs covariance_axes(const Matrix& centred) {
-  Matrix covariance(centred.cols(), centred.cols());
-  lower_gram(transpose(centred), covariance);
-  as_eigen(covariance) /= double(centred.rows());
-  Eigenpairs axes = symmetric_eigen(std::move(covariance));
+  Eigenpairs axes = symmetric_eigen(lower_second_moments(centred));
   as_vector(axes.values) = as_vector(axes.values).cwiseMax(0);
   return axes;
 }
@@ -193,18 +192,13 @@ Matrix model_errors(const Study& study, const KernelModel& model, const Readings
   return errors;
 }
 
-Inputs ridge_inputs(const Study& study, const Readings& readings, double ridge) {
+Inputs ridge_inputs(const Readings& readings, double ridge) {
   Matrix cells = readings.values;
-  Imputer imputer{centre_columns(cells), Matrix(cells.cols(), cells.cols())};
-  Matrix lower(cells.cols(), cells.cols());
-  lower_gram(transpose(cells), lower);
-  as_eigen(lower) /= double(study.n_rows());
+  std::vector<double> mean = centre_columns(cells);
+  Matrix lower = lower_second_moments(cells);
   as_eigen(lower).diagonal().array() += as_vector(readings.noise).array().square() +
                                         std::max(ridge, 1e-9 * as_eigen(lower).trace() + 1e-12);
-  require(cholesky(lower), "the readings are not finite");
-  as_eigen(imputer.precision).setIdentity();
-  solve_cholesky(lower, imputer.precision);
-  return {readings.mean, readings.scale, std::move(imputer)};
+  return {readings.mean, readings.scale, Imputer::of_covariance(std::move(mean), std::move(lower))};
 }
 
 }  // namespace fewsense::sensors

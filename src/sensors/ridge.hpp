@@ -41,6 +41,6 @@ Matrix model_errors(const Study& study, const KernelModel& model, const Readings
                     std::span<const Index> rows, const Matrix& quantities);
 
 /// The decoder's inputs, whose dead ones are completed as a linear model with this ridge would.
-Inputs ridge_inputs(const Study& study, const Readings& readings, double ridge);
+Inputs ridge_inputs(const Readings& readings, double ridge);
 
 }  // namespace fewsense::sensors

@@ -5,6 +5,7 @@
 #include "core/examples.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
 
 namespace fewsense::sensors {

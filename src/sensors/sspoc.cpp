@@ -8,8 +8,10 @@
 #include "core/order.hpp"
 #include "core/require.hpp"
 #include "learning/modes.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/basis_pursuit.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/screening.hpp"
 
 namespace fewsense::sensors {
 namespace {

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
-#include "evaluation/sampling.hpp"
 #include "learning/imputer.hpp"
-#include "learning/normal_pool.hpp"
+#include "learning/sampling.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -146,57 +144,6 @@ Modes modes_for_sensors(const Study& study, std::optional<Index> n_modes, Index 
   require(!modes.singular_values.empty(),
           "every column is constant, so sensors would learn nothing");
   return modes;
-}
-
-std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int> labels,
-                               Index limit, Stream stream) {
-  if (std::ssize(rows) <= limit) return {rows.begin(), rows.end()};
-  constexpr Index least_in_class = 20;
-  std::map<int, Index> taken;
-  std::vector<Index> sample;
-  for (const Index position : permutation(std::ssize(rows), Random(stream))) {
-    const Index row = rows[position];
-    const bool scarce = !labels.empty() && taken[labels[row]]++ < least_in_class;
-    if (scarce || std::ssize(sample) < limit) sample.push_back(row);
-  }
-  std::ranges::sort(sample);
-  return sample;
-}
-
-Matrix take_rows(const Matrix& matrix, std::span<const Index> rows) {
-  return read_all(Data(matrix).select_rows(rows));
-}
-
-std::vector<int> take_labels(std::span<const int> labels, std::span<const Index> rows,
-                             Index length) {
-  std::vector<int> taken(length);
-  for (Index i = 0; i < length; ++i) taken[i] = labels[rows[i % std::ssize(rows)]];
-  return taken;
-}
-
-Matrix noisy_copies(const Matrix& rows, std::span<const double> deviations, Index copies,
-                    Stream stream) {
-  Random random(stream);
-  const NormalPool normals(rows.cols(), random);
-  Matrix noisy(copies * rows.rows(), rows.cols());
-  for (Index copy = 0; copy < copies; ++copy) {
-    Random starts(stream.at(copy / 2));
-    for (Index i = 0; i < rows.rows(); ++i) {
-      const auto draws = as_vector(normals.row(starts)).cast<double>();
-      as_vector(noisy.row(copy * rows.rows() + i)) =
-          as_vector(rows.row(i)) +
-          (copy % 2 == 0 ? 1.0 : -1.0) * draws.cwiseProduct(as_vector(deviations));
-    }
-  }
-  return noisy;
-}
-
-std::vector<double> centre_columns(Matrix& matrix) {
-  std::vector<double> mean(matrix.cols());
-  for (Index i = 0; i < matrix.rows(); ++i) as_vector(mean) += as_vector(matrix.row(i));
-  as_vector(mean) /= double(matrix.rows());
-  for (Index i = 0; i < matrix.rows(); ++i) as_vector(matrix.row(i)) -= as_vector(mean);
-  return mean;
 }
 
 Index steadiest_least(std::span<const double> losses) {

@@ -70,24 +70,6 @@ void normalise(CentredData& data, Units units);
 Modes modes_for_sensors(const Study& study, std::optional<Index> n_modes, Index usual,
                         int max_rounds = 6);
 
-/// About `limit` of the rows at random, rising. Every class keeps some.
-std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int> labels,
-                               Index limit, Stream stream);
-
-Matrix take_rows(const Matrix& matrix, std::span<const Index> rows);
-
-/// The labels of the rows, repeated in turn up to `length`.
-std::vector<int> take_labels(std::span<const int> labels, std::span<const Index> rows,
-                             Index length);
-
-/// `copies` of the rows in turn. Two neighbouring copies get opposite Gaussian noise, whose
-/// standard deviations are given by column.
-Matrix noisy_copies(const Matrix& rows, std::span<const double> deviations, Index copies,
-                    Stream stream);
-
-/// Removes each column's mean, and returns the means.
-std::vector<double> centre_columns(Matrix& matrix);
-
 /// Where the losses of a rising setting are least, each averaged with its neighbours to calm noise.
 Index steadiest_least(std::span<const double> losses);
 

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "design/task.hpp"
+#include "learning/moments.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
 #include "sensors/options.hpp"
@@ -16,6 +17,7 @@
 #include "sensors/patterns.hpp"
 #include "sensors/qr.hpp"
 #include "sensors/ridge.hpp"
+#include "sensors/screening.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -48,6 +50,18 @@ Ranking rank_for_values(const Pool& pool, double nugget, const Patterns& pattern
   return ranking;
 }
 
+/// `second_moments` over the rows of all the parts.
+Matrix pooled_moments(std::span<const Matrix> parts, const Context& context) {
+  Matrix products(parts[0].cols(), parts[0].cols());
+  Index n_rows = 0;
+  for (const Matrix& part : parts) {
+    multiply(context, transpose(part), part, products, 1.0, 1.0);
+    n_rows += part.rows();
+  }
+  as_eigen(products) /= double(n_rows);
+  return products;
+}
+
 /// The covariance of the model's errors in rows that it was not trained on.
 Matrix held_out_errors(const Study& study, const Readings& readings, const Matrix& scores,
                        const RidgeTrial& trial) {
@@ -57,9 +71,9 @@ Matrix held_out_errors(const Study& study, const Readings& readings, const Matri
     const KernelModel model = fit_ridge(study, readings, folds[f].train, scores, trial);
     errors[f] = model_errors(study, model, readings, folds[f].test, scores);
   });
-  Matrix covariance = mean_products(errors, study.context);
+  Matrix covariance = pooled_moments(errors, study.context);
   // Only the last block of a series lies beyond the training rows, as the future will.
-  const Matrix last = mean_products(std::span(errors).last(1), study.context);
+  const Matrix last = second_moments(errors.back(), study.context);
   const double drift = as_eigen(last).trace() / as_eigen(covariance).trace();
   if (study.examples.time_ordered && drift > 1) {
     as_eigen(covariance) = (as_eigen(last) + drift * as_eigen(covariance)) / 2;
@@ -128,8 +142,8 @@ std::shared_ptr<const Decoder> train_value_decoder(const Study& study, const Out
   const double error = as_eigen(covariance).trace();
   if (error > 0) as_eigen(covariance) *= std::max(1.0, trial.error / error);
   const double ridge = tune_ridge(study, {&readings, 1}, outputs.scores, 0).ridge;
-  return outputs.decoder(ridge_inputs(study, readings, ridge), std::move(model), covariance,
-                         readings, study.context);
+  return outputs.decoder(ridge_inputs(readings, ridge), std::move(model), covariance, readings,
+                         study.context);
 }
 
 void design_for_values(Study& study, const Outputs& outputs, bool at_random, Design& design) {

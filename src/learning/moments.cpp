@@ -1,0 +1,71 @@
+#include "learning/moments.hpp"
+
+#include "core/eigen.hpp"
+#include "core/linalg.hpp"
+#include "core/require.hpp"
+
+namespace fewsense {
+
+std::vector<double> centre_columns(Matrix& matrix) {
+  std::vector<double> mean(matrix.cols());
+  for (Index i = 0; i < matrix.rows(); ++i) as_vector(mean) += as_vector(matrix.row(i));
+  as_vector(mean) /= double(matrix.rows());
+  for (Index i = 0; i < matrix.rows(); ++i) as_vector(matrix.row(i)) -= as_vector(mean);
+  return mean;
+}
+
+Matrix class_means(const Matrix& values, std::span<const int> labels, Index n_classes) {
+  Matrix means(n_classes, values.cols());
+  std::vector<double> sizes(n_classes);
+  for (const int label : labels) sizes[label] += 1;
+  for (Index row = 0; row < values.rows(); ++row) {
+    as_vector(means.row(labels[row])) += as_vector(values.row(row)) / sizes[labels[row]];
+  }
+  return means;
+}
+
+Matrix centre_classes(Matrix& values, std::span<const int> labels, Index n_classes) {
+  Matrix means = class_means(values, labels, n_classes);
+  for (Index row = 0; row < values.rows(); ++row) {
+    as_vector(values.row(row)) -= as_vector(means.row(labels[row]));
+  }
+  return means;
+}
+
+Matrix second_moments(const Matrix& values, const Context& context) {
+  Matrix moments(values.cols(), values.cols());
+  multiply(context, transpose(values), values, moments, 1 / double(values.rows()));
+  return moments;
+}
+
+Matrix lower_second_moments(const Matrix& values) {
+  Matrix moments(values.cols(), values.cols());
+  lower_gram(transpose(values), moments);
+  as_eigen(moments) /= double(values.rows());
+  return moments;
+}
+
+Matrix within_covariance(Matrix values, std::span<const int> labels, Index n_classes,
+                         const Context& context) {
+  centre_classes(values, labels, n_classes);
+  return second_moments(values, context);
+}
+
+Matrix factorised(Matrix covariance) {
+  as_eigen(covariance).diagonal() *= 1 + 1e-10;
+  require(cholesky(covariance), "the readings are too large for their covariance to be finite");
+  return covariance;
+}
+
+Matrix separating_directions(const Matrix& within_factor, const Matrix& between, Index count) {
+  Matrix whitened = between.transposed();
+  solve_lower(within_factor, whitened);
+  Matrix gram(whitened.rows(), whitened.rows());
+  multiply(whitened, transpose(whitened), gram);
+  const Matrix axes = symmetric_eigen(std::move(gram)).vectors;
+  Matrix directions = Matrix(axes.view().row_range(0, count)).transposed();
+  solve_lower(transpose(within_factor), directions);
+  return directions.transposed();
+}
+
+}  // namespace fewsense
