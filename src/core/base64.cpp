@@ -24,7 +24,7 @@ inline void encode_group(const std::byte* bytes, std::size_t n, char* digits) {
   for (std::size_t k = 0; k <= n; ++k) digits[k] = alphabet[(bits >> (18 - 6 * k)) & 63U];
 }
 
-inline bool decode_group(const char* digits, std::size_t n, std::byte* bytes) {
+inline bool decode_group(std::string_view digits, std::size_t n, std::byte* bytes) {
   std::uint32_t bits = 0;
   std::uint32_t seen = 0;
   for (std::size_t k = 0; k <= n; ++k) {
@@ -52,9 +52,9 @@ bool from_base64(std::string_view text, std::span<std::byte> bytes) {
   if (text.size() != base64_length(bytes.size())) return false;
   if (!text.ends_with(std::string_view("==", (3 - bytes.size() % 3) % 3))) return false;
   for (; bytes.size() >= 3; bytes = bytes.subspan(3), text.remove_prefix(4)) {
-    if (!decode_group(text.data(), 3, bytes.data())) return false;
+    if (!decode_group(text, 3, bytes.data())) return false;
   }
-  return bytes.empty() || decode_group(text.data(), bytes.size(), bytes.data());
+  return bytes.empty() || decode_group(text, bytes.size(), bytes.data());
 }
 
 }  // namespace fewsense
