@@ -40,6 +40,7 @@ struct StopRule {
   double least_urge = 0;
   double gain_power = 0;
 
+  bool operator==(const StopRule&) const = default;
   double urge(const Standing& standing) const;
   bool stops(const Standing& standing) const {
     return standing.confidence >= least_confidence && urge(standing) < least_urge;

@@ -174,6 +174,22 @@ void add_traces(const Fold& fold, std::span<const double> class_weights, std::ve
   });
 }
 
+/// Deals the folds' traces into parts. Subjects stay whole, and neighbours in a series together.
+void deal_into_parts(std::span<const Fold> folds, std::span<Trace> traces, std::uint64_t seed) {
+  constexpr int n_parts = 10;
+  const Matrix no_cells(std::ssize(traces), 1);
+  Examples held_out{.rows = no_cells, .time_ordered = folds[0].test.time_ordered};
+  for (const Fold& fold : folds) {
+    held_out.groups.insert(held_out.groups.end(), fold.test.groups.begin(), fold.test.groups.end());
+  }
+  std::vector<Split> parts = make_folds(held_out, n_parts, seed);
+  // The rows of a single subject can only be cut into blocks.
+  if (parts.empty()) parts = make_folds({.rows = no_cells, .time_ordered = true}, n_parts, seed);
+  for (Index part = 0; part < std::ssize(parts); ++part) {
+    for (const Index row : parts[part].test) traces[row].part = part;
+  }
+}
+
 /// The share of the held-out rows that are misread, given each fold's probabilities.
 double held_out_error(std::span<const Fold> folds, auto probabilities_of) {
   double wrong = 0;
@@ -247,6 +263,7 @@ Design design_sensor_cascade(const Examples& given, const SensorClassifierOption
     fold.draft.model.blend = model.blend;
     add_traces(fold, class_weights, traces, context);
   }
+  deal_into_parts(folds, traces, context.seed);
   const Stopping stopping = choose_stopping(traces, options, context);
   model.rule = stopping.rule;
 

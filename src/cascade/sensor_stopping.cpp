@@ -16,6 +16,13 @@ struct Tally : RunSums {
   double lead = 0;
   double squared_lead = 0;
 
+  void add(const Tally& other) {
+    RunSums::add(other);
+    lead += other.lead;
+    squared_lead += other.squared_lead;
+  }
+  bool always_answers() const { return rule.least_confidence == 0; }
+
   // Each bound allows for chance, and for choosing the luckiest of many rules.
   double error_bound() const {
     const double spread = std::sqrt(wrong * (1 - score().error_rate));
@@ -45,30 +52,23 @@ std::vector<double> urges_to_try(std::span<const Trace> traces, const StopRule& 
   return urges;
 }
 
-/// Tallies rules that differ only in their falling thresholds, in one pass over each trace.
-std::vector<Tally> tally_rules(std::span<const Trace> traces, StopRule rule,
-                               std::span<const double> urges) {
-  std::vector<Tally> tallies;
-  for (const double urge : urges) {
-    rule.least_urge = urge;
-    tallies.emplace_back().rule = rule;
+/// By part of the rows, and then by rule.
+using PartTallies = std::vector<std::vector<Tally>>;
+
+/// Adds a trace to the tallies of rules that differ only in their falling thresholds.
+void tally_trace(const Trace& trace, std::span<Tally> tallies) {
+  auto point = trace.points.begin();
+  for (Tally& tally : tallies) {
+    while (point + 1 != trace.points.end() && !tally.rule.stops(point->standing)) ++point;
+    tally.add_run(point->standing.confidence >= tally.rule.least_confidence,
+                  double(point->label != trace.truth), point->cost);
+    const double lead = trace.weight * (point->credit - trace.fixed_credit);
+    tally.lead += lead;
+    tally.squared_lead += lead * lead;
   }
-  for (const Trace& trace : traces) {
-    auto point = trace.points.begin();
-    for (Tally& tally : tallies) {
-      while (point + 1 != trace.points.end() && !tally.rule.stops(point->standing)) ++point;
-      tally.add_run(point->standing.confidence >= rule.least_confidence,
-                    double(point->label != trace.truth), point->cost);
-      const double lead = trace.weight * (point->credit - trace.fixed_credit);
-      tally.lead += lead;
-      tally.squared_lead += lead * lead;
-    }
-  }
-  return tallies;
 }
 
-std::vector<Tally> tally_all(std::span<const Trace> traces, bool may_be_unsure,
-                             const Context& context) {
+PartTallies tally_all(std::span<const Trace> traces, bool may_be_unsure, const Context& context) {
   std::vector<double> confidences = {0};
   if (may_be_unsure) {
     std::vector<double> finals;
@@ -79,37 +79,91 @@ std::vector<Tally> tally_all(std::span<const Trace> traces, bool may_be_unsure,
       confidences.push_back(finals[Index(std::pow(i / 29.5, 2) * double(finals.size() - 1))]);
     }
   }
-  std::vector<Tally> all;
+  std::vector<Tally> blank;
+  std::vector<std::size_t> starts = {0};
   for (const double gain_power : {0.0, 0.5, 1.0}) {
     const std::vector<double> urges = urges_to_try(traces, {.gain_power = gain_power}, 100);
-    std::vector<std::vector<Tally>> parts(confidences.size());
-    parallel_for(context, std::ssize(parts), [&](Index i) {
-      parts[i] = tally_rules(traces, {confidences[i], 0, gain_power}, urges);
-    });
-    for (const auto& part : parts) all.insert(all.end(), part.begin(), part.end());
+    for (const double confidence : confidences) {
+      for (const double urge : urges) blank.emplace_back().rule = {confidence, urge, gain_power};
+      starts.push_back(blank.size());
+    }
   }
-  return all;
+  PartTallies parts(std::ranges::max_element(traces, {}, &Trace::part)->part + 1, blank);
+  parallel_for(context, std::ssize(starts) - 1, [&](Index i) {
+    for (const Trace& trace : traces) {
+      tally_trace(trace,
+                  std::span(parts[trace.part]).subspan(starts[i], starts[i + 1] - starts[i]));
+    }
+  });
+  return parts;
+}
+
+/// Each rule's tally over every part but `left_out`.
+std::vector<Tally> sum_parts(const PartTallies& parts, Index left_out = -1) {
+  std::vector<Tally> sums(parts[0].size());
+  for (std::size_t rule = 0; rule < sums.size(); ++rule) {
+    sums[rule].rule = parts[0][rule].rule;
+    for (Index part = 0; part < std::ssize(parts); ++part) {
+      if (part != left_out) sums[rule].add(parts[part][rule]);
+    }
+  }
+  return sums;
 }
 
 std::string percent(double share) { return concat(std::round(1000 * share) / 10, "%"); }
 
-Stopping match_fixed(std::vector<Tally> tallies, const CascadeOptions& options) {
+Tally cheapest_to_match_fixed(std::vector<Tally> tallies) {
   constexpr double tolerance = 0.001;
   const Tally best = std::ranges::max(tallies, {}, &Tally::lead_bound);
   const double least_lead = std::min(0.0, best.lead_bound()) - tolerance;
   std::erase_if(tallies, [&](const Tally& tally) { return tally.lead_bound() < least_lead; });
-  const Tally& chosen = *std::ranges::min_element(tallies, {}, &Tally::cost);
-  Stopping stopping{chosen.rule, chosen.score()};
-  const double shortfall = -best.lead / best.n_runs;
-  if (options.max_cost && shortfall > 0.01) {
-    stopping.warnings.push_back(
-        concat("the fixed design's accuracy cannot be reached within max_cost=", *options.max_cost,
-               ": about ", percent(shortfall), " more of the answers will be wrong"));
-  }
-  return stopping;
+  return std::ranges::min(tallies, {}, &Tally::cost);
 }
 
-Stopping reach_error_rate(std::vector<Tally> tallies, double target) {
+/// If no rule is sure to keep to the error rate, it is one of the safest.
+Tally cheapest_to_keep(std::vector<Tally> tallies, double error_rate) {
+  const Tally safest = std::ranges::min(tallies, {}, &Tally::error_bound);
+  const double bound = std::max(error_rate, safest.error_bound());
+  std::erase_if(tallies, [&](const Tally& tally) { return tally.error_bound() > bound; });
+  // A sample left unsure counts as much as reading ten in full.
+  const double unsure_cost = 10 * std::ranges::max(tallies, {}, &Tally::cost).score().mean_cost;
+  return std::ranges::min(tallies, {}, [&](const Tally& tally) {
+    return std::pair(!tally.always_answers(), tally.cost - unsure_cost * tally.answered);
+  });
+}
+
+Tally cheapest(std::vector<Tally> tallies, const CascadeOptions& options) {
+  return options.error_rate ? cheapest_to_keep(std::move(tallies), *options.error_rate)
+                            : cheapest_to_match_fixed(std::move(tallies));
+}
+
+/// Counts each part under the rule that the others choose. They choose among rules that give up
+/// only if the real one does, or a cascade that always answers would be said to be unsure at times.
+CascadeScore cross_fitted_score(const PartTallies& parts, bool always_answers,
+                                const CascadeOptions& options) {
+  RunSums counted;
+  for (Index part = 0; part < std::ssize(parts); ++part) {
+    std::vector<Tally> others = sum_parts(parts, part);
+    std::erase_if(others,
+                  [&](const Tally& tally) { return tally.always_answers() != always_answers; });
+    const StopRule rule = cheapest(std::move(others), options).rule;
+    counted.add(*std::ranges::find(parts[part], rule, &Tally::rule));
+  }
+  return counted.score();
+}
+
+void note_lost_accuracy(std::span<const Tally> tallies, double max_cost, Stopping& stopping) {
+  const Tally best = std::ranges::max(tallies, {}, &Tally::lead_bound);
+  const double shortfall = -best.lead / best.n_runs;
+  if (shortfall <= 0.01) return;
+  stopping.warnings.push_back(
+      concat("the fixed design's accuracy cannot be reached within max_cost=", max_cost, ": about ",
+             percent(shortfall), " more of the answers will be wrong"));
+}
+
+/// Refuses an error rate that is out of reach, and warns of one that is only just within it.
+void check_error_rate(std::span<const Tally> tallies, const Tally& chosen, double target,
+                      Stopping& stopping) {
   const double least_error =
       std::ranges::min(tallies, {},
                        [](const Tally& tally) { return std::pair(-tally.answered, tally.wrong); })
@@ -124,15 +178,7 @@ Stopping reach_error_rate(std::vector<Tally> tallies, double target) {
           " of the samples, and on ", percent(safest.score().error_rate), " of the ",
           Index(safest.answered),
           " that it is surest of; allow more error, more cost or more sensors");
-  const double bound = std::max(target, safest.error_bound());
-  std::erase_if(tallies, [&](const Tally& tally) { return tally.error_bound() > bound; });
-  // A sample left unsure counts as much as reading ten in full.
-  const double unsure_cost = 10 * std::ranges::max(tallies, {}, &Tally::cost).score().mean_cost;
-  const Tally chosen = std::ranges::min(tallies, {}, [&](const Tally& tally) {
-    const bool always_answers = tally.rule.least_confidence == 0;
-    return std::pair(!always_answers, tally.cost - unsure_cost * tally.answered);
-  });
-  Stopping stopping{chosen.rule, chosen.score()};
+
   if (stopping.score.unsure_rate > 0) {
     stopping.warnings.push_back(
         concat("error_rate=", target, " cannot be reached for every sample, so about ",
@@ -145,7 +191,6 @@ Stopping reach_error_rate(std::vector<Tally> tallies, double target) {
                " held-out rows that were answered, but they are too few to confirm it: it may be ",
                percent(chosen.error_bound())));
   }
-  return stopping;
 }
 
 }  // namespace
@@ -157,9 +202,16 @@ double credit(bool is_right, double probability) {
 
 Stopping choose_stopping(std::span<const Trace> traces, const CascadeOptions& options,
                          const Context& context) {
-  std::vector<Tally> tallies = tally_all(traces, options.error_rate.has_value(), context);
-  return options.error_rate ? reach_error_rate(std::move(tallies), *options.error_rate)
-                            : match_fixed(std::move(tallies), options);
+  const PartTallies parts = tally_all(traces, options.error_rate.has_value(), context);
+  const std::vector<Tally> tallies = sum_parts(parts);
+  const Tally chosen = cheapest(tallies, options);
+  Stopping stopping{chosen.rule, cross_fitted_score(parts, chosen.always_answers(), options)};
+  if (options.error_rate) {
+    check_error_rate(tallies, chosen, *options.error_rate, stopping);
+  } else if (options.max_cost) {
+    note_lost_accuracy(tallies, *options.max_cost, stopping);
+  }
+  return stopping;
 }
 
 }  // namespace fewsense::cascade

@@ -26,6 +26,8 @@ struct Trace {
   double fixed_credit = 0;
   /// The weights of all rows have a mean of 1.
   double weight = 1;
+  /// From 0. The rows of one part are scored by a rule that the other parts chose.
+  Index part = 0;
 };
 
 /// An estimate of the chance that a label is right, given the probability that all the sensors give
@@ -34,6 +36,7 @@ double credit(bool is_right, double probability);
 
 struct Stopping {
   StopRule rule;
+  /// How the choosing of a rule fares on rows that had no say in it.
   CascadeScore score;
   std::vector<std::string> warnings;
 };

@@ -92,6 +92,36 @@ AdaptivePlan first_plan(const Instrument& instrument, const CascadeOptions& casc
   return plan;
 }
 
+/// A plan that does not yet know when to stop, its masks, and samples that took no part in them.
+struct Draft {
+  AdaptivePlan plan;
+  Measurements masks;
+  TestSamples samples;
+};
+
+Draft draft_on(const Split& split, const Examples& examples, const Instrument& instrument,
+               const CascadeOptions& cascade, double error_rate, const Context& context) {
+  const Index n_classes = std::ssize(class_names(examples));
+  const Labelled references =
+      design_references(labelled_light(select_rows(examples, split.train), instrument), n_classes);
+  AdaptivePlan plan = first_plan(instrument, cascade, references.labels, n_classes, error_rate);
+  Bank bank = design_bank(references.rows, plan, context);
+  // With no sample in the beam, a run must still end.
+  if (!cascade.max_cost && bank.greatest_cost > 0) plan.max_cost = 20 * bank.greatest_cost;
+
+  const Examples tested = select_rows(examples, rows_to_test(examples, {split}, split));
+  TestSamples samples{
+      {light_counts(plan.instrument, bank.masks, tested.rows, context), tested.labels},
+      std::ssize(references.labels) == examples.rows.rows()};
+  return {std::move(plan), std::move(bank.masks), std::move(samples)};
+}
+
+CascadeScore score_at(double doubt, Draft draft, const Context& context) {
+  draft.plan.doubt = doubt;
+  return score_doubts(draft.plan, {doubt}, draft.samples, Stream(context.seed, "fresh runs"),
+                      context)[0];
+}
+
 /// The error of the fixed design that spends `cost`, switches included.
 double fixed_error_at(double cost, const Examples& examples, SpectrumOptions options,
                       double switch_cost, const Context& context) {
@@ -137,29 +167,21 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
 
   // Replicates that the references leave out show how far the posterior can be trusted.
   const std::vector<Split> folds = make_folds(examples, 3, context.seed);
-  const Split split = folds.empty() ? Split{index_range(examples.rows.rows())} : folds[0];
-  const Labelled references = design_references(
-      labelled_light(select_rows(examples, split.train), options.instrument), n_classes);
-  AdaptivePlan plan =
-      first_plan(options.instrument, cascade, references.labels, n_classes, error_rate);
-  Bank bank = design_bank(references.rows, plan, context);
-  design.measurements = std::move(bank.masks);
-  // With no sample in the beam, a run must still end.
-  if (!cascade.max_cost && bank.greatest_cost > 0) plan.max_cost = 20 * bank.greatest_cost;
-
+  const auto draft_for = [&](const Split& split) {
+    return draft_on(split, examples, options.instrument, cascade, error_rate, context);
+  };
+  Draft draft = draft_for(folds.empty() ? Split{index_range(examples.rows.rows())} : folds[0]);
   report_progress(context, "calibrating when to stop", 0);
-  const Examples tested = select_rows(examples, rows_to_test(examples, {split}, split));
-  const TestSamples samples{
-      {light_counts(plan.instrument, design.measurements, tested.rows, context), tested.labels},
-      std::ssize(references.labels) == examples.rows.rows()};
-  plan.doubt = calibrated_doubt(plan, error_rate, samples, context);
+  draft.plan.doubt = calibrated_doubt(draft.plan, error_rate, draft.samples, context);
+  // The doubt was fitted to those replicates, so it is scored on others, with masks of their own.
   static_cast<CascadeScore&>(summary) =
-      score_doubts(plan, {plan.doubt}, samples, Stream(context.seed, "fresh runs"), context)[0];
+      score_at(draft.plan.doubt, folds.size() > 1 ? draft_for(folds[1]) : draft, context);
   summary.equal_cost_error_rate =
       fixed_error_at(summary.mean_cost, examples, options, cascade.switch_cost, context);
   note_shortfalls(summary, cascade, design);
   store_summary(summary, design);
-  design.decoder = std::make_shared<SpectrumStepper>(std::move(plan));
+  design.measurements = std::move(draft.masks);
+  design.decoder = std::make_shared<SpectrumStepper>(std::move(draft.plan));
   return design;
 }
 

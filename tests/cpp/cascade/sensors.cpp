@@ -59,7 +59,8 @@ std::vector<Trace> easy_and_hard_rows() {
     const bool easy = row % 2 == 0;
     const Trace::Point first =
         easy ? Trace::Point{{0.99, 0.01, 1}, 1, 0, 1} : Trace::Point{{0.6, 0.4, 1}, 1, 1, 0};
-    traces.push_back({.points = {first, {{0.99, 0, 0}, 2, 0, 1}}, .fixed_credit = 1});
+    traces.push_back(
+        {.points = {first, {{0.99, 0, 0}, 2, 0, 1}}, .fixed_credit = 1, .part = row / 100});
   }
   return traces;
 }
@@ -69,6 +70,21 @@ TEST(Stopping, IsTheCheapestThatMeetsTheAim) {
   EXPECT_EQ(choose_stopping(traces, {}, {}).score.mean_cost, 1.5);
   EXPECT_EQ(choose_stopping(traces, {.error_rate = 0.01}, {}).score.mean_cost, 1.5);
   EXPECT_EQ(choose_stopping(traces, {.error_rate = 0.6}, {}).score.mean_cost, 1);
+}
+
+TEST(Stopping, CountsEachPartUnderTheRuleThatTheOthersChoose) {
+  // Every mistake at the first step lies in one part, so the others would stop there.
+  std::vector<Trace> traces = easy_and_hard_rows();
+  for (Trace& trace : traces) {
+    if (trace.part > 0) trace.points[0] = {trace.points[0].standing, 1, 0, 1};
+  }
+  for (const CascadeOptions& options : {CascadeOptions{}, {.error_rate = 0.01}}) {
+    const Stopping stopping = choose_stopping(traces, options, {});
+    EXPECT_FALSE(stopping.rule.stops(traces[1].points[0].standing));
+    EXPECT_DOUBLE_EQ(stopping.score.error_rate, 0.05);
+    EXPECT_DOUBLE_EQ(stopping.score.mean_cost, 0.1 * 1 + 0.9 * 1.5);
+    EXPECT_EQ(stopping.score.unsure_rate, 0);
+  }
 }
 
 TEST(Stopping, WarnsWhenTheRowsAreTooFewToConfirmTheRate) {
