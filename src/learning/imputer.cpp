@@ -41,6 +41,19 @@ void Imputer::check(Index n) const {
           "the model for dead readings has the wrong size");
 }
 
+double Imputer::widening(std::span<const double> inputs) const {
+  double squared_distance = 0;
+  for (Index i = 0; i < n_inputs(); ++i) {
+    double pull = 0;
+    for (Index j = 0; j < n_inputs(); ++j) pull += precision(i, j) * (inputs[j] - mean[j]);
+    squared_distance += pull * (inputs[i] - mean[i]);
+  }
+  // Gaussian inputs pass this about once in 10,000, so ordinary rows all get the same deviations.
+  const auto n = double(n_inputs());
+  const double usual = n + std::sqrt(20 * n) + 10;
+  return squared_distance > usual ? std::sqrt(1 + (squared_distance - usual) / n) : 1;
+}
+
 // With precision P, the dead block d given the live one l has precision P_dd = L Lᵀ and mean
 // μ_d - P_dd⁻¹ P_dl (x_l - μ_l). So a draw is μ_d + L⁻ᵀ (z - L⁻¹ P_dl (x_l - μ_l)).
 MatrixView<const double> Imputer::complete(std::span<const double> inputs,

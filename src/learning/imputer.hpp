@@ -31,6 +31,10 @@ struct Imputer {
   /// live ones. The draws are the same in every call. Nothing is allocated.
   MatrixView<const double> complete(std::span<const double> inputs,
                                     std::span<double> workspace) const;
+
+  /// The factor on a decoder's standard deviations: 1 for usual inputs or if any is dead, and
+  /// far from them in proportion to the Mahalanobis distance, as errors are.
+  double widening(std::span<const double> inputs) const;
 };
 
 void visit_fields(Imputer& imputer, auto&& visit) {

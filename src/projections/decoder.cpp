@@ -60,7 +60,7 @@ class ProjectionDecoder final : public Decoder {
                   std::span<double> deviations, std::span<double> workspace) const override {
     const auto centred = take(workspace, n_readings());
     as_vector(centred) = as_vector(readings) - as_vector(model_.centre);
-    if (!deviations.empty()) std::ranges::copy(model_.signal->deviations, deviations.begin());
+    if (!deviations.empty()) set_deviations(centred, deviations);
     if (model_.imputer && any_missing(centred)) {
       average_completions(centred, values, deviations, workspace);
       return true;
@@ -85,7 +85,7 @@ class ProjectionDecoder final : public Decoder {
     if (!model_.signal) softmax_rows(values.view());
     std::ranges::copy(values, &answers.values(begin, 0));
     for (Index row = begin; row < end && !answers.deviations.empty(); ++row) {
-      std::ranges::copy(model_.signal->deviations, &answers.deviations(row, 0));
+      set_deviations(centred.row(row - begin), answers.deviations.row(row));
     }
   }
 
@@ -117,6 +117,11 @@ class ProjectionDecoder final : public Decoder {
     std::ranges::copy(signal.mean, values.begin());
     add_weighted_rows(amounts, signal.modes, values);
     if (signal.passthrough != 0) as_vector(values) += signal.passthrough * as_vector(centred);
+  }
+
+  void set_deviations(std::span<const double> centred, std::span<double> deviations) const {
+    as_vector(deviations) = as_vector(model_.signal->deviations);
+    if (model_.imputer) as_vector(deviations) *= model_.imputer->widening(centred);
   }
 
   /// The mean answer over plausible values of the dead readings, whose spread widens `deviations`.

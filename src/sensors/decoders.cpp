@@ -151,7 +151,8 @@ bool ValueDecoder::decode_one(std::span<const double> readings, std::span<double
   if (deviations.empty()) return true;
 
   // Dead readings add the spread of the answers that they might have led to.
-  as_vector(deviations) = as_vector(deviation.row(0)).cwiseAbs2();
+  as_vector(deviations) =
+      (inputs.imputer.widening(rows.row(0)) * as_vector(deviation.row(0))).cwiseAbs2();
   const auto departure = scratch.first(n_outputs());
   for (Index i = 0; i < rows.rows && rows.rows > 1; ++i) {
     as_vector(components.row(i)) -= as_vector(average);
@@ -170,8 +171,9 @@ void ValueDecoder::decode_block(const Data& readings, Index begin, Index end,
   multiply(model.features(rows), model.weights, components);
   for (Index row = begin; row < end; ++row) {
     std::ranges::copy(baseline, answers.values.row(row).begin());
-    if (!answers.deviations.empty())
-      std::ranges::copy(deviation, answers.deviations.row(row).begin());
+    if (answers.deviations.empty()) continue;
+    as_vector(answers.deviations.row(row)) =
+        inputs.imputer.widening(rows.row(row - begin)) * as_vector(deviation.row(0));
   }
   multiply(components, patterns, answers.values.view().row_range(begin, end), 1.0, 1.0);
   redo_dead_rows(*this, rows, readings, begin, answers);

@@ -165,6 +165,10 @@ def test_a_field_near_300_kelvin_with_more_modes_than_readings_gets_true_interva
     unread = np.setdiff1d(np.arange(30), getattr(model, "sensors_", []))
     assert np.mean((errors < 1.96 * deviation)[:, unread]) == pytest.approx(0.95, abs=0.025)
 
+    wild = 300 + 4 * (fields[300:] - 300)
+    estimate, deviation = model.predict(wild, return_std=True)
+    assert np.mean((np.abs(estimate - wild) < 1.96 * deviation)[:, unread]) > 0.6
+
 
 @pytest.mark.parametrize(
     "model",
