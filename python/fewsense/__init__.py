@@ -25,7 +25,7 @@ _MODULE_OF = {
     "load": "estimator",
     "__version__": "_core",
 }
-_SUBMODULES = ("datasets", "evaluation", "io", "plots", "scores", "sources")
+_SUBMODULES = ("datasets", "evaluation", "io", "plots", "report", "scores", "sources")
 
 __all__ = [name for name in _MODULE_OF if not name.startswith("_")]
 

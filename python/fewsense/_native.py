@@ -150,10 +150,12 @@ def binary_masks(masks: Any) -> Any:
 
 
 def column_indices(parameter: str, columns: Any, names: Sequence[str]) -> Any:
-    """Replaces the names in a list of columns with their indices."""
+    """Indices, from indices, names or a boolean mask."""
     if columns is None:
         return None
     columns = [columns] if isinstance(columns, str | Integral) else list(columns)
+    if all(isinstance(column, bool | np.bool_) for column in columns):
+        return np.flatnonzero(columns).tolist()
     index_of = {name: index for index, name in enumerate(names)}
     for column in columns:
         if isinstance(column, str) and column not in index_of:

@@ -52,13 +52,6 @@ def _documented(cls: _Class) -> _Class:
     return cls
 
 
-def _columns(parameter: str, columns: Any, names: Sequence[str]) -> Any:
-    """Indices, from indices, names or a mask."""
-    if np.asarray(columns).dtype == bool:
-        return np.flatnonzero(columns)
-    return _native.column_indices(parameter, columns, names)
-
-
 def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
@@ -68,7 +61,9 @@ def _by_column(parameter: str, values: Any, names: Sequence[str], n_columns: int
     if not hasattr(values, "keys"):
         return values
     given = dict(values)
-    by_index = dict(zip(_columns(parameter, list(given), names), given.values(), strict=True))
+    by_index = dict(
+        zip(_native.column_indices(parameter, list(given), names), given.values(), strict=True)
+    )
     for column in range(n_columns):
         if column not in by_index:
             name = repr(names[column]) if names else f"column {column}"
@@ -79,7 +74,7 @@ def _by_column(parameter: str, values: Any, names: Sequence[str], n_columns: int
 def _devices(groups: Any, names: Sequence[str], n_columns: int) -> list[Any]:
     members = list(groups.values() if isinstance(groups, Mapping) else groups)
     if all(_is_list(member) for member in members):
-        return [_columns("column_groups", member, names) for member in members]
+        return [_native.column_indices("column_groups", member, names) for member in members]
     labels = _by_column("column_groups", groups, names, n_columns)
     if len(labels) != n_columns:
         raise ValueError(f"column_groups has {len(labels)} labels for {n_columns} columns")
@@ -94,13 +89,11 @@ def _region(name: Any, region: Any, names: Sequence[str]) -> dict[str, Any]:
         if not _is_list(region) or not 2 <= len(region) <= 3 or isinstance(region[0], Integral):
             raise ValueError(f"regions holds {region!r}, but each must be (columns, least, most)")
         region = dict(zip(("columns", "least", "most"), region, strict=False))
-    columns = _columns("regions", region.get("columns"), names)
+    columns = _native.column_indices("regions", region.get("columns"), names)
     return {"name": str(name), **region, "columns": columns}
 
 
 class _SensorDesigner(Designer):
-    _column_parameters = ()
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -108,8 +101,6 @@ class _SensorDesigner(Designer):
 
     def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
         options = {k: v for k, v in super()._options(column_names).items() if v is not None}
-        for name in options.keys() & {"include", "exclude"}:
-            options[name] = _columns(name, options[name], column_names)
         for name in options.keys() & {"costs", "noise"}:
             values = _by_column(name, options[name], column_names, self.n_features_in_)
             # As text, a value that is not finite reaches the check that names its column.

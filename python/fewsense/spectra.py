@@ -102,6 +102,8 @@ class _Spectral(Designer):
         return options
 
     def _excluded_bins(self, exclude: Any, column_names: Sequence[str]) -> list[int]:
+        if np.asarray(exclude).dtype == bool:
+            return np.flatnonzero(exclude).tolist()
         bins: list[int] = []
         for entry in [exclude] if np.isscalar(exclude) else exclude:
             if not (isinstance(entry, str) and ":" in entry) or entry in column_names:

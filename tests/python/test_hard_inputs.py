@@ -117,6 +117,15 @@ def test_a_column_that_does_not_exist_is_refused_by_name(name):
         model.fit(pd.DataFrame(X).add_prefix("column"), y)
 
 
+@pytest.mark.parametrize("name", ["SensorReconstructor", "CountTopics", "SpectrumUnmixer"])
+def test_columns_may_be_excluded_by_a_boolean_mask(name):
+    X, y = examples(name)
+    excluded = np.arange(12) >= 7
+    model = clone(ESTIMATORS[name]).set_params(exclude=excluded).fit(X, y)
+    used = model.sensors_ if name.startswith("Sensor") else np.nonzero(model.masks_)[1]
+    assert not excluded[used].any()
+
+
 @pytest.mark.parametrize("name", ["CountClassifier", "CountTopics"])
 def test_log_values_are_refused_in_designing_and_in_use(name):
     X, y = examples(name)
