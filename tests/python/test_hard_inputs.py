@@ -101,6 +101,25 @@ def test_named_readings_may_come_in_any_order(name):
 
 
 @each_estimator
+def test_dead_readings_change_the_answer_but_leave_one(name):
+    model = fitted(name)
+    decode = model.decode_proba if is_classifier(model) else model.decode
+    readings = model.transform(examples(name)[0])
+    whole = decode(readings)
+    readings[:, ::2] = np.nan
+    assert np.isfinite(decode(readings)).all()
+    assert not np.array_equal(decode(readings), whole)
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if "Count" not in name])
+def test_a_change_of_unit_changes_no_answer(name):
+    X, y = examples(name)
+    model = clone(ESTIMATORS[name]).fit(1024 * X, y)
+    unit = 1024 if "Reconstructor" in name else 1
+    np.testing.assert_allclose(answers(model, 1024 * X) / unit, answers(fitted(name), X), atol=1e-5)
+
+
+@each_estimator
 def test_a_negative_count_of_measurements_is_refused_by_name(name):
     model = clone(ESTIMATORS[name])
     key = count_parameter(model)
