@@ -6,7 +6,6 @@
 #include <memory>
 #include <new>
 
-#include "core/order.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
@@ -179,7 +178,7 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
     const bool recognised = decoder.decode_one(
         sample, values, {deviations, deviations == nullptr ? 0 : values.size()}, design->workspace);
     const bool has_classes = design->design.question == fewsense::Question::label;
-    const Index answer = has_classes ? fewsense::argmax(values) : 0;
+    const Index answer = has_classes ? fewsense::likeliest_class(values, 0) : 0;
     set_if_wanted(label, recognised ? answer : FEWSENSE_UNSURE);
   });
 }

@@ -7,10 +7,10 @@
 namespace fewsense {
 
 std::vector<Task> count_tasks() {
-  return {{"count_classifier", "n_masks", "gradient",
+  return {{"count_classifier", Question::label, "n_masks", "gradient",
            fit_with<CountClassifierOptions, design_count_classifier>, counts::ClassDecoder::read},
-          {"count_topics", "n_masks", "gradient", fit_with<CountTopicsOptions, design_count_topics>,
-           counts::TopicDecoder::read}};
+          {"count_topics", Question::topics, "n_masks", "gradient",
+           fit_with<CountTopicsOptions, design_count_topics>, counts::TopicDecoder::read}};
 }
 
 }  // namespace fewsense

@@ -126,7 +126,10 @@ Design read_design(std::string_view text, const Task& (*find_task)(std::string_v
   for (const auto& [name, note] : file.get<std::map<std::string, Record>>("notes")) {
     design.notes[name] = note.dump();
   }
-  design.decoder = find_task(design.recipe.task).read_decoder(file.at("decoder"));
+  const Task& task = find_task(design.recipe.task);
+  require(design.question == task.question, "a ", task.name, " does not answer the question '",
+          file.get<std::string>("question"), "'");
+  design.decoder = task.read_decoder(file.at("decoder"));
   check_parts_agree(design);
   return design;
 }

@@ -20,6 +20,7 @@ struct Trials {
 /// "method", of which "random" is the chance baseline, and a count, of which null reads everything.
 struct Task {
   std::string_view name;
+  Question question = Question::label;
   /// The option that holds the number of measurements, such as "n_masks".
   std::string_view count_option;
   /// The "method" that is the published one, if any.

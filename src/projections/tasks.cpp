@@ -9,9 +9,9 @@ std::vector<Task> projection_tasks() {
   const auto read = [](const Record& record) {
     return projections::make_decoder(record.as<projections::Model>());
   };
-  return {{"projection_classifier", "n_projections", "gradient",
+  return {{"projection_classifier", Question::label, "n_projections", "gradient",
            fit_with<ProjectionOptions, design_projection_classifier>, read},
-          {"projection_reconstructor", "n_projections", "gradient",
+          {"projection_reconstructor", Question::field, "n_projections", "gradient",
            fit_with<ProjectionOptions, design_projection_reconstructor>, read}};
 }
 
