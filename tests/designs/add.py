@@ -1,0 +1,92 @@
+"""Writes the designs below that are not stored yet, each with the answers that it gives.
+
+A stored design stands for the files that users hold, so it is never written again. When a decoder
+gains a new form, add a design under a new name.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fewsense as fs
+from fewsense import _core, _native
+
+FOLDER = Path(__file__).parent
+RNG = np.random.default_rng(0)
+
+KINDS = np.arange(240) % 3
+LABELS = np.array(["ant", "bee", "éft"])[KINDS]
+COUNTS = RNG.poisson(np.where(np.arange(6) % 3 == KINDS[:, None], 24, 15))
+TABLE = pd.DataFrame(COUNTS + RNG.normal(size=COUNTS.shape), columns=list("abcdef"))
+SQUARE = RNG.uniform(-1, 1, (400, 3))
+CROSSED = (SQUARE[:, 0] * SQUARE[:, 1] > 0).astype(int)
+PHASES = RNG.uniform(0, 6, (120, 1))
+WAVES = np.sin(PHASES + np.arange(8)) + RNG.normal(0, 0.05, (120, 8))
+AXIS = np.linspace(400, 1500, 12)
+SPECTRA = 0.1 + np.exp(-(((AXIS - np.array([[600], [900], [1200]])) / 200) ** 2))
+NAMES = ["acetone", "benzene", "toluene"]
+REAL_INSTRUMENT = {"dark": 0.05, "background": 0.01, "leakage": 0.02, "two_detectors": True}
+
+DESIGNS = {
+    "sensor_classifier": (fs.SensorClassifier(3, decoder="linear"), TABLE, LABELS),
+    "sensor_classifier_network": (fs.SensorClassifier(2), SQUARE, CROSSED),
+    "sensor_regressor": (fs.SensorRegressor(2), SQUARE[:40], np.sin(3 * SQUARE[:40, 0])),
+    "sensor_reconstructor": (fs.SensorReconstructor(3, method="qr"), WAVES, None),
+    "sensor_reconstructor_everything": (fs.SensorReconstructor(None), WAVES[:30], None),
+    "sensor_cascade": (fs.Cascade(fs.SensorClassifier(3, decoder="linear")), TABLE, LABELS),
+    "count_classifier": (fs.CountClassifier(3, method="gradient"), COUNTS, LABELS),
+    "count_classifier_network": (fs.CountClassifier(3), COUNTS, LABELS),
+    "count_topics": (fs.CountTopics(3, n_topics=3), COUNTS, None),
+    "spectrum_classifier": (fs.SpectrumClassifier(2, photons=30), SPECTRA, NAMES),
+    "spectrum_classifier_dark": (
+        fs.SpectrumClassifier(2, photons=30, **REAL_INSTRUMENT),
+        SPECTRA,
+        NAMES,
+    ),
+    "spectrum_classifier_everything": (fs.SpectrumClassifier(None, exposure=2), SPECTRA, NAMES),
+    "spectrum_unmixer": (fs.SpectrumUnmixer(4, photons=500, dark=0.01), SPECTRA, NAMES),
+    "spectrum_cascade": (
+        fs.Cascade(fs.SpectrumClassifier(2, photons=30), error_rate=0.05),
+        SPECTRA,
+        NAMES,
+    ),
+    "projection_classifier": (fs.ProjectionClassifier(2), TABLE, LABELS),
+    "projection_reconstructor": (fs.ProjectionReconstructor(2, noise=0.1), WAVES, None),
+    "projection_reconstructor_everything": (fs.ProjectionReconstructor(None), WAVES, None),
+}
+
+
+def listed(matrix):
+    return [[value if np.isfinite(value) else "NaN" for value in row] for row in matrix.tolist()]
+
+
+def answers_of(design, rows):
+    with _native.running() as context:
+        measured = design.measure(_native.as_data(rows), context)
+        counted = design.measurements.kind == _native.Kind.masks and not _core.is_cascade(design)
+        readings = np.vstack([measured, measured[:1]]).round(0 if counted else 6)
+        readings[-1, 0] = np.nan
+        answers = design.decode(_native.as_data(readings), context, design.gives_deviations)
+    return {
+        "rows": listed(rows),
+        "measured": listed(measured),
+        "readings": listed(readings),
+        "values": listed(answers.values),
+        "deviations": listed(answers.deviations),
+        "labels": [design.output_names[label] for label in answers.labels],
+        "recognised": answers.recognised.tolist(),
+    }
+
+
+for name, (model, X, y) in DESIGNS.items():
+    path = FOLDER / f"{name}.json"
+    if path.exists():
+        continue
+    model.fit(X, y, **({"axis": AXIS, "unit": "1/cm"} if X is SPECTRA else {}))
+    if name in ("sensor_classifier", "spectrum_unmixer"):
+        fs.assess(model, X, y)
+    model.save(path)
+    answers = answers_of(model.design_, np.asarray(X, float)[:3])
+    (FOLDER / "answers" / path.name).write_text(json.dumps(answers) + "\n")
