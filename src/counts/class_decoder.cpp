@@ -7,6 +7,7 @@
 #include "core/linalg.hpp"
 #include "core/require.hpp"
 #include "core/tiles.hpp"
+#include "core/workspace.hpp"
 #include "design/measure.hpp"
 #include "kernels/vector_math.hpp"
 
@@ -142,13 +143,11 @@ bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double
   }
 
   const auto& [network, imputer] = *scorer_.network;
-  const auto take = [&workspace](Index size) {
-    return std::exchange(workspace, workspace.subspan(size)).first(size);
-  };
-  const auto counts = take(m);
-  const auto features = take(m + 1);
-  const auto scores = take(n_outputs());
-  const auto hidden = take(network.workspace_size());
+
+  const auto counts = take(workspace, m);
+  const auto features = take(workspace, m + 1);
+  const auto scores = take(workspace, n_outputs());
+  const auto hidden = take(workspace, network.workspace_size());
   const auto add_answer = [&](double weight) {
     const double total = std::reduce(counts.begin(), counts.end());
     const double evidence = make_features(counts, total, features);

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/columns.hpp"
 #include "core/examples.hpp"
 #include "core/require.hpp"
 #include "counts/pools.hpp"
@@ -15,13 +16,8 @@ constexpr double max_mask_cells = 2e8;
 void check_limits(const PoolLimits& limits, std::optional<Index> n_masks,
                   const Examples& examples) {
   const Index n_columns = examples.rows.cols();
-  for (const auto& [name, columns] :
-       {std::pair("include", &limits.include), {"exclude", &limits.exclude}}) {
-    for (const Index column : *columns) {
-      require(0 <= column && column < n_columns, name, " names column ", column,
-              ", but the columns run from 0 to ", n_columns - 1);
-    }
-  }
+  check_columns("include", limits.include, n_columns);
+  check_columns("exclude", limits.exclude, n_columns);
   for (const auto& [name, cap] : {std::pair("max_masks_per_column", limits.max_masks_per_column),
                                   {"max_columns_per_mask", limits.max_columns_per_mask},
                                   {"max_columns", limits.max_columns}}) {

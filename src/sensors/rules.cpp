@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/columns.hpp"
 #include "core/examples.hpp"
 #include "core/require.hpp"
 
@@ -15,13 +16,6 @@ using Names = std::span<const std::string>;
 
 constexpr Index witness_effort = 20'000'000;
 constexpr double any_finite = std::numeric_limits<double>::max();
-
-void check_columns(std::string_view limit, std::span<const Index> columns, Index n_columns) {
-  for (const Index column : columns) {
-    require(0 <= column && column < n_columns, limit, " names column ", column,
-            ", but the columns run from 0 to ", n_columns - 1);
-  }
-}
 
 /// Fills `rules.columns`, with the groups first, and returns each column's device.
 std::vector<Index> form_devices(Rules& rules, const SensorOptions& options, Names names,
