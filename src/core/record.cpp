@@ -35,19 +35,27 @@ std::size_t closing_quote(std::string_view text, std::size_t position) {
   return text.size();
 }
 
-// A parsed value takes tens of times the space of its text, and copying one recurses.
-void check_json_size(std::string_view text) {
+/// A parsed value takes tens of times the space of its text, and copying one recurses. Returns the
+/// most bytes that holding and then destroying the values could take.
+std::size_t check_json_size(std::string_view text) {
+  constexpr std::size_t bytes_for_each = 96;
   int depth = 0;
   Index n_values = 0;
+  Index n_strings = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (c == '"') i = closing_quote(text, i);
+    if (c == '"') {
+      i = closing_quote(text, i);
+      ++n_strings;
+    }
     if (c == '[' || c == '{') ++depth;
     if (c == ']' || c == '}') --depth;
     if (c == ',' || c == '[' || c == '{') ++n_values;
     require(depth <= max_nesting, "the JSON nests deeper than the limit of ", max_nesting);
     require(n_values <= max_json_values, "the JSON has more than ", max_json_values, " values");
   }
+  // Only invalid JSON has more strings than a key and a text for each value.
+  return bytes_for_each * (n_values + std::min(n_strings, 2 * n_values + 1)) + 2 * text.size();
 }
 
 /// FNV-1a.
@@ -91,7 +99,9 @@ Record::Record(std::shared_ptr<Json> node, std::string place)
     : node_(std::move(node)), place_(std::move(place)) {}
 
 Record Record::parse(std::string_view text) {
-  check_json_size(text);
+  // A JSON value's destructor allocates, so running out of memory half way would abort the program.
+  // Asking for it all first, without touching it, makes that an ordinary std::bad_alloc.
+  ::operator delete(::operator new(check_json_size(text)));
   try {
     return {std::make_shared<Json>(Json::parse(text)), ""};
   } catch (const Json::parse_error& error) {

@@ -2,6 +2,8 @@
 
 import json
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +81,28 @@ def test_a_file_that_another_program_reformats_still_opens(tmp_path):
     text = json.dumps(dict(reversed(file.items())), indent="\t")
     (tmp_path / "d.json").write_text(text, "utf-8-sig", newline="\r\n")
     assert fs.load(tmp_path / "d.json").classes_.tolist() == file["output_names"]
+
+
+LOAD_UNDER_CAPS = """
+import resource, sys
+from fewsense import _core
+
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for megabytes in [*range(2, 60, 4), 300]:
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + megabytes * 2**20, resource.RLIM_INFINITY))
+    try:
+        _core.load_design(sys.argv[1])
+    except (MemoryError, ValueError) as error:
+        print(type(error).__name__)
+"""
+
+
+@pytest.mark.parametrize("item", ["0,0,0", '"",""', "[[]]", '{"":0}'])
+def test_a_file_that_swells_past_a_cap_on_memory_is_an_error(tmp_path, item):
+    (tmp_path / "d.json").write_text('{"a": [' + ",".join([item] * 150_000) + "]}")
+    command = [sys.executable, "-c", LOAD_UNDER_CAPS, tmp_path / "d.json"]
+    errors = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert (errors[0], errors[-1]) == ("MemoryError", "ValueError")
 
 
 VALUES = st.recursive(
