@@ -41,7 +41,7 @@ Batches::Batches(Backend& backend, const Data& rows, Index batch_entries, Stream
   const Index row_entries = 1 + count_totals(rows).n_entries / n_rows;
   // Every step also touches every column, so wide data takes larger batches.
   const Index entries = std::max(batch_entries, 4 * rows.cols());
-  const Index n_batches = block_count(n_rows, std::clamp<Index>(entries / row_entries, 128, 1024));
+  const Index n_batches = block_count(n_rows, std::clamp<Index>(entries / row_entries, 32, 1024));
   const std::vector<Index> order = permutation(n_rows, Random(stream.at(-1)));
   Index most_entries = 0;
   for (Index b = 0, first = 0; b < n_batches; ++b) {

@@ -119,13 +119,18 @@ class Random {
   }
 
   /// How many of `trials` counts survive when each does with a chance, rounded down to 128ths.
-  /// Exact up to 64 trials, and a rounded normal beyond.
+  /// Exact up to 64 trials, and of the right mean and variance beyond.
   FEWSENSE_SHARED float thin(float trials, float chance) {
     const auto in_128 = unsigned(chance * 128);
     if (trials > 64) {
       const float mean = trials * float(in_128) / 128;
       const float spread = sqrt(mean * float(128 - in_128) / 128);
-      return fmin(trials, fmax(0.0F, std::floor(mean + spread * normal<float>() + 0.5F)));
+      // Four uniform numbers of 16 bits sum to a near enough normal, with no logarithm or loop.
+      const std::uint64_t word = bits();
+      const std::uint64_t pairs = (word & 0xffff0000ffff) + ((word >> 16U) & 0xffff0000ffff);
+      const float score = (float(std::int32_t(pairs + (pairs >> 32U))) - 131070) / 37837;
+      const float drawn = std::floor(mean + spread * score + 0.5F);
+      return drawn < 0 ? 0 : drawn > trials ? trials : drawn;
     }
     // Each byte is a trial: seven random bits plus the chance carry into the eighth on success.
     constexpr std::uint64_t ones = 0x0101010101010101;

@@ -50,12 +50,7 @@ void multiply_tile(const float* panels, Index n_rows, const std::vector<TileRow>
   }
 }
 
-}  // namespace
-
-template <class Isa>
-void topic_posterior_kernel(Isa, const TopicPosterior& problem, const PackedResponse& packed,
-                            Index begin, Index end) {
-  const TopicPosterior p = problem;
+void update_tiles(const TopicPosterior p, const PackedResponse& packed, Index begin, Index end) {
   std::vector<TileRow> counts(p.n_masks);
   std::vector<TileRow> ratios(p.n_masks);
   std::vector<TileRow> weights(p.n_topics);
@@ -89,6 +84,14 @@ void topic_posterior_kernel(Isa, const TopicPosterior& problem, const PackedResp
       for (Index t = 0; t < p.n_topics; ++t) p.amounts(first + s, t) = weights[t].sample(s);
     }
   }
+}
+
+}  // namespace
+
+template <class Isa>
+void topic_posterior_kernel(Isa, const TopicPosterior& problem, const PackedResponse& packed,
+                            Index begin, Index end) {
+  update_tiles(problem, packed, begin, end);
 }
 
 template void topic_posterior_kernel(ThisIsa, const TopicPosterior&, const PackedResponse&, Index,

@@ -75,6 +75,21 @@ TEST_P(OnEachDevice, ThinningIsBinomial) {
   }
 }
 
+TEST_P(OnEachDevice, ThinningManyCountsKeepsTheMeanAndVariance) {
+  const Index n = n_draws * draw_width;
+  const Array<float> cells(*backend, FloatMatrix(1, n, 400));
+  const Array<std::uint16_t> samples(*backend, 1, n);
+  backend->run(ThinCounts{n, {Stream(8, "test"), 0.25F, 0.25F}, samples.data(), cells.data(), cells.data()});
+  double mean = 0;
+  double variance = 0;
+  for (const float kept : cells.download()) {
+    mean += kept / double(n);
+    variance += (kept - 100) * (kept - 100) / double(n);
+  }
+  EXPECT_NEAR(mean, 100, 0.1);
+  EXPECT_NEAR(variance, 75, 1.5);
+}
+
 double digamma_by_differences(double x) {
   return (std::lgamma(x * (1 + 1e-6)) - std::lgamma(x * (1 - 1e-6))) / (2e-6 * x);
 }
