@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cstdio>
 #include <string_view>
+#include <thread>
 
+#include "core/parallel.hpp"
 #include "counts/soft_masks.hpp"
 #include "information/device_gradient.hpp"
 
@@ -30,6 +32,16 @@ double least_seconds(Work work) {
   return least;
 }
 
+/// In GFLOP/s, with a large product of its own on each core.
+double peak_sgemm_rate() {
+  const FloatMatrix square(2048, 2048, 1);
+  std::vector<FloatMatrix> outs(std::thread::hardware_concurrency(), square);
+  const double seconds = least_seconds([&] {
+    parallel_for({}, std::ssize(outs), [&](Index core) { multiply(square, square, outs[core]); });
+  });
+  return 2e-9 * 2048 * 2048 * 2048 * double(outs.size()) / seconds;
+}
+
 FloatMatrix random_topics() {
   FloatMatrix loadings(n_columns, padded(n_topics));
   Random random(Stream(0, "topics"));
@@ -50,10 +62,7 @@ int main(int argc, char** argv) try {
   const Index n_steps = on_gpu ? 500 : 8;
   const double gigaflop = 4e-9 * iterations * n_columns * n_topics * n_masks;
 
-  const FloatMatrix square(2048, 2048, 1);
-  FloatMatrix out = square;
-  const double sgemm_rate =
-      2e-9 * 2048 * 2048 * 2048 / least_seconds([&] { multiply(context, square, square, out); });
+  const double sgemm_rate = peak_sgemm_rate();
   std::printf("sgemm on this CPU: %.0f GFLOP/s\n", sgemm_rate);
 
   for (const bool geometric : {false, true}) {

@@ -134,21 +134,20 @@ def comparisons(data_folder):
             )
         }
 
-    def learned(**options):
-        return lambda data: topics(None, **options)(data).components_
+    def learned(data):
+        return topics(None)(data).components_
 
-    ours = {"fewsense": learned(), "fewsense, 45 passes": learned(max_passes=45)}
     yield Comparison(
         "learning topics beside tomotopy",
         news,
-        ours,
+        {"fewsense": learned},
         {f"tomotopy, {n} sweeps": lambda d, n=n: tomotopy_topics(d[0], n) for n in (100, 400)},
         topic_quality,
     )
     yield Comparison(
         "learning topics beside scikit-learn",
         news,
-        {"fewsense": learned()},
+        {"fewsense": learned},
         {"scikit-learn, 10 passes": lambda data: scikit_learn_topics(data[0], 10)},
         topic_quality,
     )

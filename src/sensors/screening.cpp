@@ -153,7 +153,9 @@ std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all
   const Index n_columns = std::ssize(rules.columns_of(rules.allowed));
   const Index width = block_count(n_columns, n_allowed);
   const Index count = rules.expected_count();
-  const Index size = std::max(1024 / width, 4 * count);
+  // Each fold holds a pool of its own, so a tall table's are narrower.
+  const Index pool_columns = std::min<Index>(1024, most_pool_cells / 2 / std::ssize(rows));
+  const Index size = std::max(pool_columns / width, 4 * count);
   const bool fits = n_columns * std::ssize(rows) <= most_pool_cells &&
                     n_columns * (study.targets.cols() + count) <= 200'000;
   if (fits || n_allowed <= size) return std::make_unique<Pool>(study, rows, rules.allowed);

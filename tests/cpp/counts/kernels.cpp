@@ -79,7 +79,8 @@ TEST_P(OnEachDevice, ThinningManyCountsKeepsTheMeanAndVariance) {
   const Index n = n_draws * draw_width;
   const Array<float> cells(*backend, FloatMatrix(1, n, 400));
   const Array<std::uint16_t> samples(*backend, 1, n);
-  backend->run(ThinCounts{n, {Stream(8, "test"), 0.25F, 0.25F}, samples.data(), cells.data(), cells.data()});
+  backend->run(
+      ThinCounts{n, {Stream(8, "test"), 0.25F, 0.25F}, samples.data(), cells.data(), cells.data()});
   double mean = 0;
   double variance = 0;
   for (const float kept : cells.download()) {
