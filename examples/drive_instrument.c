@@ -16,10 +16,12 @@ static void check(fewsense_status status) {
 static void read_spectra(double spectra[n_substances][n_bins]) {
   FILE* file = fopen("spectra.txt", "r");
   for (int i = 0; i < n_substances * n_bins; ++i) {
-    if (file == NULL || fscanf(file, "%lf", &spectra[i / n_bins][i % n_bins]) != 1) {
+    char line[64];
+    if (file == NULL || fgets(line, sizeof line, file) == NULL) {
       fprintf(stderr, "cannot read spectra.txt: run design_spectra_cascade first\n");
       exit(EXIT_FAILURE);
     }
+    spectra[i / n_bins][i % n_bins] = strtod(line, NULL);
   }
   fclose(file);
 }

@@ -126,6 +126,11 @@ class Designer(TransformerMixin, BaseEstimator):
         examples.column_names = names
         if groups is not None:
             examples.groups = _native.numbered(column_or_1d(groups))[1]
+        for name in self._column_parameters:
+            flags = np.asarray(getattr(self, name, None), dtype=object)
+            is_mask = flags.ndim == 1 and all(isinstance(flag, bool | np.bool_) for flag in flags)
+            if is_mask and len(flags) not in (0, table.shape[1]):
+                raise ValueError(f"{name} has {len(flags)} flags for {table.shape[1]} columns")
         options = self._options(names)
         examples.time_ordered = bool(options.get("time_ordered"))
         self._add_answers(examples, y)

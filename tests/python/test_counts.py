@@ -238,6 +238,7 @@ def test_a_class_of_one_row_is_named():
         (1, {"method": "best"}, "method is .best., but must be one of 'auto'"),
         (1, {"exclude": ["nope"]}, "exclude names 'nope'"),
         (1, {"include": [99]}, "include names column 99"),
+        (1, {"exclude": np.array([True, False])}, "exclude has 2 flags for 10 columns"),
         (1, {"max_columns": 0}, "max_columns is 0"),
         (1, {"masks": [[1, 0]]}, "masks has 2 columns"),
         (1, {"masks": np.ones((2, 10)), "exclude": [4]}, "break exclude"),
