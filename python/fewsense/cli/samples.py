@@ -158,7 +158,11 @@ def load_design(file: str) -> _core.Design:
 def source_of(design: _core.Design) -> dict[str, Any]:
     """What `Samples.note` left in a design."""
     source = json.loads(design.notes.get("source", "{}"))
-    return source if isinstance(source, dict) else {}
+    return {
+        name: value
+        for name, value in (source.items() if isinstance(source, dict) else ())
+        if all(isinstance(part, str) for part in (value if isinstance(value, list) else [value]))
+    }
 
 
 def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, Any]) -> Samples:

@@ -146,7 +146,10 @@ def read_ldac(path: Path, options: ReadOptions) -> Dataset:
                 size, *pairs = line.replace(":", " ").split()
                 if not (size + "".join(pairs)).isdigit() or len(pairs) != 2 * int(size):
                     raise ValueError(f"line {number} is not a number N and then N of word:count")
-                documents.append(np.array(pairs, np.int32))
+                try:
+                    documents.append(np.array(pairs, np.int32))
+                except OverflowError:
+                    raise ValueError(f"line {number} has a number that is too large") from None
     entries = np.concatenate(documents).reshape(-1, 2)
     vocabulary = find_vocabulary(path, options)
     shape = (

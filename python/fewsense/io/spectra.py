@@ -163,7 +163,10 @@ def _jcamp_traces(lines: list[str]) -> Traces:
 
     # The library reports failed checks by printing them.
     with contextlib.redirect_stdout(io.StringIO()) as complaints:
-        block = jcamp.read([line for line in lines if not line.startswith("$$")])
+        try:
+            block = jcamp.read([line for line in lines if not line.startswith("$$")])
+        except Exception as error:  # it raises every kind, Exception itself included
+            raise ValueError(f"its JCAMP-DX data is damaged or incomplete ({error})") from error
     if block.get("children"):
         raise ValueError("it holds several JCAMP-DX blocks; save each spectrum as its own file")
     faults = [line for line in complaints.getvalue().splitlines() if "X-Check" not in line]
