@@ -106,6 +106,24 @@ def numbered(labels: Any) -> tuple[Any, Any]:
     return different, np.searchsorted(different, labels)
 
 
+def class_numbers(y: Any, names: Sequence[str]) -> Any:
+    """Each label's place among a design's `output_names`. Refuses one that has none."""
+    number_of = {name: number for number, name in enumerate(names)}
+    labels = np.ravel(y)
+    # Objects of mixed types cannot be sorted.
+    labels, rows = numbered(labels) if labels.dtype != object else (labels, slice(None))
+    numbers = {}
+    for label in dict.fromkeys(labels.tolist()):
+        # A table's reader may give 1.0 for a class that was named 1.
+        whole = isinstance(label, int | float) and float(label).is_integer()
+        spellings = [label, int(label), float(label)] if whole else [label]
+        found = [number_of[str(text)] for text in spellings if str(text) in number_of]
+        if not found:
+            raise ValueError(f"the label {label!r} is not one of the design's classes")
+        numbers[label] = found[0]
+    return np.array([numbers[label] for label in labels.tolist()], np.int32)[rows]
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "__array__"):
         return np.asarray(value).tolist()

@@ -156,10 +156,10 @@ class Cascade(Classifier):
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """Run on each full-width row. Spectra get fresh noise from the simulated instrument."""
         rows = self._rows(X)
+        truth = _native.class_numbers(y, self.design_.output_names)
         with self._running(self._seed()) as context:
             outcomes = _core.run_cascade(self.design_, rows, context)
-        number_of = {label: number for number, label in enumerate(self.classes_.tolist())}
-        score = outcomes.score([number_of.get(t, len(number_of)) for t in column_or_1d(y).tolist()])
+        score = outcomes.score(truth.tolist())
         labels = np.array(outcomes.labels, np.intp)
         return Evaluation(
             self._labels(labels, labels >= 0),
@@ -232,13 +232,3 @@ class Cascade(Classifier):
             context: AbstractContextManager[_core.Context] = self._fixed()._running(seed)
             return context
         return super()._running(seed)
-
-    def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
-        return self._labels(answers.labels, answers.recognised > 0)
-
-    def _labels(self, numbers: Any, answered: Any) -> NDArray[Any]:
-        labels: NDArray[Any] = self.classes_[numbers]
-        if not answered.all():
-            labels = labels.astype(object)
-            labels[~answered] = None
-        return labels

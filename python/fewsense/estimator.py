@@ -259,7 +259,15 @@ class Classifier(ClassifierMixin, Designer):
             self.classes_ = self.classes_.astype(label_type)
 
     def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
-        return self.classes_[answers.labels]
+        return self._labels(answers.labels, answers.recognised > 0)
+
+    def _labels(self, numbers: Any, answered: Any) -> NDArray[Any]:
+        """The classes of these numbers, and None where there is no answer."""
+        labels: NDArray[Any] = self.classes_[numbers]
+        if not answered.all():
+            labels = labels.astype(object)
+            labels[~answered] = None
+        return labels
 
 
 def estimator_class(task: str) -> type[Designer]:

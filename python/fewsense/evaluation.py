@@ -12,23 +12,6 @@ from fewsense.results import Assessment, Curve, Result, Scores
 __all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
 
 
-def _class_numbers(y: Any, names: Sequence[str]) -> Any:
-    number_of = {name: number for number, name in enumerate(names)}
-    labels = np.ravel(y)
-    # Objects of mixed types cannot be sorted.
-    labels, rows = _native.numbered(labels) if labels.dtype != object else (labels, slice(None))
-    numbers = {}
-    for label in dict.fromkeys(labels.tolist()):
-        # A table's reader may give 1.0 for a class that was named 1.
-        whole = isinstance(label, int | float) and float(label).is_integer()
-        spellings = [label, int(label), float(label)] if whole else [label]
-        found = [number_of[str(text)] for text in spellings if str(text) in number_of]
-        if not found:
-            raise ValueError(f"the label {label!r} is not one of the design's classes")
-        numbers[label] = found[0]
-    return np.array([numbers[label] for label in labels.tolist()], np.int32)[rows]
-
-
 def in_order(table: Any, names: Sequence[str], what: str) -> Any:
     """A table whose columns have names, with the columns `names`; any other as it is."""
     given = list(getattr(table, "columns", ()))
@@ -60,7 +43,7 @@ def _examples(
         targets = np.asarray(in_order(y, design.output_names, "y"), float)
         examples.targets = targets.reshape(len(targets), -1)
         return examples
-    examples.labels = _class_numbers(y, examples.output_names)
+    examples.labels = _native.class_numbers(y, examples.output_names)
     return examples
 
 

@@ -174,26 +174,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_sensors = n_sensors
-        self.method = method
-        self.n_modes = n_modes
-        self.coupling = coupling
-        self.decoder = decoder
-        self.balanced = balanced
-        self.include = include
-        self.exclude = exclude
-        self.costs = costs
-        self.budget = budget
-        self.column_groups = column_groups
-        self.regions = regions
-        self.coordinates = coordinates
-        self.min_distance = min_distance
-        self.noise = noise
-        self.time_ordered = time_ordered
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
@@ -234,22 +215,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_sensors = n_sensors
-        self.method = method
-        self.include = include
-        self.exclude = exclude
-        self.costs = costs
-        self.budget = budget
-        self.column_groups = column_groups
-        self.regions = regions
-        self.coordinates = coordinates
-        self.min_distance = min_distance
-        self.noise = noise
-        self.time_ordered = time_ordered
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -314,20 +280,4 @@ class SensorReconstructor(_SensorDesigner, Reconstructor):
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self.n_sensors = n_sensors
-        self.method = method
-        self.n_modes = n_modes
-        self.include = include
-        self.exclude = exclude
-        self.costs = costs
-        self.budget = budget
-        self.column_groups = column_groups
-        self.regions = regions
-        self.coordinates = coordinates
-        self.min_distance = min_distance
-        self.noise = noise
-        self.time_ordered = time_ordered
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
+        self._store(locals())

@@ -203,11 +203,7 @@ class SpectrumClassifier(_Spectral, Classifier):
         if X is None:
             return None
         samples = _core.Examples(self._rows(X))
-        number_of = {label: number for number, label in enumerate(self.classes_.tolist())}
-        names = column_or_1d(y).tolist()
-        if unknown := [name for name in names if name not in number_of]:
-            raise ValueError(f"y holds {unknown[0]!r}, which is not one of the references")
-        samples.labels = [number_of[name] for name in names]
+        samples.labels = _native.class_numbers(y, self.design_.output_names)
         return samples
 
     def _adopt(self, design: _core.Design) -> None:
@@ -217,13 +213,6 @@ class SpectrumClassifier(_Spectral, Classifier):
         self.confusion_ = details["confusion"]
         pairs = self.classes_[details["confusable"].astype(int)]
         self.confusable_ = list(map(tuple, pairs.tolist()))
-
-    def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
-        labels = self.classes_[answers.labels]
-        if not answers.recognised.all():
-            labels = labels.astype(object)
-            labels[answers.recognised == 0] = None
-        return labels
 
 
 class SpectrumUnmixer(_Spectral):

@@ -100,6 +100,13 @@ def test_a_dead_sensor_is_made_up_for_by_the_others(cascade, fresh):
     np.testing.assert_allclose(cascade.predict_proba(np.full((1, 10), np.nan)), 0.25)
 
 
+def test_evaluate_reads_labels_as_fs_evaluate_does(cascade, fresh):
+    X, y = (part[:200] for part in fresh)
+    assert cascade.evaluate(X, y.astype(str)).error_rate == cascade.evaluate(X, y).error_rate
+    with pytest.raises(ValueError, match="label 'other' is not one of"):
+        cascade.evaluate(X, ["other"] * len(X))
+
+
 def test_an_easy_error_rate_is_met_for_less(cascade, fresh):
     result = (
         fs.Cascade(fs.SensorClassifier(7), error_rate=0.1).fit(*branching(800)).evaluate(*fresh)

@@ -15,7 +15,7 @@ from fewsense.cli.samples import load_design
 from fewsense.evaluation import stored_assessment
 from fewsense.io import Layout, ReadOptions, mirrors, read, write_csv
 from fewsense.io.dataset import blamed_on, listed
-from fewsense.io.layout import column_labels
+from fewsense.io.layout import column_labels, open_bands, topic_words
 
 _MOST_LINES = 100
 _CASCADE_FIGURES = (
@@ -98,20 +98,16 @@ def _mask_contents(design: _core.Design) -> list[list[str]]:
 
 
 def _bands(mask: Any, axis: Sequence[float]) -> list[str]:
-    runs = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist()
     return [
-        f"{axis[start]:.6g}" + f":{axis[end - 1]:.6g}" * (end - start > 1)
-        for start, end in sorted(runs, key=lambda run: run[0] - run[1])
+        f"{axis[first]:.6g}" + f":{axis[last]:.6g}" * (last > first)
+        for first, last in open_bands(mask)
     ]
 
 
 def _topics(design: _core.Design, n_words: int = 10) -> list[dict[str, Any]]:
-    components = design.details.get("components", np.zeros((0, 0)))[
-        :, : design.measurements.n_columns
+    return [
+        {"topic": index, "words": words} for index, words in enumerate(topic_words(design, n_words))
     ]
-    tops = np.argsort(-components, axis=1, kind="stable")[:, :n_words]
-    names = np.reshape(column_labels(design, tops.ravel().tolist()), tops.shape)
-    return [{"topic": index, "words": words} for index, words in enumerate(names.tolist())]
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

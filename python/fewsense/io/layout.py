@@ -140,6 +140,21 @@ def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
     return [names[column] if names else layout.describe(column) for column in columns]
 
 
+def topic_words(design: Any, n_words: int) -> list[list[str]]:
+    """The labels of each topic's likeliest columns. A design without topics has none."""
+    components = design.details.get("components", np.zeros((0, 0)))
+    tops = np.argsort(-components[:, : design.measurements.n_columns], kind="stable")[:, :n_words]
+    names = np.reshape(column_labels(design, tops.ravel().tolist()), tops.shape)
+    words: list[list[str]] = names.tolist()
+    return words
+
+
+def open_bands(mask: Any) -> list[tuple[int, int]]:
+    """The first and last bin of each run that a mask has open, the widest first."""
+    runs = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist()
+    return [(start, end - 1) for start, end in sorted(runs, key=lambda run: run[0] - run[1])]
+
+
 def make_axis(name: str, values: NDArray[Any], units: str = "") -> Axis:
     """An axis, with the many spellings of latitude and longitude made one."""
     spelling = units.lower().replace("degrees", "degree").replace("_", "")

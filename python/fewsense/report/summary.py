@@ -8,7 +8,7 @@ import numpy as np
 import fewsense
 from fewsense import _core, _native
 from fewsense.io.dataset import listed
-from fewsense.io.layout import column_labels
+from fewsense.io.layout import column_labels, open_bands, topic_words
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
 from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_text
@@ -86,9 +86,7 @@ def _cards(assessment: Assessment) -> Iterator[Markup]:
 
 
 def _bands(mask: Any, axis: Any) -> str:
-    edges = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2)
-    widest_first = edges[np.argsort(edges[:, 0] - edges[:, 1], kind="stable")]
-    return listed((f"{axis[start]:.4g}–{axis[end - 1]:.4g}" for start, end in widest_first), 6)
+    return listed((f"{axis[first]:.4g}–{axis[last]:.4g}" for first, last in open_bands(mask)), 6)
 
 
 def measurement_table(design: _core.Design) -> Iterator[Markup]:
@@ -116,8 +114,7 @@ def measurement_table(design: _core.Design) -> Iterator[Markup]:
         rows = list(zip(range(first, first + parts.count), *columns.values(), strict=True))
         yield table(["Rank" if parts.sensors else "Mask", *columns], rows)
     if design.question == _core.Question.topics:
-        tops = np.argsort(-design.details["components"], kind="stable")[:, :10]
-        words = np.reshape(column_labels(design, tops.ravel()), tops.shape)
+        words = topic_words(design, 10)
         yield table(["Topic", "Its likeliest columns"], list(enumerate(map(", ".join, words))), 10)
 
 
