@@ -19,7 +19,7 @@ def main():
     parser.add_argument("patterns", nargs="*")
     parser.add_argument("--no-peers", action="store_true", help="run fewsense alone")
     parser.add_argument("--list", action="store_true", help="print the titles and run nothing")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     for path in sorted((Path(__file__).parent / "suites").glob("*.py")):
         suite = importlib.import_module(f"suites.{path.stem}")
         for comparison in suite.comparisons(arguments.data_folder):

@@ -151,8 +151,7 @@ bool ValueDecoder::decode_one(std::span<const double> readings, std::span<double
   if (deviations.empty()) return true;
 
   // Dead readings add the spread of the answers that they might have led to.
-  as_vector(deviations) =
-      (inputs.imputer.widening(rows.row(0)) * as_vector(deviation.row(0))).cwiseAbs2();
+  as_vector(deviations) = (widening(rows.row(0)) * as_vector(deviation.row(0))).cwiseAbs2();
   const auto departure = scratch.first(n_outputs());
   for (Index i = 0; i < rows.rows && rows.rows > 1; ++i) {
     as_vector(components.row(i)) -= as_vector(average);
@@ -173,7 +172,7 @@ void ValueDecoder::decode_block(const Data& readings, Index begin, Index end,
     std::ranges::copy(baseline, answers.values.row(row).begin());
     if (answers.deviations.empty()) continue;
     as_vector(answers.deviations.row(row)) =
-        inputs.imputer.widening(rows.row(row - begin)) * as_vector(deviation.row(0));
+        widening(rows.row(row - begin)) * as_vector(deviation.row(0));
   }
   multiply(components, patterns, answers.values.view().row_range(begin, end), 1.0, 1.0);
   redo_dead_rows(*this, rows, readings, begin, answers);
@@ -182,6 +181,8 @@ void ValueDecoder::decode_block(const Data& readings, Index begin, Index end,
 Record ValueDecoder::write() const { return Record::of(*this); }
 
 void ValueDecoder::check_parts() const {
+  require(held_out_widening >= 1, "held_out_widening is ", held_out_widening,
+          ", but must be at least 1");
   inputs.check();
   const Index n = inputs.size();
   const Index n_places = model.centres.rows() == 0 ? 0 : n;

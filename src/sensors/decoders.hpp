@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "design/decoder.hpp"
@@ -84,6 +85,13 @@ struct ValueDecoder final : Decoder {
   /// Each 1 x outputs, and NaN for an output that was never valid.
   Matrix baseline;
   Matrix deviation;
+  /// How much unusual readings had widened the held-out errors from which `deviation` comes.
+  double held_out_widening = 1;
+
+  /// The factor on `deviation` for one row of inputs.
+  double widening(std::span<const double> row) const {
+    return std::max(1.0, inputs.imputer.widening(row) / held_out_widening);
+  }
 
   Index n_readings() const override { return inputs.size(); }
   Index n_outputs() const override { return patterns.cols(); }
@@ -102,6 +110,7 @@ void visit_fields(ValueDecoder& decoder, auto&& visit) {
   visit("patterns", decoder.patterns);
   visit("baseline", decoder.baseline);
   visit("deviation", decoder.deviation);
+  visit("held_out_widening", decoder.held_out_widening);
 }
 
 /// For a design that reads very many columns: reduces them to a few sums for another decoder.

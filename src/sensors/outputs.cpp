@@ -62,9 +62,10 @@ Ranking Outputs::gains_in_order(const Study& study, const Devices& devices) cons
 
 std::shared_ptr<const Decoder> Outputs::decoder(Inputs inputs, KernelModel model,
                                                 const Matrix& error_covariance,
-                                                const Readings& readings,
-                                                const Context& context) const {
+                                                const Readings& readings, const Context& context,
+                                                double held_out_widening) const {
   auto decoder = std::make_shared<ValueDecoder>();
+  decoder->held_out_widening = held_out_widening;
   const Matrix axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);
   model.weights = product(context, model.weights, transpose(axes));
   decoder->inputs = std::move(inputs);

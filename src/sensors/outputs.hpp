@@ -24,7 +24,8 @@ struct Outputs {
   /// to which the standard deviations add whatever the modes leave out.
   std::shared_ptr<const Decoder> decoder(Inputs inputs, KernelModel model,
                                          const Matrix& error_covariance, const Readings& readings,
-                                         const Context& context) const;
+                                         const Context& context,
+                                         double held_out_widening = 1) const;
 
   const CentredData& data;
   Modes modes;

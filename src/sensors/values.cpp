@@ -10,6 +10,7 @@
 #include "core/require.hpp"
 #include "design/task.hpp"
 #include "learning/moments.hpp"
+#include "learning/sampling.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
 #include "sensors/options.hpp"
@@ -62,15 +63,39 @@ Matrix pooled_moments(std::span<const Matrix> parts, const Context& context) {
   return products;
 }
 
-/// The covariance of the model's errors in rows that it was not trained on.
-Matrix held_out_errors(const Study& study, const Readings& readings, const Matrix& scores,
-                       const RidgeTrial& trial) {
-  const auto folds = study.n_rows() < 1000 ? std::span(study.folds) : study.tuning_folds();
+std::span<const Split> error_folds(const Study& study) {
+  return study.n_rows() < 1000 ? std::span(study.folds) : study.tuning_folds();
+}
+
+/// For each of `error_folds`, the model's errors in rows that it was not trained on.
+std::vector<Matrix> held_out_errors(const Study& study, const Readings& readings,
+                                    const Matrix& scores, const RidgeTrial& trial) {
+  const auto folds = error_folds(study);
   std::vector<Matrix> errors(folds.size());
   parallel_for(study.context, std::ssize(folds), [&](Index f) {
     const KernelModel model = fit_ridge(study, readings, folds[f].train, scores, trial);
     errors[f] = model_errors(study, model, readings, folds[f].test, scores);
   });
+  return errors;
+}
+
+/// Divides each held-out error by the factor that its fold's decoder would put on that row's
+/// deviations.
+void discount_unusual(const Study& study, const Readings& readings, double ridge,
+                      std::span<Matrix> errors) {
+  const auto folds = error_folds(study);
+  parallel_for(study.context, std::ssize(folds), [&](Index f) {
+    const Readings trained{take_rows(readings.values, folds[f].train), readings.noise};
+    const Imputer imputer = ridge_inputs(trained, ridge).imputer;
+    const std::vector<Index> tested = readings.prefer_whole(folds[f].test);
+    for (Index i = 0; i < errors[f].rows(); ++i) {
+      const Index row = tested[i % std::ssize(tested)];
+      as_vector(errors[f].row(i)) /= imputer.widening(readings.values.row(row));
+    }
+  });
+}
+
+Matrix error_covariance(const Study& study, std::span<const Matrix> errors) {
   Matrix covariance = pooled_moments(errors, study.context);
   // Only the last block of a series lies beyond the training rows, as the future will.
   const Matrix last = second_moments(errors.back(), study.context);
@@ -88,9 +113,9 @@ Ranking best_for_kernel(const Pool& pool, const Matrix& scores, const RidgeTrial
   std::vector<double> merits(value_nuggets.size());
   parallel_for(pool.study.context, std::ssize(merits), [&](Index n) {
     rankings[n] = rank_for_values(pool, value_nuggets[n], {});
-    const Matrix errors =
+    const auto errors =
         held_out_errors(pool.study, pool.study.readings(rankings[n].devices), scores, trial);
-    merits[n] = -as_eigen(errors).trace();
+    merits[n] = -as_eigen(error_covariance(pool.study, errors).view()).trace();
   });
   return rankings[argmax(merits)];
 }
@@ -138,12 +163,16 @@ std::shared_ptr<const Decoder> train_value_decoder(const Study& study, const Out
   report_progress(study.context, "training the decoder", 0.8);
   KernelModel model =
       fit_ridge(study, readings, index_range(study.n_rows()), outputs.scores, trial);
-  Matrix covariance = held_out_errors(study, readings, outputs.scores, trial);
+  std::vector<Matrix> errors = held_out_errors(study, readings, outputs.scores, trial);
+  Matrix covariance = error_covariance(study, errors);
   const double error = as_eigen(covariance).trace();
   if (error > 0) as_eigen(covariance) *= std::max(1.0, trial.error / error);
   const double ridge = tune_ridge(study, {&readings, 1}, outputs.scores, 0).ridge;
+  discount_unusual(study, readings, ridge, errors);
+  const double usual_error = as_eigen(error_covariance(study, errors).view()).trace();
+  const double widening = usual_error > 0 ? std::sqrt(std::max(1.0, error / usual_error)) : 1;
   return outputs.decoder(ridge_inputs(readings, ridge), std::move(model), covariance, readings,
-                         study.context);
+                         study.context, widening);
 }
 
 void design_for_values(Study& study, const Outputs& outputs, bool at_random, Design& design) {
