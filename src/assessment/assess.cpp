@@ -4,6 +4,7 @@
 #include "core/examples.hpp"
 #include "core/record.hpp"
 #include "core/require.hpp"
+#include "design/decoder.hpp"
 
 namespace fewsense {
 namespace {
@@ -65,9 +66,7 @@ Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOp
 
 Assessment assess(Design& design, const Examples& examples, const AssessOptions& options,
                   const Context& context) {
-  require(examples.rows.cols() == design.measurements.n_columns, "the data has ",
-          examples.rows.cols(), " columns, but the design was made for ",
-          design.measurements.n_columns);
+  check_full_width(design, examples.rows);
   require(design.question != Question::label || class_names(examples) == design.output_names,
           "the labels' classes are not those that the design was made for");
   Context seeded = context;

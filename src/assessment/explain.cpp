@@ -7,6 +7,7 @@
 #include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
 #include "learning/modes.hpp"
 #include "sensors/class_training.hpp"
@@ -89,9 +90,7 @@ void explain_classes(const Matrix& features, Index n_classes, const Context& con
 
 Explanation explain(const Design& design, const Examples& examples, const Context& context) {
   check_shapes(examples);
-  require(examples.rows.cols() == design.measurements.n_columns, "the data has ",
-          examples.rows.cols(), " columns, but the design was made for ",
-          design.measurements.n_columns);
+  check_full_width(design, examples.rows);
   Explanation explanation;
   explain_modes(examples.rows, context, explanation);
   const bool masked = design.measurements.kind == Measurements::Kind::masks;

@@ -9,6 +9,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
 #include "fewsense/spectra.hpp"
 
@@ -44,8 +45,7 @@ std::vector<Index> repeated(const Examples& rows, Index n_samples) {
 
 void check_answers(const Design& design, const Examples& rows) {
   check_shapes(rows);
-  require(rows.rows.cols() == design.measurements.n_columns, "the data has ", rows.rows.cols(),
-          " columns, but the design was made for ", design.measurements.n_columns);
+  check_full_width(design, rows.rows);
   if (design.question == Question::label) {
     require(!rows.labels.empty(), "scoring a classifier needs a label for each row");
     require_between("a label", std::ranges::max(rows.labels), 0, double(design.n_outputs() - 1));

@@ -44,4 +44,7 @@ class Decoder {
 /// message.
 int likeliest_class(std::span<const double> probabilities, Index row);
 
+/// Refuses rows that do not have the columns that the design was made for.
+void check_full_width(const Design& design, const Data& rows);
+
 }  // namespace fewsense

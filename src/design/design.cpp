@@ -12,12 +12,12 @@ const Decoder& decoder_of(const Design& design) {
   return *design.decoder;
 }
 
+}  // namespace
+
 void check_full_width(const Design& design, const Data& rows) {
   require(rows.cols() == design.measurements.n_columns, "the data has ", rows.cols(),
           " columns, but the design was made for ", design.measurements.n_columns);
 }
-
-}  // namespace
 
 Index Measurements::count() const {
   if (kind == Kind::sensors) return std::ssize(sensors);
