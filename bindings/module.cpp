@@ -19,4 +19,6 @@ NB_MODULE(_core, module) {
   bind_evaluation(module);
   bind_spectra(module);
   bind_cascade(module);
+  bind_places(module);
+  bind_cells(module);
 }

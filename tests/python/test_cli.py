@@ -313,6 +313,16 @@ def test_pools_are_exported_by_name_and_read_back(words):
         np.testing.assert_array_equal(fs.load("again.json").masks_, fs.load("d.json").masks_)
 
 
+def test_control_codes_in_names_are_not_exported_and_still_match(words):
+    Path("vocab.txt").write_text("".join(f"\x1b[2Jw{k}\x07\x9b\n" for k in range(8)), "utf-8")
+    run("design sensors w.npz -n 2 --labels y.txt --no-assess -o d.json")
+    run("measure d.json w.npz -o r.csv")
+    for text in (run("export d.json"), Path("r.csv").read_text("utf-8")):
+        assert "[2Jw" in text
+        assert text.replace("\n", "").isprintable()
+    assert len(table("decode d.json r.csv")) == 120
+
+
 def test_topics_show_their_top_words(words):
     facts = json.loads(run("design counts w.npz -n 2 --topics 2 --no-assess --json -o d.json"))
     tops = sorted(sorted(topic["words"][:4]) for topic in facts["topics"])

@@ -40,6 +40,9 @@ def test_distances_on_a_map_are_kilometres_across_the_date_line():
     points = (Axis("lat", [0, 0], "degrees_north"), Axis("lon", [179.5, -179.5], "degrees_east"))
     east, west = Layout(points=points).coordinates()
     assert np.linalg.norm(east - west) == pytest.approx(111.2, abs=0.1)
+    swapped = (Axis("lat", [142], "degrees_north"), Axis("lon", [34], "degrees_east"))
+    with pytest.raises(ValueError, match="a latitude is 142"):
+        Layout(points=swapped).coordinates()
 
 
 def test_a_layout_survives_the_notes_and_is_checked():
@@ -210,6 +213,12 @@ def test_counts_stay_sparse_and_named(save):
     data = read(save())
     assert (data.values.format, data.names) == ("csr", ["a", "b", "c"])
     np.testing.assert_array_equal(data.values.toarray(), COUNTS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_empty_lines_among_word_counts_are_passed_over_in_silence():
+    write_text("docword.txt", "2\n3\n3\n\n1 1 1\n\n1 3 2\n2 3 3\n\n")
+    np.testing.assert_array_equal(read("docword.txt").values.toarray(), COUNTS)
 
 
 def test_anndata_layers_and_annotations():

@@ -53,7 +53,7 @@ def refusal(path, options):
     return None
 
 
-@pytest.mark.filterwarnings("ignore:.*contained no data")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", FILES)
 @given(edits=EDITS, options=OPTIONS)
 def test_a_damaged_file_is_read_or_refused_with_a_cause(tmp_path_factory, name, edits, options):

@@ -1,6 +1,8 @@
 """Tables as people save them."""
 
+import csv
 import gzip
+import io
 
 import numpy as np
 import openpyxl
@@ -9,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fewsense.io import ReadOptions, csv_line, dataset, read, write_csv
+from fewsense.io import ReadOptions, csv_line, files, read, write_csv
+from fewsense.io.rows import gather_rows
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
 CLEAN = "débit,b,c,kind\n1.5,20,-3,cat\n2.25,1200,4,dog\n0.5,,7,cat\n"
@@ -44,6 +47,7 @@ SPELLINGS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "note below": CLEAN + "\nSource: our survey\n",
     "comment": CLEAN.replace("dog\n", "dog\n# a, b, c, d\n"),
+    "total and mean": CLEAN + "Total,1220,8,\nMean,610,2.7,\n",
     "total": CLEAN + "Total,1220,8,\n",
     "repeated header": CLEAN.replace("dog\n", "dog\ndébit,b,c,kind\n"),
     "missing spelled out": CLEAN.replace(",,", ",NA,"),
@@ -79,6 +83,7 @@ def test_gzip_and_other_encodings(saved):
         ("a,b\n1,2\n\n3,4x\n5,6\n", "line 4, column 'b': '4x' is not a number"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8\n", "line 4 has 2 cells"),
         ("a,b\n1,2\n4,5\n7,8,9\n", "line 4 has 3 cells"),
+        ('a,b\n1,2\n"3,4\n5,6\n', "line 3: a quote is not closed"),
         ("a\tb\n1,234\t2\n3\t4\n", "'1,234' may mark decimals or thousands"),
     ],
 )
@@ -212,12 +217,30 @@ def test_labels_keep_their_spelling_and_must_be_complete():
 
 
 def test_limits_on_size(saved, monkeypatch):
-    monkeypatch.setattr(dataset, "MAX_LINE", 50)
+    monkeypatch.setattr(files, "MAX_LINE", 50)
     with pytest.raises(ValueError, match="past the limit of 50 characters"):
         read(saved("1," * 100))
-    monkeypatch.setattr(dataset, "MAX_VALUES", 1000)
+    monkeypatch.setattr(files, "MAX_VALUES", 1000)
     with pytest.raises(ValueError, match="past the limit of 1,000"):
         read(saved("1,2\n" * 5000))
+
+
+CELLS = st.one_of(st.floats(allow_nan=False).map(repr), st.text('a1,"\n e-', max_size=5))
+
+
+@given(
+    st.lists(st.tuples(CELLS, CELLS), min_size=1),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_cells_are_those_that_the_csv_module_wrote(table, quoting):
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting, lineterminator="\n").writerows(["x", *row] for row in table)
+    # Every line is a block, so quoted cells straddle blocks.
+    rows = gather_rows(text.getvalue().splitlines(True), ",", ".", 3, 1, as_text=[1, 2])
+    for column, written in enumerate(zip(*table, strict=True), 1):
+        assert rows.as_text(column).tolist() == [" ".join(cell.split()) for cell in written]
+        for value, cell in zip(rows.numbers[:, column], written, strict=True):
+            assert value == float(cell) if "." in cell else np.isnan(value) or value == float(cell)
 
 
 def test_formulas_stay_text():

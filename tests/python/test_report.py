@@ -107,6 +107,18 @@ def test_sensors_are_drawn_and_named_at_their_row_and_column():
         fs.plots.measurements(model, shape=(4, 4))
 
 
+def test_projections_are_drawn_on_a_grid_that_is_not_square():
+    rows = np.random.default_rng(0).normal(size=(60, 21))
+    rows[:, 2 * 7 + 1] *= 30
+    model = fs.ProjectionReconstructor(2, noise=0.1).fit(rows)
+    model.design_.set_note("layout", Layout((3, 7)).to_note())
+    panels = fs.plots.measurements(model).axes
+    drawn = np.array([axes.collections[0].get_array() for axes in panels])
+    np.testing.assert_allclose(drawn, model.projections_.reshape(2, 3, 7))
+    assert np.unravel_index(np.abs(drawn).argmax(), drawn.shape)[1:] == (2, 1)
+    assert (panels[0].get_xlim(), panels[0].get_ylim()) == ((-0.5, 6.5), (2.5, -0.5))
+
+
 LATITUDE = Axis("lat", [40, 30, 20], "degrees_north")
 LONGITUDE = Axis("lon", [100, 110], "degrees_east")
 STATIONS = (Axis("lat", [1, 2, 3], "degrees_north"), Axis("lon", [9, 7, 8], "degrees_east"))

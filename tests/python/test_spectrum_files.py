@@ -56,6 +56,16 @@ def test_every_export_gives_the_same_spectrum(tmp_path, form, encoding, newline)
     np.testing.assert_array_equal(spectra.values, [PEAK])
 
 
+def test_a_renishaw_axis_is_in_wavenumbers(tmp_path):
+    (tmp_path / "a.txt").write_text(EXPORTS["falling"])
+    assert read_spectra(tmp_path).unit == "1/cm"
+
+
+def test_numbers_beside_spectra_in_rows_are_said_to_be_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text("name,pH,401,402,403\np,7,1,2,3\n")
+    assert "column 'pH'" in read_spectra(tmp_path).remarks[0]
+
+
 @pytest.mark.parametrize("form", ["columns", "rows", "names last", "sheet", "arrays", "gzip"])
 def test_one_table_holds_several(tmp_path, form):
     names, values = ["b", "a", "b"], np.array([PEAK, PEAK[::-1], 2 * PEAK])
@@ -133,6 +143,15 @@ def test_resampling_follows_the_cumulative_counts(seed):
         ("shift,p,q\n?4,1,2\n" + lines("{x},{y},{y}"), r"b\.csv: line 2: '\?4' is not a number"),
         ("shift,p,q\n" + lines("{x},{y},"), r"b\.csv: an intensity at 400.5 is missing"),
         ("name,1,2,x,4,5,6\np,1,1,1,1,1,1\n", r"b\.csv: line 1: 'x' in the axis"),
+        (lines("{x},{y}").replace("400.5", "4O0.5"), r"b\.csv: line 1: '4O0.5' is not a number"),
+        (lines("{x},{y}").replace("400.5", "#REF!"), r"b\.csv: line 1: '#REF!' is not"),
+        (lines("{x},{y}").replace("400.5", "oops"), r"b\.csv: line 1: 'oops' is not.*--header"),
+        ("shift,I\n" + lines("{x},{y}").replace("400.5", ""), r"b\.csv: line 2: '' is not"),
+        (lines("{x},{y}").replace("408.5", ""), r"b\.csv: line 5: the place on the axis is"),
+        (lines("{x},{y}").replace("422.5", "422.5x"), r"b\.csv: line 12: '422.5x' is not"),
+        (lines("{x},{y}", range(30), range(30)) + "30,5,1\n", r"b\.csv: line 31 has more than"),
+        ("name,4O1,402,403,404\np,1,1,1,1\n", r"b\.csv: line 1: '4O1' in the axis"),
+        ("name,401,402,403,404x\np,1,1,1,1\n", r"b\.csv: line 1: '404x' in the axis"),
         ("nothing here\n", r"b\.csv: it holds no spectrum"),
         ("", r"b\.csv: it is empty"),
     ],

@@ -1,7 +1,6 @@
 """`measure`, `evaluate` and `report`: a saved design meets full-width rows."""
 
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -9,32 +8,14 @@ import numpy as np
 
 from fewsense import _core, _native, evaluation
 from fewsense.cli import options, terminal
+from fewsense.cli.answers import identifiers, reading_labels
 from fewsense.cli.problems import existing_design, working
 from fewsense.cli.samples import Samples, load_design, read_for, source_of
-from fewsense.io import Dataset, atomic, write_csv
-from fewsense.io.dataset import blamed_on, suffix
-from fewsense.io.layout import column_labels
+from fewsense.io import write_csv
+from fewsense.io.files import blamed_on, suffix
+from fewsense.io.writing import write_npy
 
 _with_reading = options.with_reading("keep", "shape", "coordinates")
-
-
-def reading_labels(design: _core.Design) -> list[str]:
-    """The header of a table of readings: sensors go by their names or places."""
-    if design.measurements.kind == _native.Kind.sensors:
-        return column_labels(design, design.measurements.sensors)
-    return _native.reading_names(design)
-
-
-def identifiers(data: Dataset) -> dict[str, Any]:
-    """The one vector that names the rows, if there is one, for an output to repeat."""
-    return {data.identifier: data.variables[data.identifier]} if data.identifier else {}
-
-
-def write_array(output: Path, values: Any) -> None:
-    with blamed_on(output), atomic(output) as draft, draft.open("wb") as stream:
-        # Given a real file, NumPy writes past it and misses a full disk at the last flush.
-        writer: Any = SimpleNamespace(write=stream.write)
-        np.save(writer, values)
 
 
 @_with_reading
@@ -73,7 +54,7 @@ def measure(
             else design.measure(rows, context)
         )
     if output and suffix(output) == ".npy":
-        write_array(output, readings)
+        write_npy(output, readings)
         return
     if (np.abs(readings) < 2**53).all() and (readings % 1 == 0).all():
         readings = readings.astype(np.int64)

@@ -13,8 +13,9 @@ import numpy as np
 
 from fewsense.cli.options import split
 from fewsense.io import Dataset, ReadOptions, cells, read
-from fewsense.io.dataset import blamed_on, find, folded, listed, read_lines, suffix
-from fewsense.io.tables import TABLES, Table
+from fewsense.io.files import blamed_on, read_lines, suffix
+from fewsense.io.names import find, folded, listed
+from fewsense.io.tables import TABLES, open_table, read_text_columns
 from fewsense.io.variables import as_numbers
 
 _HEADERS = ("name", "column", "sensor", "gene", "word")
@@ -104,28 +105,23 @@ class Columns:
 
         The file has a row for each, or else lines of a mask and one of its columns.
         """
-        plain = ReadOptions(
-            encoding=self._reading.encoding, keep=tuple(self._index), reserved=("share",)
-        )
+        path, encoding = Path(file), self._reading.encoding
         with blamed_on(file):
-            pairs = (
-                Table(Path(file), ReadOptions(encoding=plain.encoding, header=True))
-                if suffix(Path(file)) in TABLES
-                else None
-            )
-            if pairs and len(pairs.names) == 2 and self._count > 2:
-                masks, members = (column.tolist() for column in pairs.text_columns().values())
-                row_of = {mask: row for row, mask in enumerate(dict.fromkeys(masks))}
-                table = np.zeros((len(row_of), self._count))
-                table[[row_of[mask] for mask in masks], list(map(self._one, members))] = 1
-                return table, None
-            found = read(file, plain)
+            if suffix(path) in TABLES and self._count > 2:
+                headed = ReadOptions(encoding=encoding, header=True)
+                with open_table(path, headed) as table:
+                    is_pairs = len(table.names) == 2
+                if is_pairs:
+                    return self._pools(*read_text_columns(path, headed).values()), None
+            plain = ReadOptions(encoding=encoding, keep=tuple(self._index), reserved=("share",))
+            found = read(path, plain)
             found = found.select(self._data.names) if self._data.names else found
-            shares = (
-                as_numbers(found.variables["share"], "share")
-                if "share" in found.variables
-                else None
-            )
-            return found.values if isinstance(
-                found.values, np.ndarray
-            ) else found.values.toarray(), shares
+            shares = found.variables.get("share")
+            rows = found.values if isinstance(found.values, np.ndarray) else found.values.toarray()
+            return rows, None if shares is None else as_numbers(shares, "share")
+
+    def _pools(self, masks: Any, members: Any) -> Any:
+        row_of = {mask: row for row, mask in enumerate(dict.fromkeys(masks))}
+        table = np.zeros((len(row_of), self._count))
+        table[[row_of[mask] for mask in masks], list(map(self._one, members))] = 1
+        return table

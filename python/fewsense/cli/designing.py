@@ -13,7 +13,7 @@ from fewsense.cli import LazyGroup, options, terminal
 from fewsense.cli.problems import FAMILIES, existing_design, family_command, pose, working
 from fewsense.cli.showing import print_design
 from fewsense.io import atomic, write_csv
-from fewsense.io.dataset import blamed_on, suffix
+from fewsense.io.files import blamed_on, suffix
 
 
 @click.command()

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from fewsense.io import ReadOptions
-from fewsense.io.dataset import listed, suffix
+from fewsense.io.files import suffix
+from fewsense.io.names import listed
 
 _ALIASES = {
     "n_topics": "--topics",

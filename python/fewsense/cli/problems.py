@@ -16,7 +16,7 @@ from fewsense.cli import options, terminal
 from fewsense.cli.columns import Columns
 from fewsense.cli.samples import Samples, read_samples
 from fewsense.io import cells
-from fewsense.io.dataset import FileError, blamed_on
+from fewsense.io.files import FileError, blamed_on
 from fewsense.io.spectra import read_spectra
 from fewsense.io.variables import as_labels, as_numbers, look_up
 

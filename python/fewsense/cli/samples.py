@@ -13,7 +13,8 @@ import numpy as np
 from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
-from fewsense.io.dataset import FileError, as_text, blamed_on, listed
+from fewsense.io.files import FileError, blamed_on
+from fewsense.io.names import as_text, listed
 from fewsense.io.reading import check_same_places
 from fewsense.io.spectra import read_spectra, spectrum_layout
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
@@ -137,6 +138,7 @@ def read_samples(
         found = read_spectra(paths, labels=asked.pop("labels", None), options=reading, **spectra)
         layout = spectrum_layout(found.axis, found.unit)
         data = Dataset(found.values, None, layout, {"name": np.array(found.names)}, "name", "name")
+        data.remarks += found.remarks
     if data.labels and "targets" not in asked:
         usual["labels"] = data.labels
     for name, value in usual.items():

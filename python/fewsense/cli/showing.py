@@ -14,8 +14,9 @@ from fewsense.cli import options, terminal
 from fewsense.cli.samples import load_design
 from fewsense.evaluation import stored_assessment
 from fewsense.io import Layout, ReadOptions, mirrors, read, write_csv
-from fewsense.io.dataset import blamed_on, listed
+from fewsense.io.files import blamed_on
 from fewsense.io.layout import column_labels, open_bands, topic_words
+from fewsense.io.names import listed
 
 _MOST_LINES = 100
 _CASCADE_FIGURES = (

@@ -9,7 +9,7 @@ from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.cli.samples import load_design
 from fewsense.io import cells
-from fewsense.io.dataset import blamed_on, lines_of
+from fewsense.io.files import blamed_on, lines_of
 from fewsense.io.layout import column_labels
 
 
@@ -39,8 +39,8 @@ def step(design_file: str) -> None:
     ask()
     for number, line in enumerate(lines_of(sys.stdin), 1):
         with blamed_on(f"standard input: line {number}"):
-            for _, record in cells.records([line], separator := cells.find_separator([line])):
-                run.update(cells.numbers(record.split("\t"), separator))
+            if row := cells.split_line(line, separator := cells.find_separator(line)):
+                run.update(cells.numbers(row, separator))
                 if run.is_over:
                     label = design.output_names[run.label] if run.label >= 0 else None
                     send(label=label, probability=run.probability, cost=run.cost)

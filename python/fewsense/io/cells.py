@@ -2,52 +2,40 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import islice, pairwise
 from typing import Any
 
-from fewsense.io.dataset import folded
+from fewsense import _core
+from fewsense.io.names import folded
 
-MISSING = [
-    "",
-    "NA",
-    "N/A",
-    "n/a",
-    "na",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "None",
-    "#N/A",
-    "?",
-    "-",
-    ".",
-]
+MISSING = ["", *"NA N/A n/a na NaN nan NULL null None #N/A ? - .".split()]  # noqa: SIM905
 _SPELLINGS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
-_ORDINARY = re.compile(r"-?\d+(\.\d*)?")
 _PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}", "-  '")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@")
+_SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNORECASE)
+_HEAD = 100  # lines
+_LONG_LINE = 200  # characters
+_ENOUGH_ROWS = 12
 _SAMPLED = 100  # columns at each end of a wide table
-_ENOUGH_VOTES = 200  # for a decimal mark, with none against
+_ENOUGH_VOTES = 20  # for a decimal mark, with none against
 _SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """The value of a cell: NaN if it is missing, None if it is text."""
-    if decimal == "." and _ORDINARY.fullmatch(cell):
+    if decimal == "." and cell.lstrip("-").replace(".", "", 1).isdecimal() and "--" not in cell:
         return float(cell)
-    cell = cell.strip().translate(_PLAIN)
+    cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN)
     if cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]
     if _GROUPED[decimal].fullmatch(cell):
@@ -69,6 +57,11 @@ def _either(cell: str) -> float | None:
     value = number(cell)
     value = number(cell, ",") if value is None else value
     return None if value is None or math.isnan(value) else value
+
+
+def is_summary(cell: str) -> bool:
+    """Whether a row that begins with this cell sums up those above it."""
+    return bool(_SUMMARY.fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
@@ -112,39 +105,55 @@ def text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
-def records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, str]]:
-    """Each line that is not empty: its number, and its cells unquoted and joined by tabs."""
-    numbered = enumerate(lines, 1)
-    for line_number, line in numbered:
-        if "\0" in line:
-            raise UnicodeError
-        if '"' in line:
-            rest = (following for _, following in numbered)  # a quoted cell may span lines
-            cells = next(
-                csv.reader(chain([line], rest), delimiter=separator, skipinitialspace=True)
-            )
-            record = "\t".join(" ".join(cell.split()) for cell in cells)
-        elif separator == " ":
-            record = "\t".join(line.split())
-        else:
-            record = line.rstrip("\r\n")
-            if separator != "\t":
-                record = record.replace("\t", " ").replace(separator, "\t")
-        if record.strip(" \t\xa0\x1a"):
-            yield line_number, record
+def texts(cells: list[str]) -> list[str]:
+    """`text` of each cell, quickly where that would change none."""
+    joined = " ".join(["a", *cells, "z"])
+    is_tidy = joined.isascii() and joined.isprintable() and "  " not in joined and "'" not in joined
+    return cells if is_tidy else list(map(text, cells))
 
 
-def find_separator(lines: Sequence[str], spaces: bool = True) -> str:
+def records(text: str, separator: str) -> list[tuple[int, str]]:
+    """Each line that is not empty: its number, and its cells unquoted and joined by tabs.
+
+    They stop before a quote that is not closed.
+    """
+    if "\0" in text:
+        raise UnicodeError
+    return _core.cut_lines(text, separator)[0]
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The cells of one line."""
+    found, open_quote = _core.cut_lines(line, separator)
+    if open_quote:
+        raise ValueError("a quote is not closed")
+    return found[0][1].split("\t") if found else []
+
+
+def first_lines(lines: Iterable[str]) -> list[str]:
+    """Enough lines to show a table's separator, header and decimal mark, whatever is above it."""
+    head, balance = [], 0
+    for line in islice(lines, _HEAD):
+        head.append(line)
+        # A long line is seldom a title's, so a dozen more of them than of short ones will do.
+        balance += 1 if len(line) > _LONG_LINE else -1
+        if balance == _ENOUGH_ROWS:
+            break
+    return head
+
+
+def find_separator(text: str, spaces: bool = True) -> str:
     """The separator that gives most lines the same number of cells, and more than one."""
 
     def agreement(separator: str) -> float:
-        widths = Counter(record.count("\t") for _, record in records(lines, separator))
+        found = records(text, separator) if separator in text else []
+        widths = Counter([record.count("\t") for _, record in found])
         tabs, count = widths.most_common(1)[0] if widths else (0, 0)
         return count / widths.total() if tabs else 0
 
-    best = max("\t;,|", key=agreement)
-    if agreement(best):
-        return best
+    shares = {separator: agreement(separator) for separator in "\t;,|"}
+    if any(shares.values()):
+        return max(shares, key=shares.__getitem__)
     return " " if spaces and agreement(" ") else "\t"
 
 
@@ -153,7 +162,7 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     full = [row for row in rows if len(row) == width][-10:]
     sampled = [j for j in range(width) if min(j, width - j) < _SAMPLED]
-    numeric = [j for j in sampled if 2 * sum(is_number(row[j]) for row in full) >= len(full)]
+    numeric = [j for j in sampled if _is_mostly_numbers([row[j] for row in full])]
 
     def share_of_numbers(row: list[str]) -> float:
         return sum(is_number(row[j]) for j in numeric if j < len(row)) / len(numeric)
@@ -177,10 +186,17 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     # The names may be numbers themselves, such as wavelengths.
     names = [rows[first][j] for j in numeric if j < len(rows[first])]
     worded = any(number(name) is None and not is_number(name) for name in names)
-    axis = _is_axis(rows[first]) and set(map(_is_axis, rows[first + 1 :])) == {False}
+    below = rows[first + 1 :]
+    axis = _is_axis(rows[first]) and below and not any(map(_is_axis, below))
     if worded or axis or likeness(first)[0]:
         return first, first + 1
     return None, min(first, next(partly, first))
+
+
+def _is_mostly_numbers(column: list[str]) -> bool:
+    if is_number(column[-1]) and is_number(column[len(column) // 2]):  # most columns stop here
+        return True
+    return 2 * sum(map(is_number, column)) >= len(column)
 
 
 def _is_axis(row: list[str]) -> bool:

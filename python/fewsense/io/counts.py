@@ -9,28 +9,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewsense.io.dataset import (
-    Dataset,
-    ReadOptions,
-    as_text,
+from fewsense.io.dataset import Dataset, ReadOptions
+from fewsense.io.files import (
+    blocks_of,
     check_size,
-    choose,
-    distinct,
+    check_unpacked,
     lines_of,
+    load_hdf5,
     open_file,
     read_lines,
 )
+from fewsense.io.names import as_text, choose, distinct
 
 _GENE_SYMBOLS = ("symbol", "gene_symbol", "gene_symbols", "gene_name", "feature_name")
 
 
-def compressed(form: str, shape: tuple[int, ...], data: Any, indices: Any, starts: Any) -> Any:
-    """A sparse array from its "csr" or "csc" parts, which may still be on disk."""
+def hdf5_sparse(form: str, shape: tuple[int, ...], *parts: Any) -> Any:
+    """A "csr" or "csc" array from the HDF5 data sets of its values, indices and starts."""
     import scipy.sparse
 
-    check_size(shape, max(len(data), len(indices), len(starts)))
+    check_size(shape, 0)
     make = scipy.sparse.csr_array if form == "csr" else scipy.sparse.csc_array
-    return make((data[:], indices[:], starts[:]), shape=(shape[0], shape[1]))
+    return make(tuple(map(load_hdf5, parts)), shape=(shape[0], shape[1]))
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
@@ -39,6 +39,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
 
     rows, columns, entries, *_ = scipy.io.mminfo(path)
     check_size((rows, columns), entries)
+    check_unpacked(path, 8 * entries)
     values: Any = scipy.io.mmread(path)
     prefix = path.name.partition("matrix.mtx")[0]
     genes, barcodes = (
@@ -60,9 +61,9 @@ def read_tenx_hdf5(file: Any, options: ReadOptions) -> Dataset:
     symbols, ids = (
         ("features/name", "features/id") if "features" in group else ("gene_names", "genes")
     )
-    shape = tuple(group["shape"][:].tolist())[::-1]
-    values = compressed("csr", shape, group["data"], group["indices"], group["indptr"])
-    return _cells(values, group[symbols][:], group[ids][:], group["barcodes"][:])
+    shape = tuple(load_hdf5(group["shape"]).tolist())[::-1]
+    values = hdf5_sparse("csr", shape, group["data"], group["indices"], group["indptr"])
+    return _cells(values, *(load_hdf5(group[name]) for name in (symbols, ids, "barcodes")))
 
 
 def _cells(values: Any, symbols: Any, ids: Any, barcodes: Any) -> Dataset:
@@ -81,12 +82,11 @@ def read_anndata(file: Any, options: ReadOptions) -> Dataset:
     layer = choose(layers, f"layers/{asked}" if f"layers/{asked}" in layers else asked, "layer")
     node = file[layer]
     if hasattr(node, "shape"):
-        check_size(node.shape)
-        values = node[()]
+        values = load_hdf5(node)
     else:
         form = as_text(node.attrs["encoding-type"])[0][:3]
         shape = tuple(node.attrs["shape"].tolist())
-        values = compressed(form, shape, node["data"], node["indices"], node["indptr"])
+        values = hdf5_sparse(form, shape, node["data"], node["indices"], node["indptr"])
     cells, barcodes = _annotations(file["obs"])
     genes, ids = _annotations(file["raw/var" if layer == "raw/X" else "var"])
     data = _cells(
@@ -105,12 +105,16 @@ def _annotations(group: Any) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
 
     def column(node: Any) -> Any:
         if "categories" in node.attrs:  # anndata 0.7
-            return np.append(as_text(group.file[node.attrs["categories"]][()]), "")[node[()]]
+            return np.append(as_text(load_hdf5(group.file[node.attrs["categories"]])), "")[
+                load_hdf5(node)
+            ]
         if hasattr(node, "shape"):
-            return as_text(node[()]) if node.dtype.kind in "OS" else np.asarray(node[()])
+            return (
+                as_text(load_hdf5(node)) if node.dtype.kind in "OS" else np.asarray(load_hdf5(node))
+            )
         if "codes" in node:  # a missing value has the code -1
-            return np.append(as_text(column(node["categories"])), "")[node["codes"][()]]
-        return np.where(node["mask"][()], "", as_text(node["values"][()]))
+            return np.append(as_text(column(node["categories"])), "")[load_hdf5(node["codes"])]
+        return np.where(load_hdf5(node["mask"]), "", as_text(load_hdf5(node["values"])))
 
     columns = {name: column(group[name]) for name in as_text(group.attrs["column-order"]).tolist()}
     return columns, column(group[group.attrs["_index"]])
@@ -123,7 +127,9 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
     with open_file(path, options.encoding) as stream:
         n_documents, n_words, n_entries = map(int, islice(filter(str.strip, lines_of(stream)), 3))
         check_size((n_documents, n_words), n_entries)
-        entries = np.loadtxt(stream, np.int32, ndmin=2, max_rows=n_entries + 1)
+        blocks = (block.splitlines() for block in blocks_of(stream) if not block.isspace())
+        parts = [np.loadtxt(lines, np.int32, comments=None, ndmin=2) for lines in blocks]
+    entries = np.concatenate(parts or [np.empty((0, 0), np.int32)])
     if entries.shape != (n_entries, 3):
         raise ValueError(f"its header promises {n_entries} entries of document, word and count")
     documents, words, counts = entries.T
@@ -133,12 +139,14 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
         or words.max() > n_words
     ):
         raise ValueError(f"documents must be numbered 1 to {n_documents} and words 1 to {n_words}")
-    values = scipy.sparse.csr_array((counts, (documents - 1, words - 1)), (n_documents, n_words))
+    values = scipy.sparse.coo_array((counts, (documents - 1, words - 1)), (n_documents, n_words))
     return Dataset(values.T if options.transpose else values)
 
 
 def read_ldac(path: Path, options: ReadOptions) -> Dataset:
     """A line a document: the number of its different words, then "word:count" for each."""
+    import scipy.sparse
+
     documents = []
     with open_file(path, options.encoding) as stream:
         for number, line in enumerate(lines_of(stream), 1):
@@ -157,7 +165,10 @@ def read_ldac(path: Path, options: ReadOptions) -> Dataset:
         max(int(entries[:, 0].max()) + 1, len(vocabulary[1]) if vocabulary else 0),
     )
     starts = np.cumsum([0, *(len(document) // 2 for document in documents)])
-    return Dataset(compressed("csr", shape, entries[:, 1].copy(), entries[:, 0].copy(), starts))
+    check_size(shape, len(entries))
+    return Dataset(
+        scipy.sparse.csr_array((entries[:, 1].copy(), entries[:, 0].copy(), starts), shape)
+    )
 
 
 def find_vocabulary(path: Path, options: ReadOptions) -> tuple[Path, list[str]] | None:

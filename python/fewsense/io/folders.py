@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fewsense.io.dataset import Dataset, ReadOptions, blamed_on, check_size, lines_of, open_file
+from fewsense.io.dataset import Dataset, ReadOptions
+from fewsense.io.files import blamed_on, check_size, lines_of, open_file
 from fewsense.io.layout import Layout
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".webp")

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_EARTH_RADIUS_KM = 6371.0
+from fewsense import _core
+
 _COMPASS = {"degrees_north": "NS", "degrees_east": "EW"}
 
 
@@ -92,9 +93,7 @@ class Layout:
         positions = self.positions()
         by_units = {axis.units: positions[axis.name] for axis in self.points or self.axes}
         if by_units.keys() >= _COMPASS.keys():
-            lat, lon = (np.radians(by_units[units]) for units in _COMPASS)
-            direction = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-            return np.column_stack([_EARTH_RADIUS_KM * part for part in direction])
+            return _core.earth_coordinates(*(by_units[units].tolist() for units in _COMPASS))
         return np.column_stack(list(positions.values())) if positions else None
 
     def to_note(self) -> str:

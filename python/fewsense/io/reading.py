@@ -12,19 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from fewsense.io import arrays, counts, folders
-from fewsense.io.dataset import (
-    Dataset,
-    ReadOptions,
-    as_text,
-    blamed_on,
-    check_size,
-    distinct,
-    lines_of,
-    listed,
-    open_file,
-    suffix,
-)
+from fewsense.io.dataset import Dataset, ReadOptions
+from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, open_file, suffix
 from fewsense.io.layout import Layout
+from fewsense.io.names import as_text, distinct, listed
 from fewsense.io.tables import TABLES, read_table
 from fewsense.io.variables import look_up, read_points
 
@@ -71,6 +62,8 @@ def _read_file(path: Path, options: ReadOptions) -> Dataset:
         return folders.read_images(path.parent, [path])
     reader = _READERS.get(suffix(path)) or _text_reader(path, options)
     data = reader(path, options)
+    if not isinstance(data.values, np.ndarray):  # a sparse matrix's empty rows take memory too
+        check_unpacked(path, 8 * data.values.shape[0])
     if reader is read_table and options.transpose:
         rows = {"sample": np.array(data.names)} if data.names else {}
         names = distinct(data.variables[data.identifier]) if data.identifier else None

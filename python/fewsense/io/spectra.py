@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +17,22 @@ from numpy.typing import NDArray
 
 from fewsense import _core
 from fewsense.io import cells
-from fewsense.io.dataset import (
-    ReadOptions,
-    as_text,
-    blamed_on,
-    check_size,
-    lines_of,
-    listed,
-    open_file,
-    suffix,
-)
+from fewsense.io.dataset import ReadOptions
+from fewsense.io.files import blamed_on, blocks_of, check_size, open_file, suffix
 from fewsense.io.folders import IMAGE_SUFFIXES, files_in
 from fewsense.io.layout import Layout, make_axis
+from fewsense.io.names import as_text, listed
 from fewsense.io.reading import read
 from fewsense.io.spectrum_tables import UNITS, Traces, traces_in, unit_named
-from fewsense.io.tables import sheet_records
 from fewsense.io.variables import look_up
+from fewsense.io.workbooks import WORKBOOKS, sheet_text
 
 _ARRAYS = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".nc")
 _BINARY = (".spc", ".wdf", ".spa", ".spe", ".l6s", ".ngs", ".sif", ".0", ".xls")
 _NOT_SPECTRA = (*IMAGE_SUFFIXES, ".md", ".pdf", ".html", ".json", ".docx", ".py")
+_STARTS_WITH_NUMBER = re.compile(r"[\s\"]*[-+]?\.?\d")
+_WITH_DECIMAL_COMMAS = re.compile(r"[-+\d,eE\s]+")
+_SAMPLED_LINES = 20
 _NOTES = re.compile(r"readme|licen[cs]e|source|notes?", re.IGNORECASE)
 
 
@@ -53,12 +50,15 @@ class Spectra:
         Each bin's centre.
     unit : str
         "1/cm", "nm" or "pixel"; empty if no file says.
+    remarks : list of str
+        What the reader left out, to be shown to the user.
     """
 
     values: NDArray[np.float64]
     names: list[str]
     axis: NDArray[np.float64]
     unit: str = ""
+    remarks: Sequence[str] = ()
 
 
 def read_spectra(
@@ -104,7 +104,13 @@ def read_spectra(
         with blamed_on(source):
             _check_covers(traces.axis, axis)
             blocks.append(_core.resample(traces.values, traces.axis.tolist(), axis.tolist()))
-    return Spectra(np.vstack(blocks), [n for _, traces in found for n in traces.names], axis, unit)
+    names = [name for _, traces in found for name in traces.names]
+    remarks = [
+        f"{file}: not read as part of a spectrum: {listed(t.unread)}"
+        for file, t in found
+        if t.unread
+    ]
+    return Spectra(np.vstack(blocks), names, axis, unit, remarks)
 
 
 def spectrum_layout(axis: Any, unit: str) -> Layout:
@@ -141,21 +147,29 @@ def _read_traces(path: Path, labels: str | None, options: ReadOptions) -> Traces
         raise ValueError("this format cannot be read; export the spectrum as text or JCAMP-DX")
     if suffix(path) in _ARRAYS:
         return _array_traces(path, labels, options)
-    if suffix(path) in (".xlsx", ".xlsm"):
-        return traces_in(list(sheet_records(path, options.variable)), "\t", labels, options)
-    with open_file(path) as stream:
-        # Instruments write units such as °C in their own code page, in header lines that we skip.
-        lines = list(lines_of(io.TextIOWrapper(stream, options.encoding, errors="replace")))
-    if any(re.match(r"##(XYDATA|XYPOINTS)\s*=", line, re.IGNORECASE) for line in lines):
+    if suffix(path) in WORKBOOKS:
+        lines = io.StringIO(sheet_text(path, options.variable)).readlines()
+        return traces_in(lines, "\t", labels, options)
+    # Instruments write units such as °C in their own code page, in header lines that we skip.
+    with io.TextIOWrapper(open_file(path), options.encoding, errors="replace") as stream:
+        text = "".join(blocks_of(stream))
+    lines = io.StringIO(text).readlines()
+    if "##" in text and re.search(r"##(?i:XYDATA|XYPOINTS)\s*=", text):
         return _jcamp_traces(lines)
-    numeric = [line for line in lines if re.match(r"[\s\"]*[-+]?\.?\d", line)]
-    separator = cells.find_separator((numeric if len(numeric) > 1 else lines)[-100:])
-    if separator == "," and all(re.fullmatch(r"(\s*[-+\d,eE]+\s+)+", x) for x in numeric[-100:]):
-        separator = " " if any(re.search(r"\d +[-+\d]", x) for x in numeric[-100:]) else ","
-    traces = traces_in(list(cells.records(lines, separator)), separator, labels, options)
+    traces = traces_in(lines, _separator(lines), labels, options)
     if any("\N{REPLACEMENT CHARACTER}" in name for name in traces.names):
         raise UnicodeError
     return traces
+
+
+def _separator(lines: list[str]) -> str:
+    """The last lines of numbers decide, since a header may be written in another way."""
+    numeric = list(islice(filter(_STARTS_WITH_NUMBER.match, reversed(lines)), _SAMPLED_LINES))
+    last = numeric if len(numeric) > 1 else filter(str.strip, reversed(lines))
+    separator = cells.find_separator("\n".join(islice(last, _SAMPLED_LINES)))
+    if separator == "," and all(map(_WITH_DECIMAL_COMMAS.fullmatch, numeric)):
+        return " " if any(re.search(r"\d +[-+\d]", line) for line in numeric) else ","
+    return separator
 
 
 def _jcamp_traces(lines: list[str]) -> Traces:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewsense.io import cells
-from fewsense.io.dataset import ReadOptions, check_size, find_all, listed
+from fewsense.io.dataset import ReadOptions
+from fewsense.io.names import find_all, listed
+from fewsense.io.rows import Rows, gather_rows
 
 #: Each unit of an axis, with what it measures.
 UNITS = {"1/cm": "wavenumber", "nm": "wavelength", "pixel": "pixel"}
 # Headings of axes, the most useful first. Raman software may give absolute wavenumbers as well.
 _AXIS_HEADINGS = (
     (r"raman.?shift|^shift", "1/cm"),
-    (r"wave.?number|cm\W*(-|⁻|−)\s*[1¹]|1/cm", "1/cm"),
+    (r"wave.?number|^wave$|cm\W*(-|⁻|−)\s*[1¹]|1/cm", "1/cm"),
     (r"wave.?length|nanomet|\bnm\b", "nm"),
     (r"pixel|channel|^index$", "pixel"),
 )
@@ -33,10 +33,13 @@ _SIGNAL_HEADINGS = (
 )
 _OTHER_HEADINGS = r"dark|reference|%tr|absorbance|irradiance"
 _UNIT_CELL = r"[(\[].*|a\.?u\.?|counts?|cps|-|"
-_SUMMARIES = ("total", "sum", "mean", "average")
 _HEADING_END = r"\s*(#\s*\d+|[(\[].*)*"
 
-Rows = Sequence[tuple[int, list[str]]]
+_SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]|#N/A|#{3,}"
+_ENOUGH_ROWS = 8
+
+#: A line's number and its cells.
+Line = tuple[int, list[str]]
 
 
 @dataclass
@@ -47,6 +50,8 @@ class Traces:
     values: NDArray[np.float64]
     names: list[str]
     unit: str
+    #: What the file has besides, that might have been meant as data.
+    unread: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if len(self.axis) < 2:
@@ -65,24 +70,56 @@ def unit_named(heading: str) -> str:
     return next((unit for words, unit in _AXIS_HEADINGS if re.search(words, heading.lower())), "")
 
 
-def traces_in(
-    records: list[tuple[int, str]], separator: str, labels: str | None, options: ReadOptions
-) -> Traces:
-    """The spectra in numbered lines of tab-joined cells: one in each column, or one in each row."""
-    rows = [(line, record.rstrip("\t ").split("\t")) for line, record in records]
-    if not rows:
+@dataclass
+class _Text:
+    """A file's lines, and how its numbers are written."""
+
+    lines: list[str]
+    separator: str
+    decimal: str
+
+    def rows(self, first_line: int, width: int, as_text: Sequence[int] = ()) -> Rows:
+        text = "".join(self.lines[first_line - 1 :])
+        form = (self.separator, self.decimal, width, first_line)
+        return gather_rows([text], *form, as_text=as_text, padded=True)
+
+
+def traces_in(lines: list[str], separator: str, labels: str | None, options: ReadOptions) -> Traces:
+    """The spectra in the lines of a table: one in each column, or one in each row."""
+    opening = _opening(lines, separator)
+    if not opening:
         raise ValueError("it is empty")
-    width = max(len(row) for _, row in rows)
-    check_size((len(rows), width))
-    sample = chain.from_iterable(row[:50] for _, row in rows[-400:] if _mostly_numbers(row))
-    decimal = options.decimal or cells.decimal_mark(sample, separator) or "."
-    wide = [(line, row) for line, row in rows if 2 * len(row) > width]
-    for start, (_, heading) in enumerate(wide[:3]):
-        if _heads_spectra_in_rows(heading, wide[start + 1 :], labels, decimal):
-            return _row_traces(wide[start:], labels, decimal)
+
+    def sample() -> Iterator[list[str]]:
+        yield from (row[:50] for _, row in reversed(opening))
+        yield from (row[:50] for _, row in _cut(lines[-50:], separator))
+
+    numbers = (cell for row in sample() if _mostly_numbers(row) for cell in row)
+    text = _Text(lines, separator, options.decimal or cells.decimal_mark(numbers, separator) or ".")
+    width = max(len(row) for _, row in opening)
+    wide = [(line, row) for line, row in opening if 2 * len(row) > width]
+    for start, (line, heading) in enumerate(wide[:3]):
+        if _heads_spectra_in_rows(text, wide[start], wide[start + 1 :], labels):
+            return _row_traces(text, line, heading + [""] * (width - len(heading)), labels)
         if len(heading) == width and _names_an_axis(heading):
             break
-    return _column_traces(rows, decimal)
+    return _column_traces(text, opening, options.header)
+
+
+def _cut(lines: list[str], separator: str) -> list[Line]:
+    records = cells.records("".join(lines), separator)
+    return [(line, record.rstrip("\t ").split("\t")) for line, record in records]
+
+
+def _opening(lines: list[str], separator: str) -> list[Line]:
+    """The first lines, through a header of any length and some rows of numbers."""
+    count = 2 * _ENOUGH_ROWS
+    while True:
+        opening = _cut(lines[:count], separator)
+        last = [row for _, row in opening[-_ENOUGH_ROWS:]]
+        if count >= len(lines) or sum(map(_mostly_numbers, last)) == _ENOUGH_ROWS:
+            return opening
+        count *= 2
 
 
 def _names_an_axis(row: list[str]) -> bool:
@@ -94,94 +131,132 @@ def _mostly_numbers(row: list[str]) -> bool:
     return len(filled) > 1 and 2 * sum(map(cells.is_number, filled)) > len(filled)
 
 
-def _heads_spectra_in_rows(
-    heading: list[str], body: Rows, labels: str | None, decimal: str
-) -> bool:
+def _is_damaged_number(cell: str) -> bool:
+    """Whether a cell that is not a number was meant as one, such as "4O0.5" or "#REF!"."""
+    digits = sum(map(str.isdigit, cell))
+    return digits > sum(map(str.isalpha, cell)) or bool(re.fullmatch(_SPREADSHEET_ERROR, cell))
+
+
+def _heads_spectra_in_rows(text: _Text, first: Line, body: list[Line], labels: str | None) -> bool:
     """Whether a row holds an axis, above rows that each have a name or outnumber no columns."""
-    axis = [cells.number(cell, decimal) for cell in heading if cells.is_number(cell)]
+    line, heading = first
+    axis = [cells.number(cell, text.decimal) for cell in heading if cells.is_number(cell)]
     if not body or len(axis) < 3 or None in axis or 2 * len(axis) <= len(heading):
         return False
     steps = np.sign(np.diff(np.array(axis, float)))
-    named = all(
-        any(cells.number(cell, decimal) is None for cell in row[:3] + row[-3:]) for _, row in body
+    ends = (row[:3] + row[-3:] for _, row in body)
+    named = all(any(cells.number(cell, text.decimal) is None for cell in end) for end in ends)
+    return abs(steps.sum()) == len(steps) and (
+        named or bool(labels) or len(axis) > len(list(filter(str.strip, text.lines[line:])))
     )
-    return abs(steps.sum()) == len(steps) and (named or bool(labels) or len(axis) > len(body))
 
 
-def _numbers(rows: Rows, columns: Sequence[int], decimal: str) -> NDArray[np.float64]:
-    """The given columns, with NaN for an empty cell."""
-    values = np.empty((len(rows), len(columns)))
-    for index, (line, row) in enumerate(rows):
-        chosen = [row[j] if j < len(row) else "" for j in columns]
-        if decimal == ".":
-            with contextlib.suppress(ValueError):  # ten times as fast, for plain numbers
-                values[index] = list(map(float, chosen))
-                continue
-        numbers = [cells.number(cell, decimal) for cell in chosen]
-        if None in numbers:
-            raise ValueError(
-                f"line {line}: {chosen[numbers.index(None)].strip()!r} is not a number"
-            )
-        values[index] = numbers
-    return values
+def _refuse_text(rows: Rows, stray: dict[int, NDArray[np.intp]]) -> None:
+    """`stray` has the rows in which columns that must be numbers hold text."""
+    if places := [(found[0], column) for column, found in stray.items() if len(found)]:
+        row, column = min(places)
+        raise ValueError(f"line {rows.lines[row]}: {rows.word(row, column)!r} is not a number")
+    for line, record in rows.others:
+        if (line < rows.lines[-1] and not record.startswith("#")) or cells.is_number(
+            record.split("\t")[0]
+        ):
+            raise ValueError(f"line {line} has more than the table's {rows.numbers.shape[1]} cells")
 
 
-def _row_traces(rows: Rows, labels: str | None, decimal: str) -> Traces:
-    rows = [(n, row) for n, row in rows if row[0].strip(" :").lower() not in _SUMMARIES]
-    heading = [cells.text(cell) for cell in rows[0][1]]
-    bins = [j for j, cell in enumerate(heading) if cells.is_number(cell)]
-    others = [j for j in range(max(len(row) for _, row in rows)) if j not in set(bins)]
-    heading += [""] * len(others)
-    if amid := [heading[j] for j in others if bins[0] < j < bins[-1]]:
-        raise ValueError(f"line {rows[0][0]}: {amid[0]!r} in the axis is not a number")
-    columns = {j: [cells.text("".join(row[j : j + 1])) for _, row in rows[1:]] for j in others}
-    worded = [j for j in others if not all(map(cells.is_number, columns[j]))] or others
+def _row_traces(text: _Text, line: int, heading: list[str], labels: str | None) -> Traces:
+    heading = cells.texts(heading)
+    axis = {j: cells.number(t, text.decimal) for j, t in enumerate(heading) if cells.is_number(t)}
+    bins, others = list(axis), [j for j in range(len(heading)) if j not in axis]
+    rows = text.rows(line + 1, len(heading), as_text=others)
+    stray = {j: rows.read_numbers(j) for j in axis.keys() & rows.texts.keys()}
+    values = rows.numbers.take(bins, 1)
+    is_total = [cells.is_summary(rows.word(row, 0)) for row in range(len(values))]
+    is_spectrum = ~np.logical_or(is_total, np.isnan(values).all(axis=1))  # nor a note
+    if not is_spectrum.any():
+        raise ValueError(f"it holds no spectrum below the axis on line {line}")
+    _refuse_text(rows, {j: found[is_spectrum[found]] for j, found in stray.items()})
+    columns = {j: rows.as_text(j)[is_spectrum].tolist() for j in others}
+    numeric = [j for j in others if all(map(cells.is_number, columns[j]))]
+    for j in others:
+        is_end = j in numeric and j in (bins[0] - 1, bins[-1] + 1) and heading[j] != labels
+        lost = _is_damaged_number(heading[j]) or (j > 0 and cells.number(heading[j]) is not None)
+        if bins[0] < j < bins[-1] or (is_end and lost):
+            raise ValueError(f"line {line}: {heading[j]!r} in the axis is not a number")
+    worded = [j for j in others if j not in numeric and any(columns[j])] or numeric
     if labels:
         worded = [others[find_all([labels], [heading[j] for j in others], "column")[0]]]
     if len(worded) > 1:
-        raise ValueError(
-            f"choose the substances' names with --labels: {listed(heading[j] for j in worded)}"
-        )
-    values = _numbers(rows, bins, decimal)
+        choices = listed(heading[j] for j in worded)
+        raise ValueError(f"choose the substances' names with --labels: {choices}")
     unit = unit_named(heading[others[0]]) if others else ""
-    return Traces(values[0], values[1:], columns[worded[0]] if worded else [], unit)
+    names = columns[worded[0]] if worded else []
+    unread = [f"column {heading[j]!r}" for j in numeric if j not in worded and heading[j]]
+    return Traces(np.array(list(axis.values())), values[is_spectrum], names, unit, unread)
 
 
-def _column_traces(rows: Rows, decimal: str) -> Traces:
-    numbered = [k for k, (_, row) in enumerate(rows) if cells.is_number(row[0])]
-    first = next((k for k in numbered if len(rows[k][1]) > 1), None)
-    if first is None:
+def _column_traces(text: _Text, opening: list[Line], header: bool | None) -> Traces:
+    numbered = [k for k, (_, row) in enumerate(opening) if cells.is_number(row[0]) and len(row) > 1]
+    if not numbered:
         raise ValueError("it holds no spectrum: an axis and intensities, in two columns or more")
-    width = max(len(row) for _, row in rows[first : numbered[-1] + 1])
-    above = [row for _, row in rows[:first]]
+    first, width = numbered[0], max(len(opening[k][1]) for k in numbered)
+    above = [row for _, row in opening[:first]]
     headings, below = _headings(above, width)
-    # A row between the headings and the numbers holds units, or is data with a damaged axis.
-    if below and all(map(cells.is_number, below[1:])):
-        first -= 1
-    body = [(line, row) for line, row in rows[first : numbered[-1] + 1] if row[0][:2] != "# "]
-    axes = [
-        next((j for j, title in enumerate(headings) if re.search(words, title.lower())), None)
-        for words, _ in _AXIS_HEADINGS
-    ]
-    axis = next((j for j in axes if j is not None), 0)
-    signals = [
+    axes = (
         j
-        for j, heading in enumerate(headings)
-        if j != axis and not unit_named(heading) and not _holds_remarks(body, j)
+        for words, _ in _AXIS_HEADINGS
+        for j, t in enumerate(headings)
+        if re.search(words, t.lower())
+    )
+    axis = next(axes, 0)
+    if not header and _is_lost_point(above[:-3:-1], width, headed=bool(below)):
+        line, row = opening[first - 1]
+        raise ValueError(
+            f"line {line}: {row[0]!r} is not a number; correct it, or if that line is not a point "
+            "of the spectrum, give --header"
+        )
+
+    rows = text.rows(opening[first][0], len(headings))
+    stray = {j: rows.read_numbers(j) for j in rows.texts}
+    count = np.flatnonzero(~np.isnan(rows.numbers[:, 0])).max(initial=0) + 1
+    if count < len(rows.lines):
+        line = rows.lines[count]
+        after = [row for _, row in _cut(text.lines[line - 1 :], text.separator)[:2]]
+        if _is_lost_point(after, width):
+            raise ValueError(f"line {line}: {after[0][0]!r} is not a number")
+    rows.keep_first(count)
+    stray = {j: found[found < count] for j, found in stray.items()}
+    remarks = [j for j in stray if len(stray[j]) and np.isnan(rows.numbers[:, j]).all()]
+    signals = [
+        j for j, t in enumerate(headings) if j != axis and not unit_named(t) and j not in remarks
     ]
     signals, names = _signal_columns(signals, headings)
-    values = _numbers(body, [axis, *signals], decimal)
+    _refuse_text(rows, {j: stray[j] for j in (axis, *signals) if j in stray})
     # Detectors have pixels at their ends that the calibration does not reach.
-    calibrated = np.flatnonzero(~np.isnan(values[:, 0]))
-    values = values[calibrated.min(initial=len(values)) : calibrated.max(initial=0) + 1]
+    calibrated = np.flatnonzero(~np.isnan(rows.numbers[:, axis]))
+    numbers = rows.numbers[calibrated.min(initial=count) : calibrated.max(initial=0) + 1]
+    if len(numbers) > len(calibrated):
+        gap = calibrated[np.diff(calibrated).argmax()] + 1
+        raise ValueError(f"line {rows.lines[gap]}: the place on the axis is missing")
     stated = [" ".join(row) for row in above if re.match(r"#*(axisunit|x.?units?)", row[0].lower())]
-    unit = unit_named(" ".join([headings[axis], *below[axis : axis + 1], *stated]))
-    return Traces(values[:, 0], values[:, 1:].T, names, unit)
+    unit = unit_named(headings[axis]) or unit_named(" ".join([*below[axis : axis + 1], *stated]))
+    return Traces(numbers[:, axis], numbers[:, signals].T, names, unit)
 
 
-def _holds_remarks(body: Rows, column: int) -> bool:
-    entries = [row[column] for _, row in body if "".join(row[column : column + 1]).strip()]
-    return bool(entries) and not any(map(cells.is_number, entries))
+def _is_lost_point(outwards: list[list[str]], width: int, headed: bool = False) -> bool:
+    """Whether the first of the rows next to the numbers is one of them, but for its first cell."""
+
+    def has_intensities(row: list[str]) -> bool:
+        return len(row) == width and all(map(cells.is_number, row[1:]))
+
+    if not outwards or not has_intensities(outwards[0]):
+        return False
+    first, *rest = outwards[0]
+    if headed or _is_damaged_number(first):
+        return True
+    is_setting = first.startswith("#") or first.endswith(("=", ":"))
+    is_heading = unit_named(first) or first.lower() in ("x", "axis") or rest[:2] == ["0", "1"]
+    in_a_list = any(map(has_intensities, outwards[1:]))  # of settings
+    return not (is_setting or is_heading or in_a_list or cells.is_summary(first))
 
 
 def _headings(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:

@@ -11,20 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewsense.io import cells
-from fewsense.io.dataset import (
-    Dataset,
-    ReadOptions,
-    as_text,
-    blamed_on,
-    find,
-    find_all,
-    folded,
-    listed,
-    read_lines,
-    suffix,
-)
+from fewsense.io.arrays import load_npy
+from fewsense.io.dataset import Dataset, ReadOptions
+from fewsense.io.files import blamed_on, read_lines, suffix
 from fewsense.io.layout import Axis, make_axis
-from fewsense.io.tables import TABLES, Table
+from fewsense.io.names import as_text, find, find_all, folded, listed
+from fewsense.io.tables import TABLES, read_text_columns
 
 
 def columns_of(
@@ -59,15 +51,19 @@ def _read_columns(
     path: Path, column: str, size: int, options: ReadOptions
 ) -> dict[str, NDArray[Any]]:
     if suffix(path) == ".npy":
-        return {path.stem: np.load(path)}
+        return {path.stem: np.array(load_npy(path))}
     if suffix(path) in TABLES or column:
         plain = ReadOptions(encoding=options.encoding, decimal=options.decimal, reserved=(column,))
-        table = Table(path, plain)
-        if len(table.body[0]) != size:  # among words, only the count can tell a header from a row
-            other = Table(path, replace(plain, header=not table.has_header))
-            table = other if len(other.body[0]) == size else table
-        return table.text_columns()
+        found = read_text_columns(path, plain)
+        if _length(found) != size:  # among words, only the count can tell a header from a row
+            other = read_text_columns(path, replace(plain, header="column 0" in found))
+            return other if _length(other) == size else found
+        return found
     return {path.stem: np.array([cells.text(line) for line in read_lines(path, options.encoding)])}
+
+
+def _length(table: dict[str, NDArray[Any]]) -> int:
+    return len(next(iter(table.values())))
 
 
 def _matched(

@@ -19,8 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewsense.io import cells
-from fewsense.io.dataset import open_file, suffix
+from fewsense.io.files import open_file, suffix
 from fewsense.io.layout import Layout
+from fewsense.io.names import without_controls
 
 # `writerow` returns what `write` does, which here is the line.
 _LINES = csv.writer(SimpleNamespace(write=str))
@@ -51,12 +52,12 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def csv_line(row: Iterable[Any]) -> str:
     """One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
     inert = [_inert(cell) if isinstance(cell, str) else cell for cell in row]
     return str(_LINES.writerow(inert))[:-2] + "\n"
 
 
 def _inert(cell: str) -> str:
+    cell = without_controls(cell)
     risky = cell.lstrip(" ").startswith(cells.FORMULA_STARTS) and not cells.is_number(cell)
     return f"'{cell}" if risky else cell
 
@@ -71,6 +72,14 @@ def write_csv(
         return
     with atomic(path) as draft, open_file(draft, "utf-8", "w") as stream:
         stream.writelines(lines)
+
+
+def write_npy(path: Path, values: Any) -> None:
+    """Writes one array."""
+    with atomic(path) as draft, draft.open("wb") as stream:
+        # Given a real file, NumPy writes past it and misses a full disk at the last flush.
+        writer: Any = SimpleNamespace(write=stream.write)
+        np.save(writer, values)
 
 
 def write_fields(

@@ -7,8 +7,8 @@ import numpy as np
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.io.dataset import listed
 from fewsense.io.layout import column_labels, open_bands, topic_words
+from fewsense.io.names import listed
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
 from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_text

@@ -1,0 +1,36 @@
+#include "convert.hpp"
+#include "fewsense/earth.hpp"
+#include "fewsense/mirrors.hpp"
+
+namespace fewsense {
+
+void bind_places(nb::module_& module) {
+  using Numbers = const std::vector<double>&;
+  module.def(
+      "earth_coordinates",
+      [](Numbers latitudes, Numbers longitudes) {
+        return earth_coordinates(latitudes, longitudes);
+      },
+      "latitudes"_a, "longitudes"_a);
+  module.def(
+      "mirror_positions",
+      [](Numbers coefficients, Index n_columns) {
+        return mirror_positions(coefficients, n_columns);
+      },
+      "coefficients"_a, "n_columns"_a);
+  module.def("fit_mirror_positions", fit_mirror_positions, "pairs"_a, "n_columns"_a);
+  module.def(
+      "mirror_patterns",
+      [](const Design& design, Numbers axis, Numbers positions) {
+        MirrorPatterns shown = mirror_patterns(design, axis, positions);
+        return std::pair(std::move(shown.patterns), std::move(shown.warnings));
+      },
+      "design"_a, "axis"_a, "positions"_a);
+  module.def(
+      "mirror_exposures",
+      [](const Design& design, std::optional<double> seconds, std::int64_t shortest,
+         std::int64_t longest) { return mirror_exposures(design, {seconds, shortest, longest}); },
+      "design"_a, "seconds"_a.none(), "shortest"_a, "longest"_a);
+}
+
+}  // namespace fewsense
