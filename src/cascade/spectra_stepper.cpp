@@ -11,7 +11,7 @@
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/special.hpp"
 #include "kernels/vector_math.hpp"
-#include "spectra/posterior.hpp"
+#include "spectra/evidence.hpp"
 
 namespace fewsense::spectra {
 namespace {

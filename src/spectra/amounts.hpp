@@ -1,5 +1,6 @@
 #pragma once
 
+#include "spectra/amounts_kernel.hpp"
 #include "spectra/count_decoder.hpp"
 
 namespace fewsense::spectra {
@@ -15,27 +16,22 @@ class AmountsDecoder final : public CountDecoder {
 
   Index n_outputs() const override { return n_wanted_; }
   bool gives_deviations() const override { return true; }
-  Index workspace_size() const override { return n_components() * (n_components() + 3); }
+  Index workspace_size() const override { return tables().workspace_size(); }
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
+  void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
   Record write() const override;
   double simulated_shape() const override {
     return model().instrument.brightness_cv ? brightness_shape(model().instrument) : 0;
   }
 
  private:
-  Index n_components() const { return response_.cols(); }
-  double mean_count(Index reading, std::span<const double> amounts) const;
-  double log_likelihood(std::span<const double> readings, std::span<const double> amounts) const;
-  template <class Weight>
-  void fill_normal_equations(std::span<const double> readings, std::span<const double> amounts,
-                             Weight weight, MatrixView<double> table) const;
-  void maximise_likelihood(std::span<const double> readings, std::span<double> amounts,
-                           std::span<double> trial, MatrixView<double> table) const;
+  MixtureTables tables() const;
 
   Index n_wanted_;
-  /// readings x components.
-  Matrix response_;
+  /// As in `MixtureTables`.
+  std::vector<double> yields_;
+  Matrix estimator_;
 };
 
 }  // namespace fewsense::spectra

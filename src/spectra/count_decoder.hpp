@@ -23,21 +23,6 @@ void visit_fields(CountModel& model, auto&& visit) {
   visit("tolerance", model.tolerance);
 }
 
-/// Adds up how far counts lie from their means, and says whether chance explains it.
-class Misfit {
- public:
-  explicit Misfit(double tolerance) : tolerance_(tolerance) {}
-
-  void add(double count, double mean);
-  /// Readings that follow the model fail about once in a million times, or less often.
-  bool is_chance(Index n_fitted) const;
-
- private:
-  double tolerance_;
-  double deviance_ = 0;
-  Index n_counts_ = 0;
-};
-
 /// What the decoders of both spectral tasks share.
 class CountDecoder : public Decoder {
  public:
@@ -53,14 +38,12 @@ class CountDecoder : public Decoder {
   virtual double simulated_shape() const = 0;
 
  protected:
-  /// A reading is no evidence if it is missing, or if nothing can reach it, as in an excluded bin.
-  bool counts_as_evidence(Index reading, double count) const {
-    return !std::isnan(count) && reachable_[reading] != 0;
-  }
+  /// 1 for each reading that light can reach. Another, such as an excluded bin, is no evidence.
+  std::span<const double> reachable() const { return reachable_; }
 
  private:
   CountModel model_;
-  std::vector<std::uint8_t> reachable_;
+  std::vector<double> reachable_;
 };
 
 }  // namespace fewsense::spectra

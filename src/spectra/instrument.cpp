@@ -6,8 +6,58 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "design/measure.hpp"
 
 namespace fewsense::spectra {
+namespace {
+
+constexpr double most_light = 1e100;
+
+/// readings x bins: the mean counts from a unit of light in each bin. Any `extra_rows` are ones.
+Matrix passing_weights(const Instrument& instrument, const Measurements& measurements,
+                       Index extra_rows = 0) {
+  const Index n_masks = measurements.masks.rows();
+  const Index n_readings = reading_count(instrument, measurements);
+  Matrix weights(n_readings + extra_rows, measurements.n_columns, 1);
+  for (Index reading = 0; reading < n_readings; ++reading) {
+    const Index mask = reading % n_masks;
+    const double exposure = total_of(instrument) * measurements.shares[mask];
+    std::array closed_and_open{exposure * instrument.leakage, exposure};
+    if (reading >= n_masks) std::ranges::reverse(closed_and_open);
+    std::ranges::transform(measurements.masks.row(mask), &weights(reading, 0),
+                           [&](std::uint8_t cell) { return closed_and_open[int(cell == 1)]; });
+  }
+  return weights;
+}
+
+/// `light_counts` in one pass over the rows, or nothing if a cell must be clipped or refused.
+std::optional<Matrix> counts_of_clean_rows(const Instrument& instrument,
+                                           const Measurements& measurements, const Data& rows,
+                                           const Context& context) {
+  const Matrix weights = passing_weights(instrument, measurements, 1);
+  const Index n_readings = weights.rows() - 1;
+  Matrix sums;
+  try {
+    sums = checked_sums(rows, weights, {.non_negative = true}, {}, context);
+  } catch (const InvalidInput&) {
+    return {};
+  }
+  std::vector<double> background(weights.rows());
+  if (!instrument.background.empty()) {
+    multiply(with_background(instrument, Matrix(1, rows.cols())), transpose(weights),
+             {background.data(), 1, weights.rows()});
+  }
+  Matrix counts(rows.rows(), n_readings);
+  for (Index row = 0; row < rows.rows(); ++row) {
+    const double light = sums(row, n_readings);
+    if (light >= most_light || (light > 0 && light < 1 / most_light)) return {};
+    const double scale = instrument.photons && light > 0 ? 1 / light : 1;
+    for (Index i = 0; i < n_readings; ++i) counts(row, i) = scale * sums(row, i) + background[i];
+  }
+  return counts;
+}
+
+}  // namespace
 
 void check_instrument(const Instrument& instrument, Index n_bins) {
   require(instrument.photons.has_value() != instrument.exposure.has_value(),
@@ -47,7 +97,7 @@ Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index firs
             "Negative values in data: the spectrum in row ", number, " (from 0) falls to ",
             spectrum.minCoeff(), " and rises to ", spectrum.maxCoeff(),
             ", which is more than baseline removal leaves; give intensities");
-    require(light < 1e100, "the spectrum in row ", number, " (from 0) sums to ", light,
+    require(light < most_light, "the spectrum in row ", number, " (from 0) sums to ", light,
             ", which is too large");
     spectrum = spectrum.max(0.0) / (instrument.photons && light > 0 ? light : 1);
   }
@@ -70,16 +120,7 @@ Matrix counts_through(const Instrument& instrument, const Measurements& measurem
     for (const Index bin : instrument.exclude) as_eigen(counts).col(bin).setZero();
     return counts;
   }
-  const Index n_masks = measurements.masks.rows();
-  Matrix weights(n_masks * n_detectors(instrument), spectra.cols());
-  for (Index reading = 0; reading < weights.rows(); ++reading) {
-    const Index mask = reading % n_masks;
-    const double exposure = total_of(instrument) * measurements.shares[mask];
-    for (Index bin = 0; bin < weights.cols(); ++bin) {
-      const bool facing = (measurements.masks(mask, bin) == 1) == (reading < n_masks);
-      weights(reading, bin) = exposure * (facing ? 1 : instrument.leakage);
-    }
-  }
+  const Matrix weights = passing_weights(instrument, measurements);
   Matrix counts(spectra.rows(), weights.rows());
   multiply(spectra, transpose(weights), counts.view());
   return counts;
@@ -89,6 +130,11 @@ Matrix light_counts(const Instrument& instrument, const Measurements& measuremen
                     const Data& rows, const Context& context) {
   require(rows.cols() == measurements.n_columns, "the spectra have ", rows.cols(),
           " bins, but the design was made for ", measurements.n_columns);
+  if (measurements.kind == Measurements::Kind::masks) {
+    if (auto counts = counts_of_clean_rows(instrument, measurements, rows, context)) {
+      return *std::move(counts);
+    }
+  }
   const std::vector<Index> numbers = index_range(rows.rows());
   Matrix counts(rows.rows(), reading_count(instrument, measurements));
   parallel_blocks(context, rows.rows(), 64, [&](Index begin, Index end) {

@@ -7,6 +7,7 @@
 #include "fewsense/spectra.hpp"
 #include "information/gamma_amount.hpp"
 #include "kernels/random.hpp"
+#include "spectra/misfit.hpp"
 
 namespace fewsense {
 
@@ -42,9 +43,6 @@ void visit_fields(SpectrumUnmixerOptions& options, auto&& visit) {
 }
 
 namespace spectra {
-
-/// Counts are taken to be at least this, so that their logarithms are finite.
-constexpr double least_count = 1e-12;
 
 void check_instrument(const Instrument& instrument, Index n_bins);
 

@@ -93,7 +93,7 @@ class VarianceLoss {
     as_eigen(weighted_) =
         as_eigen(response).array().colwise() / (as_eigen(counts).col(n).array() + least_count);
     multiply(transpose(weighted_), response, covariance_.view());
-    invert_information(covariance_);
+    invert_information(covariance_.view());
     return covariance_;
   }
 

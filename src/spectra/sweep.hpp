@@ -1,37 +1,48 @@
 #pragma once
 
-#include <cmath>
+// Small symmetric systems, of which only the lower triangle is read. V is double, or lanes of
+// doubles. For the few unknowns of a mixture this is faster than LAPACK, and needs no memory.
 
-#include "fewsense/matrix.hpp"
+#include "kernels/portable.hpp"
 
 namespace fewsense::spectra {
 
-/// Goodnight's sweep, which exchanges an unknown with its equation. Sweeping every pivot of a
-/// matrix inverts it, and a further column then holds the solution. A second sweep undoes the
-/// first. For the few unknowns of a mixture it is faster than LAPACK, and needs no memory.
-inline void sweep(MatrixView<double> table, Index pivot) {
-  const auto pivot_row = table.row(pivot);
-  const double inverse = 1 / pivot_row[pivot];
-  pivot_row[pivot] = 1;
-  for (double& value : pivot_row) value *= inverse;
+/// Goodnight's sweep, which exchanges an unknown with its equation, in the lanes that are `wanted`.
+/// Sweeping every pivot of a matrix leaves minus its inverse, and a further row then holds the
+/// solution. A second sweep undoes the first.
+template <class V>
+FEWSENSE_SHARED void sweep(MatrixView<V> table, Index pivot, decltype(V() < V()) wanted) {
+  using std::abs;
+  V* const __restrict line = &table(pivot, 0);
+  for (Index i = pivot + 1; i < table.rows; ++i) line[i] = table(i, pivot);
+  const V inverse = select(wanted, V(1) / line[pivot], V(0));
+  const V scale = select(wanted, abs(inverse), V(1));
   for (Index i = 0; i < table.rows; ++i) {
     if (i == pivot) continue;
-    const double factor = table(i, pivot);
-    table(i, pivot) = 0;
-    for (Index j = 0; j < table.cols; ++j) table(i, j) -= factor * pivot_row[j];
+    V* const __restrict row = &table(i, 0);
+    const V factor = line[i] * inverse;
+    for (Index j = 0; j <= i; ++j) row[j] -= factor * line[j];
+    if (i > pivot) row[pivot] = line[i] * scale;
   }
+  for (Index j = 0; j < pivot; ++j) line[j] *= scale;
+  line[pivot] = select(wanted, -inverse, line[pivot]);
 }
 
-/// Makes an information matrix definite, so that what it cannot see gets a huge variance.
-inline void add_ridge(MatrixView<double> information) {
-  for (Index k = 0; k < information.rows; ++k) {
-    information(k, k) += 1e-12 * information(k, k) + 1e-60;
-  }
+/// A diagonal cell that makes an information matrix definite, so that what it cannot see gets a
+/// huge variance.
+template <class V>
+FEWSENSE_SHARED V with_ridge(V information) {
+  return information * V(1 + 1e-12) + V(1e-60);
 }
 
-inline void invert_information(MatrixView<double> information) {
-  add_ridge(information);
-  for (Index k = 0; k < information.rows; ++k) sweep(information, k);
+/// Fills both triangles with the inverse.
+template <class V>
+FEWSENSE_SHARED void invert_information(MatrixView<V> table) {
+  for (Index k = 0; k < table.rows; ++k) table(k, k) = with_ridge(table(k, k));
+  for (Index k = 0; k < table.rows; ++k) sweep(table, k, V(0) < V(1));
+  for (Index k = 0; k < table.rows; ++k) {
+    for (Index l = 0; l <= k; ++l) table(l, k) = table(k, l) = -table(k, l);
+  }
 }
 
 }  // namespace fewsense::spectra

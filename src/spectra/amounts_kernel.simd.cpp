@@ -1,0 +1,223 @@
+#include "spectra/amounts_kernel.hpp"
+
+#include <array>
+#include <vector>
+
+#include "kernels/cpu/simd.hpp"
+#include "spectra/misfit.hpp"
+#include "spectra/sweep.hpp"
+
+namespace fewsense::spectra {
+namespace {
+
+/// The likeliest amounts for one row in each lane of V. A lane's answer ignores the other lanes.
+template <class V>
+class Unmixing {
+ public:
+  Unmixing(const MixtureTables& tables, V* workspace)
+      : tables_(tables),
+        n_(tables.response.rows),
+        n_readings_(tables.response.cols),
+        counts_(workspace),
+        used_(counts_ + n_readings_),
+        means_(used_ + n_readings_),
+        curvatures_(means_ + n_readings_),
+        scratch_(curvatures_ + n_readings_),
+        amounts_(scratch_ + n_readings_),
+        free_(amounts_ + n_),
+        table_{free_ + n_, n_ + 1, n_ + 1} {}
+
+  /// Answers the rows from `first` on, as far as the lanes reach.
+  void run(MatrixView<const double> readings, Index first, const MixtureAnswers& answers) {
+    const Index n_rows = min(width, readings.rows - first);
+    read(readings.row_range(first, first + n_rows));
+    maximise_likelihood();
+    const auto write = [&](V lanes, auto* column, Index stride) {
+      std::array<double, width> values;
+      store(values.data(), lanes);
+      for (Index row = 0; row < n_rows; ++row) column[(first + row) * stride] = values[row];
+    };
+    write(select(fits(), V(1), V(0)), answers.recognised, 1);
+    for (Index k = 0; k < answers.amounts.cols; ++k) {
+      write(amounts_[k], answers.amounts.data + k, answers.amounts.stride);
+    }
+    if (answers.deviations.data == nullptr) return;
+    find_covariance();
+    for (Index k = 0; k < answers.amounts.cols; ++k) {
+      using std::abs;
+      const V spread = V(tables_.brightness_cv) * amounts_[k];
+      write(sqrt(abs(table_(k, k)) + spread * spread), answers.deviations.data + k,
+            answers.deviations.stride);
+    }
+  }
+
+ private:
+  using Mask = decltype(V() < V());
+  static constexpr Index width = std::is_same_v<V, double> ? 1 : Lanes<double>::size;
+
+  void read(MatrixView<const double> readings) {
+    for (Index i = 0; i < n_readings_; ++i) {
+      std::array<double, width> column{};
+      for (Index row = 0; row < readings.rows; ++row) column[row] = readings(row, i);
+      const V count = load<V>(column.data());
+      used_[i] = select(count >= V(0), V(tables_.reachable[i]), V(0));
+      counts_[i] = select(used_[i] > V(0), count, V(0));
+    }
+  }
+
+  V dot(const V* values, const double* weights) const {
+    V sum(0);
+    FEWSENSE_ROLLED
+    for (Index i = 0; i < n_readings_; ++i) sum += values[i] * V(weights[i]);
+    return sum;
+  }
+
+  V mean_count(Index reading, const V* amounts) const {
+    V mean(tables_.offsets[reading] + least_count);
+    for (Index k = 0; k < n_; ++k) mean += amounts[k] * V(tables_.response(k, reading));
+    return mean;
+  }
+
+  void start(V n_photons) {
+    for (Index i = 0; i < n_readings_; ++i) scratch_[i] = counts_[i] - V(tables_.offsets[i]);
+    for (Index k = 0; k < n_; ++k) {
+      const V estimate = dot(scratch_, &tables_.estimator(k, 0));
+      const V most = n_photons * V(1 / tables_.yields[k]);
+      free_[k] = select(estimate > V(0), V(1), V(0));
+      // Newton's method is slow to raise a mean that starts far below its count.
+      amounts_[k] = min(most, max(estimate, most * V(0.02 / double(n_))));
+    }
+    for (Index i = 0; i < n_readings_; ++i) means_[i] = mean_count(i, amounts_);
+  }
+
+  void fill_information() {
+    for (Index k = 0; k < n_; ++k) {
+      const double* const response = &tables_.response(k, 0);
+      for (Index i = 0; i < n_readings_; ++i) scratch_[i] = curvatures_[i] * V(response[i]);
+      for (Index l = 0; l <= k; ++l) table_(k, l) = dot(scratch_, &tables_.response(l, 0));
+    }
+  }
+
+  /// The table [H; b'] of the likelihood's quadratic model, b'x - x'Hx / 2.
+  void fill_quadratic_model() {
+    for (Index i = 0; i < n_readings_; ++i) {
+      const V inverse = V(1) / means_[i];
+      const V ratio = counts_[i] * inverse;
+      // Kept positive at zero counts.
+      curvatures_[i] = used_[i] * max(ratio * inverse, V(1e-3) * min(inverse, V(1)));
+      scratch_[i] = curvatures_[i] * (means_[i] - V(tables_.offsets[i])) + ratio - used_[i];
+    }
+    for (Index k = 0; k < n_; ++k) table_(n_, k) = dot(scratch_, &tables_.response(k, 0));
+    table_(n_, n_) = V(0);
+    fill_information();
+    for (Index k = 0; k < n_; ++k) table_(k, k) = with_ridge(table_(k, k));
+  }
+
+  /// The model's peak over x >= 0, by Murty's least-index pivoting from the last peak's free set.
+  const V* non_negative_peak(Mask moving) {
+    for (Index k = 0; k < n_; ++k) {
+      if (const Mask is_free = free_[k] > V(0); any(is_free)) sweep(table_, k, is_free);
+    }
+    // The last row holds a free unknown's value, and a bound one's uphill slope.
+    V* const peak = &table_(n_, 0);
+    for (Index k = 0, n_pivots = 0; k < n_ && n_pivots < 20 * n_ * width; ++k) {
+      const Mask wrong = moving && select(free_[k] > V(0), -peak[k], peak[k]) > V(0);
+      if (!any(wrong)) continue;
+      sweep(table_, k, wrong);
+      free_[k] = select(wrong, V(1) - free_[k], free_[k]);
+      ++n_pivots;
+      k = -1;
+    }
+    for (Index k = 0; k < n_; ++k) peak[k] = free_[k] * max(peak[k], V(0));
+    return peak;
+  }
+
+  // Newton's method. A step that lowers no mean of a positive count by more than this fraction
+  // raises the likelihood, because d - log(1 + d) <= d² there, so no logarithm is needed.
+  void maximise_likelihood() {
+    constexpr double safe_fall = 0.68;
+    V n_photons(0);
+    for (Index i = 0; i < n_readings_; ++i) n_photons += counts_[i];
+    start(n_photons);
+    // Twice the gain of the last step, in nats. The next would gain about its square.
+    const V enough = V(1e-5) * min(n_photons, V(1));
+    Mask moving = V(0) < V(1);
+    for (int step = 0; step < 100 && any(moving); ++step) {
+      fill_quadratic_model();
+      const V* const peak = non_negative_peak(moving);
+      V fall(safe_fall);
+      V gain(0);
+      for (Index i = 0; i < n_readings_; ++i) {
+        const V change = scratch_[i] = mean_count(i, peak) - means_[i];
+        fall = max(fall, select(counts_[i] > V(0), -change / means_[i], V(0)));
+        gain += curvatures_[i] * change * change;
+      }
+      const V length = V(safe_fall) / fall;
+      for (Index k = 0; k < n_; ++k) {
+        amounts_[k] = select(moving, amounts_[k] + length * (peak[k] - amounts_[k]), amounts_[k]);
+      }
+      for (Index i = 0; i < n_readings_; ++i) {
+        means_[i] = select(moving, max(means_[i] + length * scratch_[i], V(least_count)), means_[i]);
+      }
+      moving = moving && gain > enough;
+    }
+  }
+
+  Mask fits() const {
+    V misfit(0);
+    V n_free(0);
+    for (Index i = 0; i < n_readings_; ++i) {
+      misfit += used_[i] * misfit_of(counts_[i], means_[i], tables_.tolerance);
+      n_free += used_[i];
+    }
+    for (Index k = 0; k < n_; ++k) n_free -= select(amounts_[k] > V(0), V(1), V(0));
+    return is_chance(misfit, n_free);
+  }
+
+  void find_covariance() {
+    // Seeing no photon does not show that an amount is exactly zero.
+    const V least_mean(double(n_) / double(n_readings_));
+    for (Index i = 0; i < n_readings_; ++i) curvatures_[i] = used_[i] / max(means_[i], least_mean);
+    fill_information();
+    invert_information(table_.block(0, 0, n_, n_));
+  }
+
+  const MixtureTables& tables_;
+  Index n_;
+  Index n_readings_;
+  V* counts_;
+  /// 1 for a reading that is evidence, else 0.
+  V* used_;
+  V* means_;
+  V* curvatures_;
+  V* scratch_;
+  V* amounts_;
+  /// 1 for an amount that is not held at zero, else 0.
+  V* free_;
+  MatrixView<V> table_;
+};
+
+}  // namespace
+
+template <class Isa>
+void unmix_row(Isa, const MixtureTables& tables, MatrixView<const double> readings,
+               const MixtureAnswers& answers, std::span<double> workspace) {
+  Unmixing(tables, workspace.data()).run(readings, 0, answers);
+}
+
+template <class Isa>
+void unmix_rows(Isa, const MixtureTables& tables, MatrixView<const double> readings,
+                const MixtureAnswers& answers) {
+  std::vector<Lanes<double>> workspace(tables.workspace_size());
+  Unmixing unmixing(tables, workspace.data());
+  for (Index first = 0; first < readings.rows; first += Lanes<double>::size) {
+    unmixing.run(readings, first, answers);
+  }
+}
+
+template void unmix_row(ThisIsa, const MixtureTables&, MatrixView<const double>,
+                        const MixtureAnswers&, std::span<double>);
+template void unmix_rows(ThisIsa, const MixtureTables&, MatrixView<const double>,
+                         const MixtureAnswers&);
+
+}  // namespace fewsense::spectra
