@@ -48,6 +48,11 @@ void bind_assess(nb::module_& module) {
 
 void bind_scores(nb::module_& module) {
   module.def(
+      "accuracy",
+      [](const std::vector<int>& labels, const std::vector<int>& predicted,
+         const std::vector<double>& weights) { return accuracy(labels, predicted, weights); },
+      "labels"_a, "predicted"_a, "weights"_a);
+  module.def(
       "confusion_matrix",
       [](const std::vector<int>& labels, const std::vector<int>& predicted, Index n_classes) {
         return confusion_matrix(labels, predicted, n_classes);

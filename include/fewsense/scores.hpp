@@ -9,6 +9,10 @@
 
 namespace fewsense {
 
+/// The share of rows, or of their weights if there are any, whose prediction is their label.
+double accuracy(std::span<const int> labels, std::span<const int> predicted,
+                std::span<const double> weights = {});
+
 /// Counts of rows: true classes x predicted classes.
 Matrix confusion_matrix(std::span<const int> labels, std::span<const int> predicted,
                         Index n_classes);

@@ -12,6 +12,15 @@ def _table(values: Any) -> NDArray[np.float64]:
     return np.array(values, float, ndmin=2)
 
 
+def accuracy(labels: Any, predicted: Any, weights: Any = None) -> float:
+    """The share of rows, or of their weights, whose prediction is their label. None is wrong."""
+    number_of: dict[Any, int] = {}
+    true = [number_of.setdefault(label, len(number_of)) for label in np.ravel(labels).tolist()]
+    number_of[None] = -1
+    given = [number_of.get(label, -1) for label in np.ravel(predicted).tolist()]
+    return _core.accuracy(true, given, [] if weights is None else _table(weights)[0].tolist())
+
+
 def confusion(labels: Any, predicted: Any) -> NDArray[np.intp]:
     """Counts of rows: true classes x predicted classes, both in sorted order."""
     classes, numbers = np.unique(np.concatenate([labels, predicted]), return_inverse=True)

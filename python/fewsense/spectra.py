@@ -13,6 +13,7 @@ from fewsense import _core, _native
 from fewsense.estimator import Classifier, Designer
 from fewsense.io.layout import Layout
 from fewsense.io.spectra import axis_of, spectrum_layout
+from fewsense.scores import accuracy
 
 _INSTRUMENT_PARAMETERS = """\
     photons : float, optional
@@ -127,6 +128,7 @@ class _Spectral(Designer):
         measurements = design.measurements
         self.masks_ = measurements.masks if measurements.kind == _native.Kind.masks else None
         self.shares_ = np.array(measurements.shares)
+        self.gains_ = None if self.masks_ is None else design.details["gains"][0]
 
 
 class SpectrumClassifier(_Spectral, Classifier):
@@ -144,10 +146,13 @@ class SpectrumClassifier(_Spectral, Classifier):
 
     Attributes
     ----------
-    masks_, shares_ : ndarray
-        Masks x bins of 0 and 1, and each mask's share of the exposure.
+    masks_, shares_, gains_ : ndarray
+        Masks x bins of 0 and 1, each mask's share of the exposure, and what it adds to the rest.
     error_rate_ : float
-        The simulated error rate; with replicates, on ones that took no part in the design.
+        A simulation of the instrument, on replicates that took no part in the design.
+    held_out_ : ndarray of bool
+        False for a substance without replicates. It is simulated from its own reference, so its
+        error shows photon noise alone, and not how samples differ.
     confusion_ : ndarray
         From the same simulation, true x named classes.
     confusable_ : list of pairs
@@ -180,7 +185,7 @@ class SpectrumClassifier(_Spectral, Classifier):
         self._store(locals())
 
     def expected_error(self, X: Any = None, y: Any = None, photons: float | None = None) -> float:
-        """The simulated error rate on named spectra, by default the references.
+        """The simulated error rate on fresh named spectra or, by default, as in `error_rate_`.
 
         `photons` takes the place of the design's photons or exposure. Classes count equally.
         """
@@ -196,7 +201,7 @@ class SpectrumClassifier(_Spectral, Classifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows named rightly from their mean readings, without photon noise."""
-        return float(np.average(self.predict(X) == column_or_1d(y), weights=sample_weight))
+        return accuracy(column_or_1d(y), self.predict(X), sample_weight)
 
     def _samples(self, X: Any, y: Any) -> _core.Examples | None:
         check_is_fitted(self)
@@ -210,6 +215,7 @@ class SpectrumClassifier(_Spectral, Classifier):
         super()._adopt(design)
         details = design.details
         self.error_rate_ = float(details["error_rate"].item())
+        self.held_out_ = details["held_out"][0] > 0
         self.confusion_ = details["confusion"]
         pairs = self.classes_[details["confusable"].astype(int)]
         self.confusable_ = list(map(tuple, pairs.tolist()))
@@ -236,8 +242,8 @@ class SpectrumUnmixer(_Spectral):
 
     Attributes
     ----------
-    masks_, shares_ : ndarray
-        Masks x bins of 0 and 1, and each mask's share of the exposure.
+    masks_, shares_, gains_ : ndarray
+        Masks x bins of 0 and 1, each mask's share of the exposure, and what it adds to the rest.
     substances_ : ndarray
         The names of the amounts, in the order in which they first appear in `fit`.
     variances_, variance_ : ndarray, float
@@ -289,4 +295,4 @@ class SpectrumUnmixer(_Spectral):
         super()._adopt(design)
         self.substances_ = np.array(design.output_names)
         self.variances_ = design.details["variances"][0]
-        self.variance_ = float(self.variances_.sum())
+        self.variance_ = float(design.details["variance"].item())

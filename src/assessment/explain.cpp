@@ -10,6 +10,7 @@
 #include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
 #include "learning/modes.hpp"
+#include "learning/moments.hpp"
 #include "sensors/class_training.hpp"
 
 namespace fewsense {
@@ -68,21 +69,18 @@ void explain_classes(const Matrix& features, Index n_classes, const Context& con
   const Matrix directions = sensors::fisher_directions(features, labels, n_classes);
   const auto axes = directions.view().row_range(0, std::min<Index>(2, directions.rows()));
   Matrix& points = explanation.points = product(context, features, transpose(axes));
-  Matrix& centroids = explanation.centroids = Matrix(n_classes, axes.rows);
-  std::vector<double> sizes(n_classes);
-  for (const int label : labels) sizes[label] += 1;
+  Matrix residuals = points;
+  Matrix& centroids = explanation.centroids = centre_classes(residuals, labels, n_classes);
+  const Matrix within = second_moments(residuals, context);
   for (Index axis = 0; axis < axes.rows; ++axis) {
-    for (Index row = 0; row < points.rows(); ++row)
-      centroids(labels[row], axis) += points(row, axis);
-    for (Index label = 0; label < n_classes; ++label) centroids(label, axis) /= sizes[label];
-    double squares = 0;
-    for (Index row = 0; row < points.rows(); ++row) {
-      squares += std::pow(points(row, axis) - centroids(labels[row], axis), 2);
-    }
-    const double spread = squares > 1e-20 ? std::sqrt(squares / double(points.rows())) : 1;
+    const double spread = within(axis, axis) > 1e-20 ? std::sqrt(within(axis, axis)) : 1;
     for (Matrix* placed : {&points, &centroids}) {
       for (Index row = 0; row < placed->rows(); ++row) (*placed)(row, axis) /= spread;
     }
+  }
+  for (int label = 0; label < n_classes; ++label) {
+    if (std::ranges::count(labels, label) == 0)
+      std::ranges::fill(centroids.row(label), std::nan(""));
   }
 }
 

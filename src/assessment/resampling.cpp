@@ -55,35 +55,12 @@ Split judging_split(const Examples& examples, int number, std::uint64_t seed) {
   return split;
 }
 
-int replicate_split_count(const Examples& references) {
-  std::map<int, std::set<Index>> replicates;
-  for (Index row = 0; row < std::ssize(references.labels); ++row) {
-    replicates[references.labels[row]].insert(references.groups.empty() ? row
-                                                                        : references.groups[row]);
-  }
-  int count = 0;
-  for (const auto& [label, members] : replicates) {
-    const int size = int(std::min<Index>(std::ssize(members), 5));
-    if (size > 1) count = count == 0 ? size : std::min(count, size);
-  }
-  return count;
-}
-
 Split replicate_split(const Examples& references, int number, std::uint64_t seed) {
-  const int n_folds = replicate_split_count(references);
+  const int n_folds = std::max(1, replicate_fold_count(references, max_replicate_splits));
   const std::vector<Split> folds =
-      make_folds(references, n_folds, Stream(seed, "replicates").at(number / n_folds).key());
+      replicate_folds(references, n_folds, Stream(seed, "replicates").at(number / n_folds).key());
   require(!folds.empty(), "no replicate can be held out without its subject's other rows");
-  std::set<int> tested;
-  for (const Split& fold : folds) {
-    for (const Index row : fold.test) tested.insert(references.labels[row]);
-  }
-  Split split = folds[number % n_folds % folds.size()];
-  for (const Index row : split.train) {
-    if (!tested.contains(references.labels[row])) split.test.push_back(row);
-  }
-  std::ranges::sort(split.test);
-  return split;
+  return folds[number % n_folds % folds.size()];
 }
 
 double split_overlap(const Examples& examples) { return 1.0 / fold_count(examples); }

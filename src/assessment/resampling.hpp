@@ -14,13 +14,11 @@ namespace fewsense {
 /// Refuses examples that are too few to hold any out.
 Split judging_split(const Examples& examples, int number, std::uint64_t seed);
 
-/// How many splits can each hold out a replicate of every reference that has any: 0, or 2 to 5.
-int replicate_split_count(const Examples& references);
-
-/// One of those, or of another shuffle. A reference without replicates is on both sides.
+/// The same for spectra: the `replicate_folds` of one shuffle after another.
 Split replicate_split(const Examples& references, int number, std::uint64_t seed);
 
 constexpr int max_time_splits = 5;
+constexpr int max_replicate_splits = 5;
 
 /// The correlation between two splits' scores, as `Sampling` takes it.
 double split_overlap(const Examples& examples);

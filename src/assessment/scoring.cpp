@@ -11,7 +11,7 @@
 #include "core/require.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
-#include "fewsense/spectra.hpp"
+#include "spectra/replicates.hpp"
 
 namespace fewsense {
 namespace {
@@ -30,14 +30,13 @@ bool reads_photons(const Design& design) {
 
 /// Classes are equally likely, as a spectral design takes them to be.
 std::vector<Index> repeated(const Examples& rows, Index n_samples) {
-  std::map<int, std::vector<Index>> classes;
-  for (Index row = 0; row < rows.rows.rows(); ++row) {
-    classes[rows.labels.empty() ? 0 : rows.labels[row]].push_back(row);
-  }
+  const std::vector<int> labels =
+      rows.labels.empty() ? std::vector<int>(rows.rows.rows()) : rows.labels;
+  const auto classes = spectra::rows_of_present_classes(labels);
   Index per_class = block_count(n_samples, std::ssize(classes));
-  for (const auto& [label, members] : classes) per_class = std::max(per_class, std::ssize(members));
+  for (const auto& members : classes) per_class = std::max(per_class, std::ssize(members));
   std::vector<Index> order;
-  for (const auto& [label, members] : classes) {
+  for (const auto& members : classes) {
     for (Index i = 0; i < per_class; ++i) order.push_back(members[i % members.size()]);
   }
   return order;

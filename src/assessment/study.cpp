@@ -22,7 +22,9 @@ Study::Study(const Recipe& recipe, const Examples& examples, const AssessOptions
     n_splits_ = default_split_count(examples_, context.seed);
   } else {
     // An unmixer averages its replicates, and is scored on mixtures.
-    const int n_held = recipe.task == "spectrum_unmixer" ? 0 : replicate_split_count(examples);
+    const int n_held = recipe.task == "spectrum_unmixer"
+                           ? 0
+                           : replicate_fold_count(examples, max_replicate_splits);
     source_ = n_held > 0 ? Source::held_out_replicates : Source::references;
     n_splits_ = n_held > 0 ? n_held : 5;
   }
@@ -133,9 +135,13 @@ std::optional<Scores> Study::baseline(const Entry& entry, std::string_view name,
 
 std::string Study::basis(const Entry& entry) const {
   const Index n_rows = scores(entry).n_rows;
-  if (simulated()) {
-    return concat(n_rows, " samples simulated from ",
-                  source_ == Source::references ? "the references" : "held-out replicates");
+  if (source_ == Source::references)
+    return concat(n_rows, " samples simulated from the references");
+  if (source_ == Source::held_out_replicates) {
+    const Split split = replicate_split(examples_, 0, context_.seed);
+    const bool overlaps = std::ssize(split.train) + std::ssize(split.test) > examples_.rows.rows();
+    return concat(n_rows, " samples simulated from held-out replicates",
+                  overlaps ? ", and from the references that have none" : "");
   }
   const std::string_view kind = !examples_.groups.empty() ? " rows of held-out subjects"
                                 : examples_.time_ordered  ? " held-out later rows"

@@ -109,7 +109,7 @@ Draft draft_on(const Split& split, const Examples& examples, const Instrument& i
   // With no sample in the beam, a run must still end.
   if (!cascade.max_cost && bank.greatest_cost > 0) plan.max_cost = 20 * bank.greatest_cost;
 
-  const Examples tested = select_rows(examples, rows_to_test(examples, {split}, split));
+  const Examples tested = select_rows(examples, split.test);
   TestSamples samples{
       {light_counts(plan.instrument, bank.masks, tested.rows, context), tested.labels},
       std::ssize(references.labels) == examples.rows.rows()};
@@ -166,11 +166,12 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
   require_between("error_rate", error_rate, 1e-9, 1);
 
   // Replicates that the references leave out show how far the posterior can be trusted.
-  const std::vector<Split> folds = make_folds(examples, 3, context.seed);
+  const std::vector<Split> folds = replicate_folds(examples, 3, context.seed);
+  const std::vector<Index> all = index_range(examples.rows.rows());
   const auto draft_for = [&](const Split& split) {
     return draft_on(split, examples, options.instrument, cascade, error_rate, context);
   };
-  Draft draft = draft_for(folds.empty() ? Split{index_range(examples.rows.rows())} : folds[0]);
+  Draft draft = draft_for(folds.empty() ? Split{all, all} : folds[0]);
   report_progress(context, "calibrating when to stop", 0);
   draft.plan.doubt = calibrated_doubt(draft.plan, error_rate, draft.samples, context);
   // The doubt was fitted to those replicates, so it is scored on others, with masks of their own.

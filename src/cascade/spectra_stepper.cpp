@@ -246,15 +246,13 @@ void SpectrumStepper::vary_sample(std::span<double> sample, Random& noise) const
 
 void watch_runs(const SpectrumStepper& stepper, const Labelled& samples, Index n_runs,
                 Stream stream, const Context& context, const RunWatcher& watch) {
-  auto members = rows_by_class(samples.labels);
-  std::erase_if(members, [](const auto& rows) { return rows.empty(); });
+  const ClassSampler sampler(samples.labels);
   parallel_blocks(context, n_runs, runs_in_block, [&](Index begin, Index end) {
     std::vector<double> sample(stepper.n_readings());
     std::vector<double> workspace(stepper.workspace_size());
     for (Index run = begin; run < end; ++run) {
       Random random(stream.at(run));
-      const std::vector<Index>& rows = members[run % members.size()];
-      const Index row = rows[random.below(std::ssize(rows))];
+      const Index row = sampler.row(run, random);
       std::ranges::copy(samples.rows.row(row), sample.begin());
       stepper.vary_sample(sample, random);
       stepper.run(sample, &random, workspace,

@@ -25,12 +25,33 @@ std::vector<double> as_mixture(std::span<const double> amounts) {
   return mixture;
 }
 
+void check_pairing(std::span<const int> labels, std::span<const int> predicted) {
+  require(labels.size() == predicted.size(), "there are ", labels.size(), " labels, but ",
+          predicted.size(), " predictions");
+}
+
 }  // namespace
+
+double accuracy(std::span<const int> labels, std::span<const int> predicted,
+                std::span<const double> weights) {
+  check_pairing(labels, predicted);
+  require(weights.empty() || weights.size() == labels.size(), "there are ", weights.size(),
+          " weights for ", labels.size(), " rows");
+  double right = 0;
+  double all = 0;
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    const double weight = weights.empty() ? 1 : weights[row];
+    require_between("a row's weight", weight, 0, 1e100);
+    right += labels[row] == predicted[row] ? weight : 0;
+    all += weight;
+  }
+  require(all > 0, "there are no rows with any weight to score");
+  return right / all;
+}
 
 Matrix confusion_matrix(std::span<const int> labels, std::span<const int> predicted,
                         Index n_classes) {
-  require(labels.size() == predicted.size(), "there are ", labels.size(), " labels, but ",
-          predicted.size(), " predictions");
+  check_pairing(labels, predicted);
   require_between("the number of classes", double(n_classes), 1, 10'000);
   Matrix counts(n_classes, n_classes);
   for (std::size_t row = 0; row < labels.size(); ++row) {

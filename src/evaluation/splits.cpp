@@ -1,6 +1,8 @@
 #include "evaluation/splits.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <unordered_map>
 
 #include "core/examples.hpp"
@@ -124,6 +126,36 @@ Split hold_out(const Examples& examples, int n_folds, std::uint64_t seed) {
   const Folds folds(examples, n_folds, seed);
   if (folds.size() == 0) return {.train = index_range(examples.rows.rows())};
   return folds[folds.size() - 1];
+}
+
+int replicate_fold_count(const Examples& references, int most) {
+  std::map<int, std::set<Index>> replicates;
+  for (Index row = 0; row < std::ssize(references.labels); ++row) {
+    replicates[references.labels[row]].insert(references.groups.empty() ? row
+                                                                        : references.groups[row]);
+  }
+  int count = 0;
+  for (const auto& [label, members] : replicates) {
+    const int size = int(std::min<Index>(std::ssize(members), most));
+    if (size > 1) count = count == 0 ? size : std::min(count, size);
+  }
+  return count;
+}
+
+std::vector<Split> replicate_folds(const Examples& references, int most, std::uint64_t seed) {
+  const int n_folds = replicate_fold_count(references, most);
+  if (n_folds == 0) return {};
+  std::vector<Split> folds = make_folds(references, n_folds, seed);
+  std::set<int> tested;
+  for (const Split& fold : folds) {
+    for (const Index row : fold.test) tested.insert(references.labels[row]);
+  }
+  for (Split& fold : folds) {
+    std::ranges::copy_if(fold.train, std::back_inserter(fold.test),
+                         [&](Index row) { return !tested.contains(references.labels[row]); });
+    std::ranges::sort(fold.test);
+  }
+  return folds;
 }
 
 }  // namespace fewsense

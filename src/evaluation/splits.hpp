@@ -23,4 +23,11 @@ std::vector<Split> make_folds(const Examples& examples, int n_folds, std::uint64
 /// to hold any out, `test` is empty.
 Split hold_out(const Examples& examples, int n_folds, std::uint64_t seed);
 
+/// How many folds, up to `most`, can each hold out a replicate of every reference that has any; 0
+/// if none has. A subject's rows count as one replicate.
+int replicate_fold_count(const Examples& references, int most);
+
+/// That many folds, or fewer. A reference that none of them can hold out is on both sides of each.
+std::vector<Split> replicate_folds(const Examples& references, int most, std::uint64_t seed);
+
 }  // namespace fewsense

@@ -157,7 +157,8 @@ class Unmixing {
         amounts_[k] = select(moving, amounts_[k] + length * (peak[k] - amounts_[k]), amounts_[k]);
       }
       for (Index i = 0; i < n_readings_; ++i) {
-        means_[i] = select(moving, max(means_[i] + length * scratch_[i], V(least_count)), means_[i]);
+        means_[i] =
+            select(moving, max(means_[i] + length * scratch_[i], V(least_count)), means_[i]);
       }
       moving = moving && gain > enough;
     }

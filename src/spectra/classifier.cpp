@@ -6,7 +6,7 @@
 #include "spectra/losses.hpp"
 #include "spectra/plain_masks.hpp"
 #include "spectra/recipe.hpp"
-#include "spectra/simulator.hpp"
+#include "spectra/rehearsal.hpp"
 
 namespace fewsense {
 namespace spectra {
@@ -15,14 +15,10 @@ namespace {
 constexpr Index max_substances = 2000;
 constexpr Index error_trials = 100'000;
 
-std::shared_ptr<PosteriorDecoder> posterior_for(const Labelled& light, Index n_classes,
-                                                const Instrument& instrument,
-                                                const Measurements& measurements) {
-  Labelled counts{counts_through(instrument, measurements, light.rows), light.labels};
-  CountModel model{.instrument = instrument, .offsets = dark_counts(instrument, measurements)};
-  model.tolerance = replicate_tolerance(counts, model.tolerance);
-  model.counts = std::move(counts.rows);
-  return std::make_shared<PosteriorDecoder>(std::move(model), light.labels, n_classes);
+CountModel model_through(const Measurements& masks, const Labelled& light,
+                         const Instrument& instrument) {
+  return class_model(instrument, {counts_through(instrument, masks, light.rows), light.labels},
+                     dark_counts(instrument, masks));
 }
 
 /// The bound on the error is loose where errors are common, and there it favours a few masks shown
@@ -37,9 +33,10 @@ Measurements least_error_masks(const Labelled& references, Index n_classes,
     const MaskProblem problem =
         overlap_problem(references.rows, references.labels, longer, n_masks);
     Measurements masks = search_masks(problem, longer, n_masks, context);
-    const auto decoder = posterior_for(references, n_classes, instrument, masks);
+    const CountModel model = model_through(masks, references, instrument);
+    const Rehearsal rehearsal{model, references.labels, {model.counts, references.labels}};
     const double error =
-        simulate_confusion(*decoder, decoder->references(), error_trials / 8, context).error_rate();
+        simulate_confusion({rehearsal}, n_classes, error_trials / 8, context).error_rate();
     if (error >= least_error) break;
     least_error = error;
     best = std::move(masks);
@@ -58,24 +55,20 @@ Measurements classifier_masks(const Labelled& light, Index n_classes,
                            *options.n_masks, context);
 }
 
-/// Designs again on two thirds of the replicates and simulates the rest, for each third. A class
-/// with nothing to hold out is simulated from its references.
-Confusion held_out_confusion(const Examples& examples, const std::vector<Split>& folds,
-                             Index n_classes, const SpectrumOptions& options,
-                             const Context& context) {
-  const Instrument& instrument = options.instrument;
-  Confusion sum{Matrix(n_classes, n_classes), Matrix(n_classes, n_classes),
-                std::vector<double>(n_classes)};
+/// Designs again on two thirds of the replicates, for each third, so that the rest can be tried.
+void design_folds(const Examples& examples, const Labelled& light, const SpectrumOptions& options,
+                  const Context& context, Design& design) {
+  const std::vector<Split> folds = replicate_folds(examples, 3, context.seed);
+  Matrix& held_out = design.details["held_out"] = Matrix(1, design.n_outputs());
+  std::vector<Measurements> masks;
   for (const Split& fold : folds) {
-    const Labelled train = labelled_light(select_rows(examples, fold.train), instrument);
-    const Measurements masks = classifier_masks(train, n_classes, options, context);
-    Labelled test =
-        labelled_light(select_rows(examples, rows_to_test(examples, folds, fold)), instrument);
-    test.rows = counts_through(instrument, masks, test.rows);
-    sum.add(simulate_confusion(*posterior_for(train, n_classes, instrument, masks), test,
-                               error_trials / std::ssize(folds), context));
+    masks.push_back(
+        classifier_masks(take_rows(light, fold.train), design.n_outputs(), options, context));
+    for (const Index row : fold.test) {
+      if (!std::ranges::binary_search(fold.train, row)) held_out(0, light.labels[row]) = 1;
+    }
   }
-  return sum;
+  if (!folds.empty()) store_folds(light, options.instrument, folds, masks, design);
 }
 
 /// Names the pairs of classes that, between them, get each other's probability a fifth of the time.
@@ -103,21 +96,14 @@ void note_confusable(const Confusion& confusion, Design& design) {
              ". Use more light or more masks or, if they are one substance, give them one name"));
 }
 
-Matrix mask_gains(const Labelled& light, Index n_classes, const Instrument& instrument,
-                  const Measurements& measurements) {
+Matrix overlap_gains(const Labelled& light, Index n_classes, const Instrument& instrument,
+                     const Measurements& measurements) {
   const Index n_masks = measurements.masks.rows();
   Labelled references = design_references(light, n_classes);
   const MaskProblem problem =
       overlap_problem(std::move(references.rows), references.labels, instrument, n_masks);
-  const Matrix counts = problem_counts(problem, instrument, measurements);
-  const double loss = problem.loss(counts, nullptr);
-  Matrix gains(1, n_masks);
-  for (Index mask = 0; mask < n_masks; ++mask) {
-    Matrix others = counts;
-    for (Index i = mask; i < counts.rows(); i += n_masks) std::ranges::fill(others.row(i), 0);
-    gains(0, mask) = std::max(0.0, problem.loss(others, nullptr) - loss);
-  }
-  return gains;
+  return mask_gains(problem.loss, problem_counts(problem, instrument, measurements), instrument,
+                    n_masks);
 }
 
 }  // namespace
@@ -135,14 +121,12 @@ Design design_spectrum_classifier(const Examples& examples, const SpectrumOption
   check_instrument(instrument, examples.rows.cols());
   const Labelled light = labelled_light(examples, instrument);
   design.measurements = classifier_masks(light, n_classes, options, context);
-  const auto decoder = posterior_for(light, n_classes, instrument, design.measurements);
-  design.decoder = decoder;
+  design.decoder = std::make_shared<PosteriorDecoder>(
+      model_through(design.measurements, light, instrument), light.labels, n_classes);
 
   report_progress(context, "predicting the error", 0);
-  const std::vector<Split> folds = make_folds(examples, 3, context.seed);
-  Confusion confusion =
-      folds.empty() ? simulate_confusion(*decoder, decoder->references(), error_trials, context)
-                    : held_out_confusion(examples, folds, n_classes, options, context);
+  design_folds(examples, light, options, context, design);
+  Confusion confusion = simulate_confusion(rehearsals_of(design), n_classes, error_trials, context);
   design.details["error_rate"] = Matrix{{confusion.error_rate()}};
   for (Matrix* const sums : {&confusion.named, &confusion.belief}) {
     as_eigen(*sums).array().colwise() /= as_vector(confusion.n_trials).array().max(1.0);
@@ -150,7 +134,7 @@ Design design_spectrum_classifier(const Examples& examples, const SpectrumOption
   note_confusable(confusion, design);
   design.details["confusion"] = std::move(confusion.named);
   if (design.measurements.kind == Measurements::Kind::masks) {
-    design.details["gains"] = mask_gains(light, n_classes, instrument, design.measurements);
+    design.details["gains"] = overlap_gains(light, n_classes, instrument, design.measurements);
   }
   return design;
 }

@@ -28,7 +28,6 @@ class PosteriorDecoder final : public CountDecoder {
   }
   /// Each reference's class.
   const std::vector<int>& labels() const { return labels_; }
-  Labelled references() const { return {model().counts, labels_}; }
 
  private:
   using Evidence = std::variant<ClosedEvidence, DarkEvidence>;

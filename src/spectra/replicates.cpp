@@ -1,7 +1,7 @@
 #include "spectra/replicates.hpp"
 
 #include "core/eigen.hpp"
-#include "core/order.hpp"
+#include "learning/sampling.hpp"
 #include "spectra/instrument.hpp"
 
 namespace fewsense::spectra {
@@ -42,10 +42,14 @@ bool split_widest(const Matrix& spectra, std::vector<Cluster>& clusters) {
 
 }  // namespace
 
-std::vector<std::vector<Index>> rows_by_class(const std::vector<int>& labels) {
-  std::vector<std::vector<Index>> rows(std::ranges::max(labels) + 1);
-  for (Index row = 0; row < std::ssize(labels); ++row) rows[labels[row]].push_back(row);
-  return rows;
+std::vector<std::vector<Index>> rows_of_present_classes(const std::vector<int>& labels) {
+  auto members = rows_by_class(labels, std::ranges::max(labels) + 1);
+  std::erase_if(members, [](const auto& rows) { return rows.empty(); });
+  return members;
+}
+
+Labelled take_rows(const Labelled& all, std::span<const Index> rows) {
+  return {fewsense::take_rows(all.rows, rows), take_labels(all.labels, rows, std::ssize(rows))};
 }
 
 Labelled labelled_light(const Examples& examples, const Instrument& instrument) {
@@ -55,8 +59,7 @@ Labelled labelled_light(const Examples& examples, const Instrument& instrument) 
 Labelled summarise_replicates(const Labelled& spectra, Index most) {
   std::vector<double> cells;
   std::vector<int> labels;
-  for (const std::vector<Index>& rows : rows_by_class(spectra.labels)) {
-    if (rows.empty()) continue;
+  for (const std::vector<Index>& rows : rows_of_present_classes(spectra.labels)) {
     std::vector<Cluster> clusters{{spectra.rows, rows}};
     while (std::ssize(clusters) < most && split_widest(spectra.rows, clusters)) {
     }
@@ -69,21 +72,9 @@ Labelled summarise_replicates(const Labelled& spectra, Index most) {
           labels};
 }
 
-std::vector<Index> rows_to_test(const Examples& examples, const std::vector<Split>& folds,
-                                const Split& split) {
-  std::vector<bool> held_out(std::ranges::max(examples.labels) + 1);
-  for (const Split& fold : folds) {
-    for (const Index row : fold.test) held_out[examples.labels[row]] = true;
-  }
-  std::vector<Index> rows = split.test;
-  std::ranges::copy_if(split.train, std::back_inserter(rows),
-                       [&](Index row) { return !held_out[examples.labels[row]]; });
-  return rows;
-}
-
 double replicate_tolerance(const Labelled& counts, double least) {
   double variance = 0;
-  for (const std::vector<Index>& rows : rows_by_class(counts.labels)) {
+  for (const std::vector<Index>& rows : rows_of_present_classes(counts.labels)) {
     if (rows.size() < 2) continue;
     const Eigen::ArrayXd mean = Cluster(counts.rows, rows).mean.array() + least_count;
     double scatter = 0;

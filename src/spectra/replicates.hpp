@@ -5,6 +5,7 @@
 
 #include "evaluation/splits.hpp"
 #include "fewsense/spectra.hpp"
+#include "kernels/random.hpp"
 
 namespace fewsense::spectra {
 
@@ -14,8 +15,25 @@ struct Labelled {
   std::vector<int> labels;
 };
 
-/// The rows of each class; none for a class that is absent.
-std::vector<std::vector<Index>> rows_by_class(const std::vector<int>& labels);
+Labelled take_rows(const Labelled& all, std::span<const Index> rows);
+
+/// The rows of each class that has any.
+std::vector<std::vector<Index>> rows_of_present_classes(const std::vector<int>& labels);
+
+/// Draws rows of each class in turn.
+class ClassSampler {
+ public:
+  explicit ClassSampler(const std::vector<int>& labels)
+      : members_(rows_of_present_classes(labels)) {}
+
+  Index row(Index turn, Random& random) const {
+    const std::vector<Index>& rows = members_[turn % members_.size()];
+    return rows[random.below(std::ssize(rows))];
+  }
+
+ private:
+  std::vector<std::vector<Index>> members_;
+};
 
 /// The examples' scaled spectra with the background.
 Labelled labelled_light(const Examples& examples, const Instrument& instrument);
@@ -28,11 +46,6 @@ Labelled summarise_replicates(const Labelled& spectra, Index most);
 inline Labelled design_references(const Labelled& light, Index n_classes) {
   return summarise_replicates(light, std::max<Index>(1, 48 / n_classes));
 }
-
-/// The examples' rows to test on: those of the split, and those of any class that none of
-/// `folds` can hold out.
-std::vector<Index> rows_to_test(const Examples& examples, const std::vector<Split>& folds,
-                                const Split& split);
 
 /// The relative error to allow in a reference's counts: how much replicates differ in their ratios,
 /// and at least `least`.

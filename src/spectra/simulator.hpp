@@ -1,28 +1,22 @@
 #pragma once
 
+#include "core/require.hpp"
 #include "design/task.hpp"
-#include "spectra/posterior.hpp"
-#include "spectra/replicates.hpp"
+#include "kernels/random.hpp"
 
 namespace fewsense::spectra {
 
-/// What a decoder makes of simulated samples of each class.
-struct Confusion {
-  /// true x named classes: how often. Readings that are not recognised are in no column.
-  Matrix named;
-  /// true x named classes: the sum of the probabilities given.
-  Matrix belief;
-  std::vector<double> n_trials;
+/// The design's decoder. `wanted` names its kind for the refusal.
+template <class Kind>
+const Kind& decoder_as(const Design& design, std::string_view wanted) {
+  const auto* const decoder = dynamic_cast<const Kind*>(design.decoder.get());
+  require(decoder != nullptr, "this needs ", wanted, ", but the design is a ", design.recipe.task);
+  return *decoder;
+}
 
-  void add(const Confusion& other);
-  /// The mean over the classes that were tried.
-  double error_rate() const;
-};
-
-/// Decodes about `n_trials` noisy readings of the samples' mean counts, or fewer where that would
-/// take many seconds. Each class gets as many, shared among its samples.
-Confusion simulate_confusion(const PosteriorDecoder& decoder, const Labelled& samples,
-                             Index n_trials, const Context& context);
+/// One sample's counts, at a random brightness of this gamma shape. They may replace `light`.
+void draw_counts(std::span<const double> light, std::span<const double> dark, double shape,
+                 Random& random, std::span<double> counts);
 
 /// `Task::simulate`: readings of each class in turn, and of mixtures about the typical amounts.
 Trials simulate_classes(const Design& design, Index n_trials, const Context& context);

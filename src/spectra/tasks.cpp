@@ -1,6 +1,7 @@
 #include "spectra/tasks.hpp"
 
 #include "spectra/amounts.hpp"
+#include "spectra/posterior.hpp"
 #include "spectra/simulator.hpp"
 
 namespace fewsense {

@@ -104,6 +104,38 @@ std::string inseparable(const Mixture& mixture, const Matrix& counts) {
   return listed;
 }
 
+/// The counts, and then for each amount a reading that tells it to within its typical size. So the
+/// variance stays finite without a mask that cannot be spared.
+Matrix with_prior_readings(const Matrix& counts, const Mixture& mixture) {
+  const Index n = mixture.spectra.rows();
+  Matrix all(counts.rows() + n, counts.cols());
+  std::ranges::copy(counts, all.begin());
+  for (Index k = 0; k < n; ++k) {
+    all(counts.rows() + k, k) = 1 / mixture.amounts[k];
+    all(counts.rows() + k, n) = 1;
+  }
+  return all;
+}
+
+void store_variances(const Mixture& mixture, const Matrix& counts, Design& design) {
+  Matrix& variances = design.details["variances"] = Matrix(1, mixture.n_wanted);
+  const Matrix covariance = amount_covariance(counts);
+  for (Index k = 0; k < mixture.n_wanted; ++k) variances(0, k) = std::abs(covariance(k, k));
+  design.details["variance"] = Matrix{{as_eigen(variances).sum()}};
+  design.details["amounts"] =
+      Matrix(MatrixView<const double>{mixture.amounts.data(), 1, std::ssize(mixture.amounts)});
+}
+
+CountModel mixture_model(const Mixture& mixture, const Instrument& instrument,
+                         const Measurements& masks) {
+  CountModel model{instrument, counts_through(instrument, masks, mixture.spectra),
+                   dark_counts(instrument, masks)};
+  const Matrix background =
+      counts_through(instrument, masks, with_background(instrument, Matrix(1, masks.n_columns)));
+  as_vector(model.offsets) += as_vector(background.row(0));
+  return model;
+}
+
 }  // namespace
 }  // namespace spectra
 
@@ -135,19 +167,14 @@ Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOp
   if (const std::string unseen = inseparable(mixture, counts); !unseen.empty()) {
     design.warnings.push_back(concat("these masks cannot tell the amounts of ", unseen));
   }
-  Matrix& variances = design.details["variances"] = Matrix(1, mixture.n_wanted);
-  const Matrix covariance = amount_covariance(counts);
-  for (Index k = 0; k < mixture.n_wanted; ++k) variances(0, k) = std::abs(covariance(k, k));
-  design.details["amounts"] =
-      Matrix(MatrixView<const double>{mixture.amounts.data(), 1, n_components});
+  store_variances(mixture, counts, design);
+  if (design.measurements.kind == Measurements::Kind::masks) {
+    design.details["gains"] =
+        mask_gains(problem.loss, with_prior_readings(counts, mixture), instrument, n_masks);
+  }
   design.output_names.assign(mixture.names.begin(), mixture.names.begin() + mixture.n_wanted);
-
-  CountModel model{instrument, counts_through(instrument, design.measurements, mixture.spectra),
-                   dark_counts(instrument, design.measurements)};
-  const Matrix background = counts_through(instrument, design.measurements,
-                                           with_background(instrument, Matrix(1, n_bins)));
-  as_vector(model.offsets) += as_vector(background.row(0));
-  design.decoder = std::make_shared<AmountsDecoder>(std::move(model), mixture.n_wanted);
+  design.decoder = std::make_shared<AmountsDecoder>(
+      mixture_model(mixture, instrument, design.measurements), mixture.n_wanted);
   return design;
 }
 

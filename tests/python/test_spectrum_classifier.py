@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from scipy import sparse, special, stats
 from sklearn.base import clone
 
 import fewsense as fs
@@ -50,9 +50,12 @@ INSTRUMENTS = [
     {"brightness_cv": 0.3},
     {"brightness_cv": 0.0, "dark": 0.05},
     {"brightness_cv": 0.5, "dark": 0.1, "leakage": 0.03, "two_detectors": True},
+    {"brightness_cv": 1.0, "dark": 0.5, "photons": 400},
+    {"brightness_cv": 0.3, "dark": 0.1, "photons": 40},
 ]
 
 
+@ignore_confusion
 @pytest.mark.parametrize("instrument", INSTRUMENTS)
 def test_the_decoder_is_the_posterior_and_its_error_is_as_predicted(instrument):
     model, cv, n = designed(**instrument), instrument["brightness_cv"], 30_000
@@ -63,7 +66,7 @@ def test_the_decoder_is_the_posterior_and_its_error_is_as_predicted(instrument):
     assert error > 0.002
     assert model.error_rate_ == pytest.approx(error, abs=5 * np.sqrt(error / n))
 
-    grid = np.geomspace(1e-3, 20, 600) if cv else np.ones(1)
+    grid = np.geomspace(1e-6, 20, 1000) if cv else np.ones(1)
     prior = stats.gamma.logpdf(grid, cv**-2, scale=cv**2) + np.log(grid) if cv else 0
     counts = counts[:30].astype(float)
     counts[::3, 1] = np.nan
@@ -154,11 +157,39 @@ def test_masks_avoid_what_varies_among_replicates():
 
 
 @ignore_confusion
-def test_the_error_of_replicates_is_measured_on_ones_held_out():
-    noise = np.random.default_rng(0).exponential(size=(24, 300))
-    model = fs.SpectrumClassifier(2, photons=1e4).fit(noise, np.arange(24) % 2)
-    assert model.expected_error() < 0.05
-    assert model.error_rate_ > 0.3
+@pytest.mark.parametrize("n_masks", [2, None])
+def test_the_error_of_replicates_is_measured_on_ones_held_out(n_masks, tmp_path):
+    noise, y = np.random.default_rng(0).exponential(size=(24, 300)), np.arange(24) % 2
+    fs.SpectrumClassifier(n_masks, photons=1e4).fit(noise, y).save(tmp_path / "design.json")
+    model = fs.load(tmp_path / "design.json")
+    assert model.expected_error(noise, y) < 0.05 < 0.3 < model.error_rate_
+    assert model.expected_error() == pytest.approx(model.error_rate_, abs=0.03)
+    with pytest.raises(ValueError, match="no exposure brings the error to"):
+        model.photons_for_error(0.05)
+
+
+def test_a_substance_without_replicates_is_said_to_be_simulated_from_itself(model):
+    X, y = SHAPES[[0, 0, 1, 1, 1, 2]], list("aabbbc")
+    mixed = fs.SpectrumClassifier(3, photons=30).fit(X, y)
+    assert (mixed.held_out_.tolist(), model.held_out_.any()) == ([True, True, False], False)
+    assert mixed.confusion_.sum(axis=1) == pytest.approx(1, abs=1e-3)
+    assert fs.assess(mixed, X, y).basis.endswith("and from the references that have none")
+
+
+@pytest.mark.parametrize("dip", [0, -1e-4])
+@pytest.mark.parametrize("kind", [np.array, np.asfortranarray, sparse.csr_array])
+def test_rows_are_clipped_and_scaled_whatever_holds_them(kind, dip):
+    model = designed(**INSTRUMENTS[2])
+    X = np.where(SHAPES > 0.002, 7 * SHAPES, 0)
+    X[3, 0], X[4] = dip, 0
+    shapes = X.clip(0) / X.clip(0).sum(axis=1, keepdims=True).clip(1e-9)
+    np.testing.assert_allclose(model.transform(kind(X)), sum(mean_counts(model, shapes)))
+
+
+def test_a_score_counts_an_unknown_sample_as_wrong():
+    model = fs.SpectrumClassifier(5, photons=20_000).fit(SHAPES[1:], NAMES[1:])
+    assert model.score(SHAPES, NAMES) == pytest.approx(6 / 7)
+    assert model.score(SHAPES, NAMES, sample_weight=[6, 1, 1, 1, 1, 1, 1]) == 0.5
 
 
 @pytest.mark.parametrize("method", ["auto", "gradient", "random"])

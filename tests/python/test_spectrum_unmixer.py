@@ -112,6 +112,17 @@ def test_designs_rank_between_random_masks_and_the_ideal_spectrometer():
     assert ideal < designed < random / 10
 
 
+def test_a_masks_gain_is_what_the_variance_would_lose_without_it():
+    model = fs.SpectrumUnmixer(4, photons=500).fit(SHAPES)
+    A = response(model, SHAPES)
+
+    def log_variance(rows):
+        return np.log(np.trace(np.linalg.inv(rows.T / rows.sum(axis=1) @ rows + np.eye(3))))
+
+    without = [log_variance(np.delete(A, mask, axis=0)) for mask in range(4)]
+    np.testing.assert_allclose(model.gains_, without - log_variance(A), rtol=1e-6)
+
+
 def test_typical_amounts_move_the_exposure_to_the_bright_substance():
     model = fs.SpectrumUnmixer(2, photons=1, amounts=[9, 1]).fit(np.eye(2))
     assert model.masks_.tolist() == [[1, 0], [0, 1]]

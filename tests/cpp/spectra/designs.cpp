@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "catalog/tasks.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/error.hpp"
 #include "fewsense/spectra.hpp"
+#include "kernels/random.hpp"
 
 namespace fewsense {
 namespace {
@@ -23,6 +26,55 @@ TEST(SpectralDesigns, ClassifyAndUnmixAfterSaving) {
       design_from_json(design_spectrum_unmixer(two_references, {two_masks}).to_json());
   EXPECT_NEAR(unmixer.predict(two_spectra).values(1, 1), 1, 1e-6);
   EXPECT_THROW(expected_error(unmixer), InvalidInput);
+}
+
+void expect_blocks_decode_as_rows(const Design& design, const Matrix& readings) {
+  const bool deviates = design.decoder->gives_deviations();
+  const Answers answers = design.decode(readings, {}, deviates);
+  std::vector<double> values(design.n_outputs());
+  std::vector<double> deviations(deviates ? design.n_outputs() : 0);
+  std::vector<double> workspace(design.decoder->workspace_size());
+  for (Index row = 0; row < readings.rows(); ++row) {
+    EXPECT_EQ(design.decoder->decode_one(readings.row(row), values, deviations, workspace),
+              answers.recognised[row] != 0);
+    for (Index k = 0; k < design.n_outputs(); ++k) {
+      EXPECT_NEAR(values[k], answers.values(row, k), 1e-7) << "row " << row;
+      if (!deviates) continue;
+      EXPECT_NEAR(deviations[k] / answers.deviations(row, k), 1, 1e-6) << "row " << row;
+    }
+  }
+}
+
+TEST(SpectralDesigns, DecodeABlockAsTheyDoEachRow) {
+  Matrix readings(141, 6);
+  Random random(Stream(0, "readings"));
+  for (Index row = 0; row < readings.rows(); ++row) {
+    for (Index i = 0; i < 6; ++i) {
+      readings(row, i) =
+          random.poisson(double(row) * two_spectra(row % 2, i) + double(row % 7 * i));
+    }
+    if (row % 5 == 0) readings(row, row % 6) = std::nan("");
+  }
+  for (const SpectrumOptions& options :
+       {SpectrumOptions{.n_masks = {}, .instrument = {.photons = 60, .exclude = {2}}},
+        SpectrumOptions{.n_masks = 3,
+                        .instrument = {.photons = 60, .dark = 0.1, .two_detectors = true}}}) {
+    expect_blocks_decode_as_rows(design_spectrum_classifier(two_references, options), readings);
+    expect_blocks_decode_as_rows(design_spectrum_unmixer(two_references, {options}), readings);
+  }
+}
+
+TEST(SpectralDesigns, DamagedFoldsAreRefused) {
+  const std::vector<Index> rows{0, 0, 1, 1};
+  const Design design = design_spectrum_classifier(select_rows(two_references, rows), two_masks);
+  for (const char* name : {"fold_trained", "fold_tested", "fold_counts", "fold_dark"}) {
+    const Matrix& sound = design.details.at(name);
+    for (const Matrix& table : {Matrix(1, 1), Matrix(sound.rows(), sound.cols(), -1)}) {
+      Design damaged = design;
+      damaged.details[name] = table;
+      EXPECT_THROW(expected_error(damaged), InvalidInput) << name;
+    }
+  }
 }
 
 TEST(SpectralDesigns, PartsThatDisagreeAreRefusedOnReading) {
