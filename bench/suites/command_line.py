@@ -1,4 +1,4 @@
-"""Commands from start to exit, and reading a table beside pandas."""
+"""Commands from start to exit."""
 
 import subprocess
 import sys
@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 import fewsense as fs
-from fewsense.io import read
 from harness import Comparison
 
 PROGRAM = [sys.executable, "-m", "fewsense"]
@@ -58,14 +57,6 @@ def classified(n_readings=1000):
     return folder
 
 
-def table(n_rows, n_columns):
-    path = Path(scratch().name) / "large.csv"
-    header = ",".join(f"probe{column}" for column in range(n_columns))
-    values = np.random.default_rng(0).normal(size=(n_rows, n_columns))
-    np.savetxt(path, values, "%.4f", ",", header=header, comments="")
-    return path
-
-
 def open_pipe():
     pipe = subprocess.Popen(
         [*PROGRAM, "decode", "design.json"],
@@ -108,6 +99,8 @@ def comparisons(data_folder):
         "measure design.json table.csv",
         "decode design.json readings.csv",
         "evaluate design.json table.csv --labels kind",
+        "export design.json",
+        "report design.json table.csv --labels kind",
         "design sensors table.csv --labels kind -n 10 -o new.json",
     ]
     yield Comparison(
@@ -123,10 +116,3 @@ def comparisons(data_folder):
         {"decode": partial(command, "decode design.json readings.csv")},
     )
     yield Comparison("1,000 round trips on a pipe", open_pipe, {"decode": exchange})
-    for shape in ((10_000, 50), (100_000, 50), (200, 20_000)):
-        yield Comparison(
-            f"reading a CSV file of {shape[0]:,} x {shape[1]:,}",
-            partial(table, *shape),
-            {"fewsense": read},
-            {"pandas": lambda path: pd.read_csv(path).to_numpy()},
-        )

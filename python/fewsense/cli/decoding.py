@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,9 @@ from fewsense.io.files import blamed_on, suffix
 from fewsense.io.writing import write_npy
 
 
-def _read_readings(design: _core.Design, path: Path, reading: dict[str, Any]) -> Dataset:
+def _read_readings(design: _core.Design, path: Path, reading: ReadOptions) -> Dataset:
     kept = (*reading_labels(design), *(f"column {column}" for column in range(design.n_readings)))
-    data = read(path, ReadOptions(**reading, keep=kept))
+    data = read(path, replace(reading, keep=kept))
     terminal.remark(text for text in data.remarks if not text.startswith("not used"))
     if data.names:
         with blamed_on(path):
@@ -76,7 +77,7 @@ def decode(
     answerer = Answerer(design, detailed or ending == ".nc")
     if str(path) == "-" and output is None:
         with blamed_on("standard input"):
-            decode_stream(design, sys.stdin.buffer, ReadOptions(**reading), answerer, as_json)
+            decode_stream(design, sys.stdin.buffer, reading, answerer, as_json)
         return
     data = _read_readings(design, Path("/dev/stdin") if str(path) == "-" else path, reading)
     with blamed_on(path), _native.running() as context:

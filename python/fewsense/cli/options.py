@@ -4,6 +4,7 @@ import csv
 import inspect
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -131,7 +132,9 @@ def with_reading(*without: str) -> Callable[[click.Command], click.Command]:
     """Gives a command the fields of `ReadOptions`, which `take_reading` collects."""
 
     def add(command: click.Command) -> click.Command:
-        command.params += options_of([ReadOptions], "Attributes", ("reserved", *without))
+        command.params += options_of(
+            [ReadOptions], "Attributes", ("reserved", "isolated", *without)
+        )
         return command
 
     return add
@@ -142,14 +145,14 @@ def given(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None and value != ()}
 
 
-def take_reading(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Removes the fields of `ReadOptions` from a command's arguments, and returns those given."""
+def take_reading(arguments: dict[str, Any]) -> ReadOptions:
+    """Removes the fields of `ReadOptions` from a command's arguments, and returns them."""
     taken = given({field.name: arguments.pop(field.name, None) for field in fields(ReadOptions)})
     for name in taken.keys() & {"ignore", "keep"}:
         taken[name] = split(taken[name])
     if "shape" in taken:
         taken["shape"] = tuple(map(int, numbers(taken["shape"], "--shape")))
-    return taken
+    return ReadOptions(**taken, isolated=sys.platform == "linux")
 
 
 def split(texts: Iterable[str]) -> tuple[str, ...]:

@@ -130,8 +130,8 @@ def read_samples(
     names = tuple(
         str(name) for value in [*asked.values(), *usual.values()] for name in np.ravel(value)
     )
-    reading = ReadOptions(**options.take_reading(arguments), reserved=names)
-    reading = replace(reading, keep=reading.keep + kept)
+    reading = options.take_reading(arguments)
+    reading = replace(reading, keep=reading.keep + kept, reserved=names)
     if spectra is None:
         data = read(paths, reading)
     else:

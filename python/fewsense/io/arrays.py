@@ -1,9 +1,8 @@
-"""Files of named arrays: NumPy, MATLAB, HDF5 and NetCDF."""
+"""Files of named arrays: NumPy, MATLAB and HDF5."""
 
 from __future__ import annotations
 
 import math
-import re
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -17,10 +16,7 @@ from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import check_size, check_unpacked, load_hdf5, open_file
 from fewsense.io.layout import Layout
 from fewsense.io.names import as_text
-from fewsense.io.stored import Stored, as_rows, from_arrays
-
-_FILLS = ("_FillValue", "missing_value")
-_COUNTED_TIME = re.compile(r"(second|minute|hour|day)s? since ")
+from fewsense.io.stored import FILLS, Stored, as_rows, from_arrays
 
 
 def read_npy(path: Path, options: ReadOptions) -> Dataset:
@@ -159,7 +155,7 @@ def read_hdf5(path: Path, options: ReadOptions) -> Dataset:
         values = load_hdf5(node)
         if node.dtype.kind not in "iuf":
             return values
-        for key in node.attrs.keys() & _FILLS:
+        for key in node.attrs.keys() & FILLS:
             values = np.where(
                 np.isin(values, np.asarray(node.attrs[key], node.dtype)), np.nan, values
             )
@@ -189,48 +185,3 @@ def read_hdf5(path: Path, options: ReadOptions) -> Dataset:
             return read_tenx_hdf5(file, options)
         file.visititems(add)
         return from_arrays(stored, options)
-
-
-def read_netcdf(path: Path, options: ReadOptions) -> Dataset:
-    """A variable of a NetCDF file, unpacked, with NaN for its fill values."""
-    import netCDF4
-
-    def load(variable: Any) -> Any:
-        check_unpacked(path, math.prod(variable.shape) * (np.dtype(variable.dtype).itemsize or 8))
-        if variable.dtype == "S1":
-            variable.set_auto_chartostring(False)
-            return netCDF4.chartostring(variable[:])
-        attributes = vars(variable)
-        if variable.dtype == np.uint8 and attributes.keys().isdisjoint(_FILLS):
-            variable.set_auto_mask(False)  # or 255, a white pixel, would count as missing
-        values = variable[:]
-        if variable.ndim == 1 and _COUNTED_TIME.match(str(attributes.get("units"))):
-            dates = netCDF4.num2date(values, variable.units, attributes.get("calendar", "standard"))
-            return np.array([str(date).removesuffix(" 00:00:00") for date in np.asarray(dates)])
-        if np.ma.is_masked(values):
-            return values.astype(np.result_type(values.dtype, np.float32), copy=False).filled(
-                np.nan
-            )
-        return np.asarray(values)
-
-    def variables(group: Any) -> dict[str, Stored]:
-        found = {
-            name: Stored(
-                v.shape,
-                partial(load, v),
-                np.dtype(v.dtype).kind in "iuf",
-                False,
-                v.dimensions,
-                vars(v),
-            )
-            for name, v in group.variables.items()
-        }
-        for title, child in group.groups.items():
-            found |= {f"{title}/{name}": stored for name, stored in variables(child).items()}
-        return found
-
-    with open_file(path) as stream:
-        memory = stream.read() if path.suffix.lower() == ".gz" else None
-    # An absolute path, since the library would take a name that looks like a URL for one.
-    with netCDF4.Dataset(path.resolve(), memory=memory) as file:
-        return from_arrays(variables(file), options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,13 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
     """A .mtx file. With 10x's lists of genes and barcodes beside it, its columns are cells."""
     import scipy.io
 
-    rows, columns, entries, *_ = scipy.io.mminfo(path)
-    check_size((rows, columns), entries)
-    check_unpacked(path, 8 * entries)
+    with open_file(path, "latin-1") as stream:
+        sizes = next((line for line in lines_of(stream) if line.strip()[:1] not in "%"), "").split()
+    if len(sizes) not in (2, 3) or not "".join(sizes).isdecimal():
+        raise ValueError("its first line below the comments must give its rows and columns")
+    rows, columns, *entries = map(int, sizes)
+    check_size((rows, columns), *entries)
+    check_unpacked(path, 8 * math.prod(entries or (rows, columns)))
     values: Any = scipy.io.mmread(path)
     prefix = path.name.partition("matrix.mtx")[0]
     genes, barcodes = (

@@ -40,6 +40,9 @@ class ReadOptions:
         The encoding of text files, such as cp1252 or utf-16.
     reserved : tuple of str
         Columns or variables that are not measurements: labels, targets and groups.
+    isolated : bool
+        Read MATLAB, HDF5, NetCDF and Matrix Market files in a forked process, on Linux, so that one
+        which crashes or hangs their libraries is refused like any other damaged file.
     """
 
     variable: str | None = None
@@ -53,6 +56,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     reserved: tuple[str, ...] = ()
+    isolated: bool = False
 
 
 @dataclass

@@ -109,5 +109,7 @@ def blamed_on(path: object) -> Iterator[None]:
         raise FileError(f"{error.filename or path}: {error.strerror or error}") from error
     except ValueError as error:
         raise FileError(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise FileError(f"{path}: it is damaged, or too large for the memory") from error
     except Exception as error:  # each format's library has its own errors for a damaged file
         raise FileError(f"{path}: cannot be read ({type(error).__name__}: {error})") from error

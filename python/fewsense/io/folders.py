@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewsense.io.dataset import Dataset, ReadOptions
-from fewsense.io.files import blamed_on, check_size, lines_of, open_file
+from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, open_file, suffix
 from fewsense.io.layout import Layout
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".webp")
@@ -57,21 +57,35 @@ def read_images(folder: Path, files: Sequence[Path]) -> Dataset:
     return _with_file_names(data, folder, sources)
 
 
-def _frames(file: Path) -> Iterator[NDArray[Any]]:
-    from PIL import Image, ImageOps, ImageSequence
+def _frames(file: Path) -> list[NDArray[Any]]:
+    from PIL import Image, ImageSequence
 
+    frames: list[NDArray[Any]] = []
+    n_bytes = 0
     with warnings.catch_warnings():
-        warnings.simplefilter("error", Image.DecompressionBombWarning)
-        image = Image.open(file)
-    with image:
-        # A camera's JPEG may hold a preview as a second frame.
-        for frame in ImageSequence.Iterator(image) if image.format in ("TIFF", "GIF") else [image]:
-            upright = ImageOps.exif_transpose(frame)
-            if upright.mode.startswith(("L", "I", "F")) and len(upright.getbands()) == 1:
-                yield np.asarray(upright)
-                continue
-            pixels = np.asarray(upright.convert("RGBA"))[..., :3]
-            yield pixels[..., 0] if (pixels == pixels[..., :1]).all() else pixels
+        warnings.simplefilter("ignore")  # of odd metadata, and of sizes that are checked here
+        if suffix(file) in (".tif", ".tiff"):  # Pillow would end a cut stack early
+            warnings.filterwarnings("error", "Corrupt EXIF data|Truncated File Read")
+        with Image.open(file) as image:
+            # A camera's JPEG may hold a preview as a second frame.
+            is_stack = image.format in ("TIFF", "GIF")
+            for frame in ImageSequence.Iterator(image) if is_stack else [image]:
+                n_bytes += 4 * frame.width * frame.height
+                check_size((len(frames) + 1, frame.width * frame.height))
+                check_unpacked(file, n_bytes)
+                frames.append(_pixels(frame))
+    return frames
+
+
+def _pixels(frame: Any) -> NDArray[Any]:
+    """Upright, and grey unless it has colour."""
+    from PIL import ImageOps
+
+    frame = ImageOps.exif_transpose(frame)
+    if frame.mode.startswith(("L", "I", "F")) and len(frame.getbands()) == 1:
+        return np.asarray(frame)
+    pixels = np.asarray(frame.convert("RGB"))
+    return pixels[..., 0] if (pixels == pixels[..., :1]).all() else pixels
 
 
 def _size(image: NDArray[Any]) -> str:

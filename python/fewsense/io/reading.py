@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, open_file, suffix
 from fewsense.io.layout import Layout
 from fewsense.io.names import as_text, distinct, listed
+from fewsense.io.netcdf import read_netcdf
 from fewsense.io.tables import TABLES, read_table
 from fewsense.io.variables import look_up, read_points
 
@@ -23,13 +25,14 @@ Reader = Callable[[Path, ReadOptions], Dataset]
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(TABLES, read_table),
     **dict.fromkeys((".h5", ".hdf5", ".he5", ".h5ad"), arrays.read_hdf5),
-    **dict.fromkeys((".nc", ".nc4", ".cdf"), arrays.read_netcdf),
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), read_netcdf),
     **dict.fromkeys((".ldac", ".lda-c"), counts.read_ldac),
     ".npy": arrays.read_npy,
     ".npz": arrays.read_npz,
     ".mat": arrays.read_matlab,
     ".mtx": counts.read_matrix_market,
 }
+_FRAGILE = (arrays.read_hdf5, read_netcdf, arrays.read_matlab, counts.read_matrix_market)
 _UNREAD = (".xls", ".ods", ".json", ".pkl", ".pickle", ".parquet", ".rds", ".rdata", ".zip", ".pdf")
 
 
@@ -61,7 +64,12 @@ def _read_file(path: Path, options: ReadOptions) -> Dataset:
     if suffix(path) in folders.IMAGE_SUFFIXES:
         return folders.read_images(path.parent, [path])
     reader = _READERS.get(suffix(path)) or _text_reader(path, options)
-    data = reader(path, options)
+    if options.isolated and reader in _FRAGILE:
+        from fewsense.io.isolation import read_isolated
+
+        data = read_isolated(path, partial(reader, path, options))
+    else:
+        data = reader(path, options)
     if not isinstance(data.values, np.ndarray):  # a sparse matrix's empty rows take memory too
         check_unpacked(path, 8 * data.values.shape[0])
     if reader is read_table and options.transpose:

@@ -15,6 +15,7 @@ from fewsense.io.files import check_size
 from fewsense.io.layout import Layout, make_axis
 from fewsense.io.names import as_text, choose, distinct, folded
 
+FILLS = ("_FillValue", "missing_value")
 _NAMES = ("feature_names", "column_names", "names", "vocab", "vocabulary", "genes")
 _POINTS = ("coords", "coordinates")
 _SPECTRAL = {"wavenumber": "cm⁻¹", "wavenumbers": "cm⁻¹", "wavelength": "", "wavelengths": ""}
