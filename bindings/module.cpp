@@ -20,5 +20,5 @@ NB_MODULE(_core, module) {
   bind_spectra(module);
   bind_cascade(module);
   bind_places(module);
-  bind_cells(module);
+  bind_table_text(module);
 }

@@ -138,6 +138,23 @@ def test_netcdf_packed_with_time_last_and_one_depth():
     assert data.variables[data.identifier][1] == "2020-01-02"
 
 
+@pytest.mark.parametrize(
+    ("units", "calendar", "times", "last"),
+    [
+        ("hours since 1-1-1", "standard", [17067072, 17067108], "1948-01-02 12:00:00"),
+        ("days since 2001-01-01", "360_day", [0, 59], "2001-02-30"),
+    ],
+)
+def test_netcdf_dates_follow_their_calendar(units, calendar, times, last):
+    with netCDF4.Dataset("a.nc", "w") as file:
+        file.createDimension("time", 2)
+        file.createDimension("x", 3)
+        file.createVariable("v", "f4", ("time", "x"))[:] = COUNTS
+        file.createVariable("time", "f8", ("time",))[:] = times
+        file["time"].setncatts({"units": units, "calendar": calendar})
+    assert read("a.nc").variables["time"][-1] == last
+
+
 def test_hdf5_fill_values_and_scales():
     with h5py.File("a.h5", "w") as file:
         file["run/p"], file["run/depth"] = X.astype(int), np.arange(6) * 10
@@ -233,6 +250,7 @@ def test_anndata_layers_and_annotations():
         ("docword.txt", "2\n3\n3\n1 1 1\n", "promises 3 entries"),
         ("docword.txt", "2\n3\n1\n1 4 1\n", "words 1 to 3"),
         ("docword.txt", "9999999999\n3\n1\n1 1 1\n", "rows is past the limit"),
+        ("docword.txt", "2\n3\n2\n1 1 1\n\n1 2 0.5\n", "line 6 is not three whole"),
         ("a.ldac", "1 0:1\n2 0:1\n", "line 2"),
         ("a.ldac", "1 99999999:1\n", "columns is past the limit"),
         ("a.mtx", "%%MatrixMarket matrix array real general\n99999 99999\n", "past the limit"),

@@ -35,7 +35,7 @@ class _LineReader:
         names = cells.texts(cells.split_line(first, self._separator))
         self.has_header = reading.header
         if self.has_header is None:
-            worded = any(cells.number(name) is None and not cells.is_number(name) for name in names)
+            worded = any(map(cells.is_text, names))
             self.has_header = worded or set(reading_labels(design)) <= set(names)
         self._positions, self._width = list(range(design.n_readings)), design.n_readings
         if self.has_header:

@@ -26,15 +26,15 @@ _SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNO
 _HEAD = 100  # lines
 _LONG_LINE = 200  # characters
 _ENOUGH_ROWS = 12
-_SAMPLED = 100  # columns at each end of a wide table
+_SAMPLED = 30  # columns at each end of a wide table
 _ENOUGH_VOTES = 20  # for a decimal mark, with none against
 _SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """The value of a cell: NaN if it is missing, None if it is text."""
-    if decimal == "." and cell.lstrip("-").replace(".", "", 1).isdecimal() and "--" not in cell:
-        return float(cell)
+    if cell.removeprefix("-").replace(decimal, "", 1).isdecimal():
+        return float(cell.replace(decimal, "."))
     cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN)
     if cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]
@@ -51,6 +51,11 @@ def number(cell: str, decimal: str = ".") -> float | None:
 def is_number(cell: str) -> bool:
     """Whether a cell holds a number, with either decimal mark."""
     return _either(cell) is not None
+
+
+def is_text(cell: str) -> bool:
+    """Whether a cell is neither a number, with either decimal mark, nor missing."""
+    return number(cell) is None and number(cell, ",") is None
 
 
 def _either(cell: str) -> float | None:
@@ -185,7 +190,7 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
         return header, min(first, next((i for i in partly if i > header), first))  # past any units
     # The names may be numbers themselves, such as wavelengths.
     names = [rows[first][j] for j in numeric if j < len(rows[first])]
-    worded = any(number(name) is None and not is_number(name) for name in names)
+    worded = any(map(is_text, names))
     below = rows[first + 1 :]
     axis = _is_axis(rows[first]) and below and not any(map(_is_axis, below))
     if worded or axis or likeness(first)[0]:
@@ -202,6 +207,6 @@ def _is_mostly_numbers(column: list[str]) -> bool:
 def _is_axis(row: list[str]) -> bool:
     if len(row) > 2 and row == ["", *map(str, range(len(row) - 1))]:  # as pandas writes an array
         return True
-    values = [value for value in map(_either, row[:_SAMPLED]) if value is not None]
+    values = [value for value in map(_either, row[:100]) if value is not None]
     steps = {(b > a) - (b < a) for a, b in pairwise(values)}
     return len(values) >= _SHORTEST_AXIS and steps in ({1}, {-1})

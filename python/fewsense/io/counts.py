@@ -21,6 +21,7 @@ from fewsense.io.files import (
     read_lines,
 )
 from fewsense.io.names import as_text, choose, distinct
+from fewsense.io.rows import gather_rows
 
 _GENE_SYMBOLS = ("symbol", "gene_symbol", "gene_symbols", "gene_name", "feature_name")
 
@@ -130,14 +131,17 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
     import scipy.sparse
 
     with open_file(path, options.encoding) as stream:
-        n_documents, n_words, n_entries = map(int, islice(filter(str.strip, lines_of(stream)), 3))
+        filled = ((n, line) for n, line in enumerate(lines_of(stream), 1) if line.strip())
+        head = dict(islice(filled, 3))
+        n_documents, n_words, n_entries = map(int, head.values())
         check_size((n_documents, n_words), n_entries)
-        blocks = (block.splitlines() for block in blocks_of(stream) if not block.isspace())
-        parts = [np.loadtxt(lines, np.int32, comments=None, ndmin=2) for lines in blocks]
-    entries = np.concatenate(parts or [np.empty((0, 0), np.int32)])
-    if entries.shape != (n_entries, 3):
-        raise ValueError(f"its header promises {n_entries} entries of document, word and count")
-    documents, words, counts = entries.T
+        parts, line = [np.empty((3, 0), np.int32)], max(head) + 1
+        for block in blocks_of(stream):
+            parts.append(_uci_entries(block, line).T)
+            line += block.count("\n")
+    documents, words, counts = np.hstack(parts)
+    if len(counts) != n_entries:
+        raise ValueError(f"its header promises {n_entries} entries, but it has {len(counts)}")
     if (
         min(documents.min(), words.min()) < 1
         or documents.max() > n_documents
@@ -146,6 +150,16 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
         raise ValueError(f"documents must be numbered 1 to {n_documents} and words 1 to {n_words}")
     values = scipy.sparse.coo_array((counts, (documents - 1, words - 1)), (n_documents, n_words))
     return Dataset(values.T if options.transpose else values)
+
+
+def _uci_entries(block: str, first_line: int) -> NDArray[np.int32]:
+    rows = gather_rows([block], " ", ".", 3, first_line)
+    with np.errstate(invalid="ignore"):
+        entries = rows.numbers.astype(np.int32)
+    if rows.others or (entries != rows.numbers).any():
+        wrong = [*rows.lines[(entries != rows.numbers).any(axis=1)], *dict(rows.others)]
+        raise ValueError(f"line {min(wrong)} is not three whole numbers: document, word and count")
+    return entries
 
 
 def read_ldac(path: Path, options: ReadOptions) -> Dataset:

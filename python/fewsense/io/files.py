@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,7 +48,7 @@ def load_hdf5(node: Any) -> Any:
 
 def suffix(path: Path) -> str:
     """The ending that tells the format: ".csv" for both a.CSV and a.csv.gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122 (5 times as fast)
 
 
 class _Gunzipped(gzip.GzipFile):

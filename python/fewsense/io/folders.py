@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,24 +18,26 @@ from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, o
 from fewsense.io.layout import Layout
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".webp")
+_HIDDEN = ("__macosx", "thumbs.db", "desktop.ini")
+_DIGITS = re.compile(r"\d+")
 
 
 def files_in(folder: Path) -> list[Path]:
     """The files that a person would see under `folder`, with 2 before 10."""
 
-    def visible(file: Path) -> bool:
-        hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
-        return (
-            file.is_file() and not hidden and file.name.lower() not in ("thumbs.db", "desktop.ini")
-        )
+    def visible(entries: Iterable[os.DirEntry[str]], is_top: bool) -> Iterator[str]:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name.lower() in _HIDDEN:
+                continue
+            if entry.is_file():
+                yield entry.path
+            elif entry.is_dir(follow_symlinks=is_top):  # a class may be a link, but not a loop
+                yield from visible(os.scandir(entry), is_top=False)
 
-    def order(file: Path) -> list[str]:
-        return [
-            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(file))
-        ]
+    def order(file: str) -> str:
+        return _DIGITS.sub(lambda digits: digits[0].zfill(20), file)
 
-    entries = [file for entry in folder.iterdir() for file in (entry, *entry.rglob("*"))]
-    return sorted(filter(visible, entries), key=order)
+    return list(map(Path, sorted(visible(os.scandir(folder), is_top=True), key=order)))
 
 
 def read_images(folder: Path, files: Sequence[Path]) -> Dataset:
@@ -81,7 +84,8 @@ def _pixels(frame: Any) -> NDArray[Any]:
     """Upright, and grey unless it has colour."""
     from PIL import ImageOps
 
-    frame = ImageOps.exif_transpose(frame)
+    if frame.format != "PNG" or "exif" in frame.info:
+        frame = ImageOps.exif_transpose(frame)
     if frame.mode.startswith(("L", "I", "F")) and len(frame.getbands()) == 1:
         return np.asarray(frame)
     pixels = np.asarray(frame.convert("RGB"))
@@ -109,11 +113,11 @@ def read_documents(folder: Path, files: Sequence[Path], options: ReadOptions) ->
 
 
 def _with_file_names(data: Dataset, folder: Path, files: Sequence[Path]) -> Dataset:
-    paths = [file.relative_to(folder) for file in files]
-    data.variables["file"], data.identifier = np.array([path.as_posix() for path in paths]), "file"
-    if all(len(path.parts) > 1 for path in paths):
+    paths = [file.parts[len(folder.parts) :] for file in files]
+    data.variables["file"], data.identifier = np.array(["/".join(path) for path in paths]), "file"
+    if all(len(path) > 1 for path in paths):
         data.variables["folder"], data.labels = (
-            np.array([path.parts[0] for path in paths]),
+            np.array([path[0] for path in paths]),
             "folder",
         )
     return data

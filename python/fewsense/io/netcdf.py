@@ -15,7 +15,9 @@ from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import check_unpacked, open_file
 from fewsense.io.stored import FILLS, Stored, from_arrays
 
-_COUNTED_TIME = re.compile(r"(second|minute|hour|day)s? since ")
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+_COUNTED_TIME = re.compile(f"({'|'.join(_SECONDS)})s? since ")
+_USUAL_CALENDARS = ("standard", "gregorian", "proleptic_gregorian")
 
 
 def read_netcdf(path: Path, options: ReadOptions) -> Dataset:
@@ -32,8 +34,7 @@ def read_netcdf(path: Path, options: ReadOptions) -> Dataset:
             variable.set_auto_mask(False)  # or 255, a white pixel, would count as missing
         values = variable[:]
         if variable.ndim == 1 and _COUNTED_TIME.match(str(attributes.get("units"))):
-            dates = netCDF4.num2date(values, variable.units, attributes.get("calendar", "standard"))
-            return np.array([str(date).removesuffix(" 00:00:00") for date in np.asarray(dates)])
+            return _dates(values, variable.units, attributes.get("calendar", "standard"))
         if np.ma.is_masked(values):
             return values.astype(np.result_type(values.dtype, np.float32), copy=False).filled(
                 np.nan
@@ -64,6 +65,22 @@ def read_netcdf(path: Path, options: ReadOptions) -> Dataset:
         if not memory and file.disk_format == "NETCDF3" and path.stat().st_size < _least_size(file):
             raise ValueError("it is cut short")
         return from_arrays(variables(file), options)
+
+
+def _dates(times: Any, units: str, calendar: str) -> Any:
+    """Such as "2020-01-31", with the time of day unless that is midnight."""
+    from netCDF4 import num2date
+
+    first: Any = num2date(times.min(), units, calendar)
+    seconds = np.asarray(times, float) - float(times.min())
+    seconds *= _SECONDS[units.split()[0].removesuffix("s")]
+    is_numpys = calendar in _USUAL_CALENDARS and first.year > 1582 and not first.microsecond
+    if is_numpys and (seconds % 1 == 0).all():  # ten times as fast
+        dates = np.datetime64(first.isoformat()) + seconds.astype("timedelta64[s]")
+        texts = [text.replace("T", " ") for text in np.datetime_as_string(dates).tolist()]
+    else:
+        texts = list(map(str, np.asarray(num2date(times, units, calendar))))
+    return np.array([text.removesuffix(" 00:00:00") for text in texts])
 
 
 def _least_size(file: Any) -> int:

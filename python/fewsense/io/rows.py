@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fewsense import _core
 from fewsense.io import cells
-from fewsense.io.files import check_size
+from fewsense.io.files import MAX_VALUES, check_size
 
 _LONGEST_QUOTE = 1_000_000  # characters
 _MOST_OTHERS = 1_000_000
@@ -82,30 +82,27 @@ def gather_rows(
     as_text: Collection[int] = (),
     header: Sequence[str] = (),
     padded: bool = False,
+    expected_rows: int = 0,
 ) -> Rows:
     """Reads blocks of whole lines.
 
     The columns `as_text` keep the spelling of every cell, since "NA" and "007" may be labels. If
     `padded`, shorter lines are rows too.
     """
-    gatherer = _core.RowGatherer(
-        separator, decimal, width, list(as_text), cells.MISSING, header, first_line, padded
-    )
-    others, open_quote = [], ""
+    form = _core.TableForm(separator, decimal, width, list(as_text), cells.MISSING, header, padded)
+    found, open_quote = _core.TableRows(first_line, min(expected_rows * width, MAX_VALUES)), ""
     for block in blocks:
         if "\0" in block:
             raise UnicodeError
-        # Each short line becomes a whole row, so they are counted beforehand.
-        coming = block.count("\n") if padded else 0
-        check_size((gatherer.next_line, width), (gatherer.n_rows + coming) * width)
-        open_quote = gatherer.take(open_quote + block)
-        others += gatherer.others()
+        if padded:  # each short line becomes a whole row, so they are counted beforehand
+            check_size((found.n_rows + block.count("\n"), width))
+        open_quote = _core.gather_rows(open_quote + block, form, found)
+        check_size((found.next_line, width), found.n_rows * width)
         if len(open_quote) > _LONGEST_QUOTE:
             break
-        if len(others) > _MOST_OTHERS:
+        if found.n_others > _MOST_OTHERS:
             raise ValueError(f"over {_MOST_OTHERS:,} lines do not have the table's {width} cells")
     if open_quote:
-        raise ValueError(f"line {gatherer.next_line}: a quote is not closed")
-    check_size((gatherer.n_rows, width))
-    numbers = gatherer.numbers().reshape(-1, width)
-    return Rows(numbers, gatherer.lines(), gatherer.texts(), others, decimal)
+        raise ValueError(f"line {found.next_line}: a quote is not closed")
+    numbers = found.take_numbers().reshape(-1, width)
+    return Rows(numbers, found.lines(), found.take_texts(), found.others, decimal)

@@ -102,6 +102,9 @@ def read_spectra(
     blocks = []
     for source, traces in found:
         with blamed_on(source):
+            if np.array_equal(traces.axis, axis):
+                blocks.append(traces.values)
+                continue
             _check_covers(traces.axis, axis)
             blocks.append(_core.resample(traces.values, traces.axis.tolist(), axis.tolist()))
     names = [name for _, traces in found for name in traces.names]

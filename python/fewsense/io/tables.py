@@ -37,7 +37,8 @@ class Table:
     Only the first lines are read until `rows` is called, which can be done once.
     """
 
-    def __init__(self, stream: IO[str], ending: str, options: ReadOptions) -> None:
+    def __init__(self, stream: IO[str], path: Path, options: ReadOptions) -> None:
+        ending, self._n_bytes = suffix(path), path.stat().st_size
         self._stream, self._head = stream, cells.first_lines(lines_of(stream))
         text = "".join(self._head)
         self.separator = "\t"
@@ -67,9 +68,13 @@ class Table:
 
     def rows(self, as_text: Collection[int]) -> Rows:
         """The rows of data. Comments, repeated headers, and totals and notes below are skipped."""
-        blocks = chain(["".join(self._head[self._first_line - 1 :])], blocks_of(self._stream))
+        head = self._head[self._first_line - 1 :]
+        expected = int(1.1 * self._n_bytes / max(sum(map(len, head)) / len(head), len(self.names)))
+        blocks = chain(["".join(head)], blocks_of(self._stream))
         form = (self.separator, self.decimal or ".", len(self.names), self._first_line)
-        rows = gather_rows(blocks, *form, as_text=as_text, header=self._header)
+        rows = gather_rows(
+            blocks, *form, as_text=as_text, header=self._header, expected_rows=expected
+        )
         count = len(rows.lines)
         while count > 1 and _is_footer(rows, count - 1):
             count -= 1
@@ -111,7 +116,7 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
         if suffix(path) in WORKBOOKS
         else open_file(path, options.encoding)
     ) as stream:
-        yield Table(stream, suffix(path), options)
+        yield Table(stream, path, options)
 
 
 def _column_names(header: list[str], rows: list[list[str]]) -> list[str]:
@@ -173,7 +178,7 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
         kept = {j for j, name in enumerate(names) if folded(name) in keep} if keep else set()
         free = set(range(len(names))) - named - kept
         aside = {j: "identifier or date" for j in free if _BOOKKEEPING.fullmatch(names[j])}
-        worded = {j for j, cell in enumerate(table.first_row) if cells.number(cell) is None}
+        worded = {j for j, cell in enumerate(table.first_row) if cells.is_text(cell)}
         rows = table.rows(as_text=named | aside.keys() | (worded & free))
 
     aside |= {
@@ -223,7 +228,7 @@ def _is_text(rows: Rows, column: int) -> bool:
     words = rows.words(column)[:20]
     return (
         not any(map(cells.is_number, words))
-        and any(cells.number(word) is None for word in words)
+        and any(map(cells.is_text, words))
         and bool(np.isnan(rows.numbers[:, column]).all())
     )
 
