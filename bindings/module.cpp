@@ -8,7 +8,8 @@ NB_MODULE(_core, module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const FileError& error) {
-      PyErr_SetString(PyExc_OSError, error.what());
+      // Given the number, Python chooses the subclass, such as FileNotFoundError.
+      PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), error.what()).ptr());
     }
   });
   module.def("load_scipy_blas", load_scipy_blas);

@@ -11,6 +11,9 @@
 
 namespace fewsense {
 
+/// The widest table that is taken.
+constexpr Index max_table_columns = 100'000'000;
+
 /// The cells of one row that are not zero, in column order.
 struct Nonzeros {
   std::vector<std::int32_t> columns;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <system_error>
 
 namespace fewsense {
 
@@ -11,9 +13,10 @@ class InvalidInput : public std::invalid_argument {
 };
 
 /// A file could not be read or written. A failed write leaves any earlier file as it was.
-class FileError : public std::runtime_error {
+class FileError : public std::system_error {
  public:
-  using std::runtime_error::runtime_error;
+  FileError(std::error_code cause, const std::string& attempt)
+      : std::system_error(cause, attempt) {}
 };
 
 /// `Context::cancelled` returned true.

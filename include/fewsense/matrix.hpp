@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -27,6 +28,15 @@ struct MatrixView {
   operator MatrixView<const T>() const { return {data, rows, cols, stride}; }
 };
 
+/// Leaves alone the numbers that a vector is given no value for.
+template <class T>
+struct UnsetAllocator : std::allocator<T> {
+  template <class... Value>
+  void construct([[maybe_unused]] T* place, const Value&... value) {
+    ((*place = value), ...);
+  }
+};
+
 /// A row-major matrix. It is not Eigen's, whose layout in memory changes with compiler flags.
 template <class T>
 class BasicMatrix {
@@ -44,10 +54,19 @@ class BasicMatrix {
   }
   /// A copy, converting the elements.
   template <class U>
-  explicit BasicMatrix(MatrixView<U> source) : BasicMatrix(source.rows, source.cols) {
+  explicit BasicMatrix(MatrixView<U> source) : BasicMatrix(unset(source.rows, source.cols)) {
     for (Index i = 0; i < rows_; ++i) {
       for (Index j = 0; j < cols_; ++j) (*this)(i, j) = static_cast<T>(source(i, j));
     }
+  }
+
+  /// With no values yet, so that the threads that fill it also share the work of mapping it.
+  static BasicMatrix unset(Index rows, Index cols) {
+    BasicMatrix matrix;
+    matrix.rows_ = rows;
+    matrix.cols_ = cols;
+    matrix.values_.resize(std::size_t(rows * cols));
+    return matrix;
   }
 
   Index rows() const { return rows_; }
@@ -72,9 +91,13 @@ class BasicMatrix {
   operator MatrixView<const T>() const { return view(); }
 
   BasicMatrix transposed() const {
-    BasicMatrix result(cols_, rows_);
-    for (Index i = 0; i < rows_; ++i) {
-      for (Index j = 0; j < cols_; ++j) result(j, i) = (*this)(i, j);
+    // A band of rows at a time, so that each line of the result is written whole.
+    constexpr Index band = 16;
+    BasicMatrix result = unset(cols_, rows_);
+    for (Index top = 0; top < rows_; top += band) {
+      for (Index j = 0; j < cols_; ++j) {
+        for (Index i = top; i < top + band && i < rows_; ++i) result(j, i) = (*this)(i, j);
+      }
     }
     return result;
   }
@@ -84,7 +107,7 @@ class BasicMatrix {
  private:
   Index rows_ = 0;
   Index cols_ = 0;
-  std::vector<T> values_;
+  std::vector<T, UnsetAllocator<T>> values_;
 };
 
 using Matrix = BasicMatrix<double>;

@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral
@@ -147,9 +148,8 @@ def as_recipe(task: str, options: Mapping[str, Any]) -> _core.Recipe:
 def _stored_array(value: dict[str, Any]) -> Any:
     if value.keys() != {"type", "shape", "base64"}:
         return value
-    from base64 import b64decode
-
-    return np.frombuffer(b64decode(value["base64"]), value["type"]).reshape(value["shape"])
+    cells = np.frombuffer(b64decode(value["base64"]), value["type"]).reshape(value["shape"])
+    return cells.tolist() if cells.ndim == 1 else cells
 
 
 def from_json(text: str) -> Any:
@@ -167,12 +167,14 @@ def binary_masks(masks: Any) -> Any:
     return cells.astype(np.uint8)
 
 
-def column_indices(parameter: str, columns: Any, names: Sequence[str]) -> Any:
+def column_indices(parameter: str, columns: Any, names: Sequence[str], n_columns: int) -> Any:
     """Indices, from indices, names or a boolean mask."""
     if columns is None:
         return None
     columns = [columns] if isinstance(columns, str | Integral) else list(columns)
     if all(isinstance(column, bool | np.bool_) for column in columns):
+        if len(columns) not in (0, n_columns):
+            raise ValueError(f"{parameter} has {len(columns)} flags for {n_columns} columns")
         return np.flatnonzero(columns).tolist()
     index_of = {name: index for index, name in enumerate(names)}
     for column in columns:

@@ -5,8 +5,9 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -22,6 +23,11 @@ from fewsense import _core, _native
 
 # These say how the work is run. Every other parameter is an option of the C++ task.
 _CONTEXT_PARAMETERS = ("random_state", "n_threads", "device", "verbose")
+
+
+@cache
+def _parameters(cls: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(cls).parameters
 
 
 def _print_progress(stage: str, fraction: float) -> None:
@@ -126,11 +132,6 @@ class Designer(TransformerMixin, BaseEstimator):
         examples.column_names = names
         if groups is not None:
             examples.groups = _native.numbered(column_or_1d(groups))[1]
-        for name in self._column_parameters:
-            flags = np.asarray(getattr(self, name, None), dtype=object)
-            is_mask = flags.ndim == 1 and all(isinstance(flag, bool | np.bool_) for flag in flags)
-            if is_mask and len(flags) not in (0, table.shape[1]):
-                raise ValueError(f"{name} has {len(flags)} flags for {table.shape[1]} columns")
         options = self._options(names)
         examples.time_ordered = bool(options.get("time_ordered"))
         self._add_answers(examples, y)
@@ -138,7 +139,7 @@ class Designer(TransformerMixin, BaseEstimator):
 
     def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
         return {
-            name: _native.column_indices(name, value, column_names)
+            name: _native.column_indices(name, value, column_names, self.n_features_in_)
             if name in self._column_parameters
             else value
             for name, value in self.get_params(deep=False).items()
@@ -162,7 +163,7 @@ class Designer(TransformerMixin, BaseEstimator):
     def _unfitted_for(cls, options: dict[str, Any], seed: int) -> Self:
         """The estimator whose parameters are a saved design's options."""
         parameters: dict[str, Any] = {"random_state": seed}
-        for name, parameter in inspect.signature(cls).parameters.items():
+        for name, parameter in _parameters(cls).items():
             if name in options:
                 value = options[name]
                 empty = isinstance(value, list | np.ndarray) and len(value) == 0

@@ -71,11 +71,12 @@ def explain(model: Any, X: Any, y: Any = None) -> Result:
         return Result(_native.from_json(_core.explain(design, examples, context)))
 
 
-def _existing_parts(existing: Any, task: str, column_names: Sequence[str]) -> Any:
+def _existing_parts(existing: Any, task: str, examples: _core.Examples) -> Any:
+    column_names, n_columns = examples.column_names, examples.rows.shape[1]
     if existing is None or isinstance(existing, Mapping):
         return existing
     if task.startswith("sensor"):
-        return {"sensors": _native.column_indices("existing", existing, column_names)}
+        return {"sensors": _native.column_indices("existing", existing, column_names, n_columns)}
     table = np.asarray(in_order(existing, column_names, "the existing design"), float)
     if task.startswith("projection"):
         return {"projections": table}
@@ -117,7 +118,7 @@ def _study(
     else:
         X, seed = data[0], model._seed()
         recipe, examples = copy.copy(model)._prepare(*data)
-    options["existing"] = _existing_parts(options["existing"], recipe.task, examples.column_names)
+    options["existing"] = _existing_parts(options["existing"], recipe.task, examples)
     settings = _native.as_recipe("", options).options
     runner = _joblib_runner(model, X, examples, n_jobs)
     with model._running(seed) if hasattr(model, "fit") else _native.running(seed=seed) as context:

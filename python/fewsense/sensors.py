@@ -62,7 +62,11 @@ def _by_column(parameter: str, values: Any, names: Sequence[str], n_columns: int
         return values
     given = dict(values)
     by_index = dict(
-        zip(_native.column_indices(parameter, list(given), names), given.values(), strict=True)
+        zip(
+            _native.column_indices(parameter, list(given), names, n_columns),
+            given.values(),
+            strict=True,
+        )
     )
     for column in range(n_columns):
         if column not in by_index:
@@ -74,7 +78,9 @@ def _by_column(parameter: str, values: Any, names: Sequence[str], n_columns: int
 def _devices(groups: Any, names: Sequence[str], n_columns: int) -> list[Any]:
     members = list(groups.values() if isinstance(groups, Mapping) else groups)
     if all(_is_list(member) for member in members):
-        return [_native.column_indices("column_groups", member, names) for member in members]
+        return [
+            _native.column_indices("column_groups", member, names, n_columns) for member in members
+        ]
     labels = _by_column("column_groups", groups, names, n_columns)
     if len(labels) != n_columns:
         raise ValueError(f"column_groups has {len(labels)} labels for {n_columns} columns")
@@ -84,12 +90,12 @@ def _devices(groups: Any, names: Sequence[str], n_columns: int) -> list[Any]:
     return list(devices.values())
 
 
-def _region(name: Any, region: Any, names: Sequence[str]) -> dict[str, Any]:
+def _region(name: Any, region: Any, names: Sequence[str], n_columns: int) -> dict[str, Any]:
     if not isinstance(region, Mapping):
         if not _is_list(region) or not 2 <= len(region) <= 3 or isinstance(region[0], Integral):
             raise ValueError(f"regions holds {region!r}, but each must be (columns, least, most)")
         region = dict(zip(("columns", "least", "most"), region, strict=False))
-    columns = _native.column_indices("regions", region.get("columns"), names)
+    columns = _native.column_indices("regions", region.get("columns"), names, n_columns)
     return {"name": str(name), **region, "columns": columns}
 
 
@@ -117,7 +123,9 @@ class _SensorDesigner(Designer):
         if "regions" in options:
             regions = options["regions"]
             named = regions.items() if isinstance(regions, Mapping) else (("", r) for r in regions)
-            options["regions"] = [_region(name, region, column_names) for name, region in named]
+            options["regions"] = [
+                _region(name, region, column_names, self.n_features_in_) for name, region in named
+            ]
         return options
 
     def _adopt(self, design: _core.Design) -> None:

@@ -104,11 +104,13 @@ class _Spectral(Designer):
 
     def _excluded_bins(self, exclude: Any, column_names: Sequence[str]) -> list[int]:
         if np.asarray(exclude).dtype == bool:
-            return np.flatnonzero(exclude).tolist()
+            return list(_native.column_indices("exclude", exclude, (), self.n_features_in_))
         bins: list[int] = []
         for entry in [exclude] if np.isscalar(exclude) else exclude:
             if not (isinstance(entry, str) and ":" in entry) or entry in column_names:
-                bins += _native.column_indices("exclude", [entry], column_names)
+                bins += _native.column_indices(
+                    "exclude", [entry], column_names, self.n_features_in_
+                )
                 continue
             low, high = sorted(map(float, entry.split(":", 1)))
             axis = self._layout.axes[0].values if self._layout.axes else range(self.n_features_in_)

@@ -9,7 +9,7 @@
 namespace fewsense {
 namespace {
 
-constexpr Index max_extent = std::numeric_limits<std::int32_t>::max();
+constexpr Index max_rows = std::numeric_limits<std::int32_t>::max();
 
 Index index_at(const Data::Indices& indices, Index position) {
   return std::visit([&](auto span) { return Index(span[position]); }, indices);
@@ -73,8 +73,8 @@ void drop_zeros(Nonzeros& cells) {
 }  // namespace
 
 Data Data::dense(Values values, Index rows, Index cols, Index row_stride, Index col_stride) {
-  require_between("the number of rows", double(rows), 0, max_extent);
-  require_between("the number of columns", double(cols), 0, max_extent);
+  require_between("the number of rows", double(rows), 0, max_rows);
+  require_between("the number of columns", double(cols), 0, max_table_columns);
   Data data;
   data.values_ = values;
   data.rows_ = rows;

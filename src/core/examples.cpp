@@ -146,14 +146,15 @@ Examples select_rows(const Examples& examples, std::span<const Index> rows) {
 }
 
 Matrix read_all(const Data& data) {
-  Matrix cells(data.rows(), data.cols());
+  Matrix cells = Matrix::unset(data.rows(), data.cols());
   data.read_block(0, 0, cells.view());
   return cells;
 }
 
 Matrix read_columns(const Data& data, std::span<const Index> columns, const Context& context) {
-  Matrix cells(data.rows(), std::ssize(columns));
-  parallel_blocks(context, data.rows(), 512, [&](Index begin, Index end) {
+  Matrix cells = Matrix::unset(data.rows(), std::ssize(columns));
+  const Index block_rows = data.is_sparse() ? 512 : TileReader::rows_for(cells.cols());
+  parallel_blocks(context, data.rows(), block_rows, [&](Index begin, Index end) {
     data.read_columns(begin, columns, cells.view().row_range(begin, end));
   });
   return cells;

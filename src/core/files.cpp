@@ -37,17 +37,19 @@ std::string read_file(const fs::path& path, std::uintmax_t max_bytes) {
     check_errno(std::ferror(file.get()) == 0);
     return contents;
   } catch (const std::system_error& error) {
-    throw FileError(concat("cannot read ", path.string(), ": ", error.code().message()));
+    throw FileError(error.code(), concat("cannot read ", path.string()));
   }
 }
 
 void write_file_atomically(const fs::path& path, std::string_view contents) {
+  std::error_code ignored;
+  const fs::file_status earlier = fs::status(path, ignored);
+  if (fs::exists(earlier) && !fs::is_regular_file(earlier)) {
+    throw FileError(std::make_error_code(std::errc::invalid_argument),
+                    concat("cannot write ", path.string(), ", which is not an ordinary file"));
+  }
   fs::path temporary;
   try {
-    const fs::file_status earlier = fs::status(path);
-    if (fs::exists(earlier) && !fs::is_regular_file(earlier)) {
-      throw FileError(concat("cannot write ", path.string(), ": it is not an ordinary file"));
-    }
     // Through a symbolic link, it is the link's target that is replaced.
     const fs::path target = fs::weakly_canonical(path);
     temporary = target.parent_path() / concat(".fewsense-", std::random_device()(), ".tmp");
@@ -58,9 +60,8 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
                 std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0);
     fs::rename(temporary, target);
   } catch (const std::system_error& error) {
-    std::error_code ignored;
     fs::remove(temporary, ignored);
-    throw FileError(concat("cannot write ", path.string(), ": ", error.code().message()));
+    throw FileError(error.code(), concat("cannot write ", path.string()));
   }
 }
 

@@ -111,13 +111,13 @@ void multiply(const Context& context, Factor<float> a, Factor<float> b, MatrixVi
 }
 
 Matrix product(const Context& context, Factor<double> a, Factor<double> b) {
-  Matrix out(a.rows(), b.cols());
+  auto out = Matrix::unset(a.rows(), b.cols());
   multiply(context, a, b, out);
   return out;
 }
 
 FloatMatrix product(const Context& context, Factor<float> a, Factor<float> b) {
-  FloatMatrix out(a.rows(), b.cols());
+  auto out = FloatMatrix::unset(a.rows(), b.cols());
   multiply(context, a, b, out);
   return out;
 }

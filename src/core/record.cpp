@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base64.hpp"
+#include "core/json_text.hpp"
 #include "core/require.hpp"
 
 namespace fewsense {
@@ -15,9 +16,9 @@ using Json = nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "arrays are stored little-endian");
 
-constexpr int max_nesting = 32;
-constexpr Index max_json_values = 20'000'000;
 constexpr std::size_t longest_quoted = 60;
+/// A longer list of real numbers is stored as a matrix is.
+constexpr std::size_t longest_listed = 100;
 
 template <class T>
 constexpr std::string_view type_name = "uint8";
@@ -26,53 +27,27 @@ constexpr std::string_view type_name<float> = "float32";
 template <>
 constexpr std::string_view type_name<double> = "float64";
 
-/// Where the string that opens at `position` ends, or the text's size. Arrays are long strings.
-std::size_t closing_quote(std::string_view text, std::size_t position) {
-  while ((position = text.find('"', position + 1)) != std::string_view::npos) {
-    const std::size_t n_backslashes = position - 1 - text.find_last_not_of('\\', position - 1);
-    if (n_backslashes % 2 == 0) return position;
-  }
-  return text.size();
-}
-
-/// A parsed value takes tens of times the space of its text, and copying one recurses. Returns the
-/// most bytes that holding and then destroying the values could take.
-std::size_t check_json_size(std::string_view text) {
-  constexpr std::size_t bytes_for_each = 96;
-  int depth = 0;
-  Index n_values = 0;
-  Index n_strings = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      i = closing_quote(text, i);
-      ++n_strings;
-    }
-    if (c == '[' || c == '{') ++depth;
-    if (c == ']' || c == '}') --depth;
-    if (c == ',' || c == '[' || c == '{') ++n_values;
-    require(depth <= max_nesting, "the JSON nests deeper than the limit of ", max_nesting);
-    require(n_values <= max_json_values, "the JSON has more than ", max_json_values, " values");
-  }
-  // Only invalid JSON has more strings than a key and a text for each value.
-  return bytes_for_each * (n_values + std::min(n_strings, 2 * n_values + 1)) + 2 * text.size();
-}
-
-/// FNV-1a.
+/// FNV-1a on whole words. The rotation brings their high bits into the rest.
 struct Hash {
   std::uint64_t state = 0xcbf29ce484222325;
 
-  void add(std::uint64_t word) { state = (state ^ word) * 0x100000001b3; }
-  void add(const std::string& text) {
+  void add(std::uint64_t word) { state = std::rotl((state ^ word) * 0x100000001b3, 29); }
+  void add(std::string_view text) {
     add(text.size());
-    for (const char c : text) add(std::uint64_t(std::uint8_t(c)));
+    std::array<char, 8> word{};
+    for (; text.size() >= word.size(); text.remove_prefix(word.size())) {
+      std::copy_n(text.begin(), word.size(), word.begin());
+      add(std::bit_cast<std::uint64_t>(word));
+    }
+    word = {};
+    std::ranges::copy(text, word.begin());
+    add(std::bit_cast<std::uint64_t>(word));
   }
   void add_value(const Json& node) {
     if (node.is_number()) {
-      const auto bits = std::bit_cast<std::uint64_t>(node.get<double>() + 0.0);
-      for (unsigned shift = 0; shift < 64; shift += 8) add((bits >> shift) & 255U);
+      add(std::bit_cast<std::uint64_t>(node.get<double>() + 0.0));
     } else if (node.is_string()) {
-      add(node.get_ref<const std::string&>());
+      add(std::string_view(node.get_ref<const std::string&>()));
     } else if (node.is_structured()) {
       add(node.size());
       for (auto member = node.begin(); member != node.end(); ++member) {
@@ -99,29 +74,10 @@ Record::Record(std::shared_ptr<Json> node, std::string place)
     : node_(std::move(node)), place_(std::move(place)) {}
 
 Record Record::parse(std::string_view text) {
-  // A JSON value's destructor allocates, so running out of memory half way would abort the program.
-  // Asking for it all first, without touching it, makes that an ordinary std::bad_alloc.
-  ::operator delete(::operator new(check_json_size(text)));
-  try {
-    return {std::make_shared<Json>(Json::parse(text)), ""};
-  } catch (const Json::parse_error& error) {
-    require(error.byte <= text.size(), "the JSON ends early: the file is truncated");
-    refuse("the text is not valid JSON at byte ", error.byte);
-  } catch (const Json::out_of_range&) {
-    refuse("the JSON holds a number that is too large");
-  }
+  return {std::make_shared<Json>(parse_json(text)), ""};
 }
 
-std::string Record::dump(int indent) const {
-  try {
-    std::string text = node_->dump(indent);
-    // What could not be read back must not be written.
-    check_json_size(text);
-    return text;
-  } catch (const Json::type_error&) {
-    refuse("a name is not valid UTF-8");
-  }
-}
+std::string Record::dump(int indent) const { return dump_json(*node_, indent); }
 
 std::uint64_t Record::checksum() const {
   Hash hash;
@@ -195,27 +151,53 @@ void Record::refuse_other_keys(std::span<const std::string_view> known) const {
 
 Json Record::release() { return node_.use_count() == 1 ? std::move(*node_) : Json(*node_); }
 
-void Record::put(std::string_view key, Record value) {
+void Record::set(std::string_view key, Record value) {
   expect(node_->is_object(), "an object of named values");
   (*node_)[std::string(key)] = value.release();
 }
 
 Record Record::null() { return {std::make_shared<Json>(), ""}; }
 
-Record Record::list(std::vector<Record> items) {
-  auto array = std::make_shared<Json>(Json::array());
-  for (Record& element : items) array->push_back(element.release());
-  return {std::move(array), ""};
+Record Record::empty_list() { return {std::make_shared<Json>(Json::array()), ""}; }
+
+void Record::append(Record element) { node_->push_back(element.release()); }
+
+template <class T>
+Record Record::packed(std::span<const T> cells, const std::vector<Index>& shape) {
+  Record array;
+  array.set("type", type_name<T>);
+  array.set("shape", shape);
+  (*array.node_)["base64"] = to_base64(std::as_bytes(cells));
+  return array;
+}
+
+template <class T>
+BasicMatrix<T> Record::unpacked(Index n_dimensions) const {
+  at("type").choice(std::array{type_name<T>});
+  auto shape = get<std::vector<std::int32_t>>("shape");
+  const Record encoded = at("base64");
+  encoded.expect(encoded.node_->is_string(), "text");
+  const auto& text = encoded.node_->get_ref<const std::string&>();
+  if (n_dimensions == 1) shape.insert(shape.begin(), 1);
+  // An empty matrix could otherwise claim billions of rows, which callers would allocate for.
+  const Index most = std::ssize(text) + 20'000'000;
+  require(shape.size() == 2 && std::min(shape[0], shape[1]) >= 0 &&
+              std::max(shape[0], shape[1]) <= most &&
+              Index(shape[0]) * shape[1] <= std::ssize(text),
+          place_, " does not hold as many values as its shape says");
+  BasicMatrix<T> cells(shape[0], shape[1]);
+  require(from_base64(text, std::as_writable_bytes(std::span(cells.begin(), cells.end()))), place_,
+          " is not base64 of as many values as its shape says");
+  return cells;
 }
 
 template <class T>
 Record Record::leaf(const T& value) {
   if constexpr (is_a<T, BasicMatrix>) {
-    Record array;
-    array.set("type", type_name<std::remove_cvref_t<decltype(*value.data())>>);
-    array.set("shape", std::vector{value.rows(), value.cols()});
-    array.set("base64", to_base64(std::as_bytes(std::span(value.begin(), value.end()))));
-    return array;
+    return packed(std::span(value.begin(), value.end()), {value.rows(), value.cols()});
+  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+    if (value.size() > longest_listed) return packed(std::span(value), {std::ssize(value)});
+    return list(value);
   } else {
     if constexpr (std::is_same_v<T, double>) {
       if (!std::isfinite(value)) return leaf(number_text(value));
@@ -237,29 +219,20 @@ void Record::read_leaf(T& value) const {
         node_->is_string() && (*node_ == "NaN" || *node_ == "inf" || *node_ == "-inf");
     expect(special || node_->is_number(), "a number");
     value = special ? std::stod(node_->get<std::string>()) : node_->get<double>();
+  } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+    if (!node_->is_object()) return read_list(value, false);
+    const Matrix row = unpacked<double>(1);
+    value.assign(row.begin(), row.end());
   } else {
     using Element = std::remove_cvref_t<decltype(*value.data())>;
-    if (node_->is_array()) {
-      const auto rows = as<std::vector<std::vector<Element>>>();
-      for (const auto& row : rows) expect(row.size() == rows[0].size(), "rows of one length");
-      value = T(std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0]));
-      for (Index i = 0; i < value.rows(); ++i) std::ranges::copy(rows[i], value.row(i).begin());
+    if (!node_->is_array()) {
+      value = unpacked<Element>(2);
       return;
     }
-    at("type").choice(std::array{type_name<Element>});
-    const auto shape = get<std::vector<std::int32_t>>("shape");
-    const Record encoded = at("base64");
-    encoded.expect(encoded.node_->is_string(), "text");
-    const auto& text = encoded.node_->get_ref<const std::string&>();
-    // An empty matrix could otherwise claim billions of rows, which callers would allocate for.
-    const Index most = std::ssize(text) + max_json_values;
-    require(shape.size() == 2 && std::min(shape[0], shape[1]) >= 0 &&
-                std::max(shape[0], shape[1]) <= most &&
-                Index(shape[0]) * shape[1] <= std::ssize(text),
-            place_, " does not hold as many values as its shape says");
-    value = T(shape[0], shape[1]);
-    require(from_base64(text, std::as_writable_bytes(std::span(value.begin(), value.end()))),
-            place_, " is not base64 of as many values as its shape says");
+    const auto rows = as<std::vector<std::vector<Element>>>();
+    for (const auto& row : rows) expect(row.size() == rows[0].size(), "rows of one length");
+    value = T(std::ssize(rows), rows.empty() ? 0 : std::ssize(rows[0]));
+    for (Index i = 0; i < value.rows(); ++i) std::ranges::copy(rows[i], value.row(i).begin());
   }
 }
 
@@ -267,12 +240,14 @@ template Record Record::leaf(const bool&);
 template Record Record::leaf(const std::int64_t&);
 template Record Record::leaf(const double&);
 template Record Record::leaf(const std::string&);
+template Record Record::leaf(const std::vector<double>&);
 template Record Record::leaf(const Matrix&);
 template Record Record::leaf(const FloatMatrix&);
 template Record Record::leaf(const ByteMatrix&);
 template void Record::read_leaf(bool&) const;
 template void Record::read_leaf(double&) const;
 template void Record::read_leaf(std::string&) const;
+template void Record::read_leaf(std::vector<double>&) const;
 template void Record::read_leaf(Matrix&) const;
 template void Record::read_leaf(FloatMatrix&) const;
 template void Record::read_leaf(ByteMatrix&) const;

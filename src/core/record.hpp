@@ -65,14 +65,23 @@ class Record {
   }
   template <class T>
   void set(std::string_view key, const T& value) {
-    put(key, of(value));
+    set(key, of(value));
   }
+  void set(std::string_view key, Record value);
 
  private:
   Record(std::shared_ptr<nlohmann::json> node, std::string place);
   static Record null();
-  static Record list(std::vector<Record> items);
-  /// T is bool, std::int64_t, double, std::string, or a BasicMatrix of double, float or bytes.
+  static Record empty_list();
+  template <class T>
+  static Record list(const std::vector<T>& values);
+  template <class T>
+  void read_list(std::vector<T>& values, bool as_options) const;
+  template <class T>
+  static Record packed(std::span<const T> cells, const std::vector<Index>& shape);
+  template <class T>
+  BasicMatrix<T> unpacked(Index n_dimensions) const;
+  /// T is bool, std::int64_t, double, std::string or an array.
   template <class T>
   static Record leaf(const T& value);
   template <class T>
@@ -82,7 +91,7 @@ class Record {
   template <class T>
   void read_fields(T& value, bool as_options) const;
 
-  void put(std::string_view key, Record value);
+  void append(Record element);
   nlohmann::json release();
   bool contains(std::string_view key) const;
   bool is_null() const;
@@ -102,11 +111,28 @@ constexpr bool is_a = false;
 template <template <class...> class Template, class... Arguments>
 constexpr bool is_a<Template<Arguments...>, Template> = true;
 
+/// Numbers that may be stored together, in base64.
+template <class T>
+constexpr bool is_array = is_a<T, BasicMatrix> || std::is_same_v<T, std::vector<double>>;
+
+template <class T>
+Record Record::list(const std::vector<T>& values) {
+  Record items = empty_list();
+  for (const auto& element : values) items.append(of(element));
+  return items;
+}
+
+template <class T>
+void Record::read_list(std::vector<T>& values, bool as_options) const {
+  values.clear();
+  for (Index i = 0, n = length(); i < n; ++i) item(i).read(values.emplace_back(), as_options);
+}
+
 template <class T>
 Record Record::of(const T& value) {
   if constexpr (std::is_same_v<T, Record>) {
     return value;
-  } else if constexpr (std::is_same_v<T, bool> || is_a<T, BasicMatrix>) {
+  } else if constexpr (std::is_same_v<T, bool> || is_array<T>) {
     return leaf(value);
   } else if constexpr (std::is_integral_v<T>) {
     return leaf(std::int64_t(value));
@@ -119,10 +145,7 @@ Record Record::of(const T& value) {
   } else if constexpr (is_a<T, std::optional>) {
     return value ? of(*value) : null();
   } else if constexpr (is_a<T, std::vector>) {
-    std::vector<Record> items;
-    items.reserve(value.size());
-    for (const auto& element : value) items.push_back(of(element));
-    return list(std::move(items));
+    return list(value);
   } else if constexpr (is_a<T, std::map>) {
     Record object;
     for (const auto& [key, element] : value) object.set(key, element);
@@ -139,8 +162,7 @@ template <class T>
 void Record::read(T& value, bool as_options) const {
   if constexpr (std::is_same_v<T, Record>) {
     value = *this;
-  } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string> ||
-                       is_a<T, BasicMatrix>) {
+  } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string> || is_array<T>) {
     read_leaf(value);
   } else if constexpr (std::is_integral_v<T>) {
     // 64 unsigned bits are stored as the signed number with the same bits.
@@ -156,8 +178,7 @@ void Record::read(T& value, bool as_options) const {
     value.reset();
     if (!is_null()) read(value.emplace(), as_options);
   } else if constexpr (is_a<T, std::vector>) {
-    value.clear();
-    for (Index i = 0, n = length(); i < n; ++i) item(i).read(value.emplace_back(), as_options);
+    read_list(value, as_options);
   } else if constexpr (is_a<T, std::map>) {
     for (const std::string& key : keys()) at(key).read(value[key], as_options);
   } else {

@@ -8,7 +8,7 @@
 #include "core/require.hpp"
 #include "core/tiles.hpp"
 #include "core/workspace.hpp"
-#include "design/measure.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewsense::counts {
@@ -200,7 +200,7 @@ Matrix ClassDecoder::scores(const Data& readings, Index begin, Index end,
     MatrixView<const double> counts;
     if (readings.is_sparse()) {
       readings.read_nonzeros(begin + first, cells);
-      add_sparse_product(cells, log_response_, out.row(0));
+      add_weighted_rows(cells, log_response_, out.row(0));
       counts = {cells.values.data(), 1, std::ssize(cells.values)};
     } else {
       counts = tiles.read(begin + first, 0, out.rows, n_readings());

@@ -28,13 +28,13 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
   ValueRule rule = reading_rule();
   // A missing cell spoils every sum that it enters, which is no dead sensor.
   rule.may_be_missing &= measurements.kind == Measurements::Kind::all_columns;
+  std::optional<Matrix> sums;
   if (measurements.kind == Measurements::Kind::masks) {
-    return checked_sums(rows, Matrix(measurements.masks.view()), rule, design.column_names,
-                        context);
+    sums = sums_if_all_obey(rows, Matrix(measurements.masks.view()), rule, context);
+  } else if (measurements.kind == Measurements::Kind::projections) {
+    sums = sums_if_all_obey(rows, measurements.projections, rule, context);
   }
-  if (measurements.kind == Measurements::Kind::projections) {
-    return checked_sums(rows, measurements.projections, rule, design.column_names, context);
-  }
+  if (sums) return std::move(*sums);
   check_values(rows, rule, "the data", context, design.column_names);
   return read_all(rows);
 }

@@ -25,8 +25,8 @@ class Decoder {
   virtual bool decode_one(std::span<const double> readings, std::span<double> values,
                           std::span<double> deviations, std::span<double> workspace) const = 0;
 
-  /// Decodes rows [begin, end) into the same rows of `answers`, on this thread. Override it where
-  /// a product over the block, or skipping zeros, beats `decode_one` on each row.
+  /// Decodes rows [begin, end) into the same rows of `answers`, which are unset, on this thread.
+  /// Override it where a product over the block, or skipping zeros, beats `decode_one` on each row.
   virtual void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const;
 
   /// What the instrument reads from full-width rows. Override it where that is more than the sensed

@@ -41,11 +41,12 @@ Answers Design::decode(const Data& readings, const Context& context, bool with_d
           "this design gives no standard deviations");
   check_values(readings, decoder->reading_rule(), "the table of readings", context);
   const Index n = readings.rows();
-  Answers answers{.values = Matrix(n, n_outputs()),
-                  .deviations = with_deviations ? Matrix(n, n_outputs()) : Matrix(),
+  Answers answers{.values = Matrix::unset(n, n_outputs()),
+                  .deviations = with_deviations ? Matrix::unset(n, n_outputs()) : Matrix(),
                   .labels = std::vector<int>(question == Question::label ? n : 0),
                   .recognised = std::vector<std::uint8_t>(n, 1)};
-  parallel_blocks(context, n, 128, [&](Index begin, Index end) {
+  const Index block_rows = std::clamp<Index>(65'536 / (n_readings() + n_outputs()), 32, 256);
+  parallel_blocks(context, n, block_rows, [&](Index begin, Index end) {
     decoder->decode_block(readings, begin, end, answers);
     if (question != Question::label) return;
     for (Index row = begin; row < end; ++row) {

@@ -44,7 +44,7 @@ constexpr int format_version = 1;
 
 void check_measurements(const Measurements& measurements) {
   const Index n_columns = measurements.n_columns;
-  require_between("n_columns", double(n_columns), 1, std::numeric_limits<std::int32_t>::max());
+  require_between("n_columns", double(n_columns), 1, max_table_columns);
   for (const Index sensor : measurements.sensors) {
     require_between("a sensor's column", double(sensor), 0, double(n_columns - 1));
   }
@@ -97,7 +97,7 @@ std::string Design::to_json() const {
   file.set("decoder", decoder->write());
   Record parsed_notes;
   for (const auto& [name, text] : notes) parsed_notes.set(name, Record::parse(text));
-  file.set("notes", parsed_notes);
+  file.set("notes", std::move(parsed_notes));
   file.set("checksum", checksum_of(file));
   return file.dump(1) + "\n";
 }

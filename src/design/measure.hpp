@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/examples.hpp"
 #include "fewsense/context.hpp"
 #include "fewsense/data.hpp"
@@ -9,11 +11,8 @@ namespace fewsense {
 /// rows x weightsᵀ, for weights of shape sums x columns. Sparse rows cost only their non-zeros.
 Matrix weighted_sums(const Data& rows, const Matrix& weights, const Context& context);
 
-/// The same, refusing the first cell that breaks the rule, in one pass over the rows.
-Matrix checked_sums(const Data& rows, const Matrix& weights, ValueRule rule,
-                    std::span<const std::string> column_names, const Context& context);
-
-/// Adds one row's weighted sums to `sums`. `by_column` is columns x sums.
-void add_sparse_product(const Nonzeros& cells, const Matrix& by_column, std::span<double> sums);
+/// The same, or nothing if a cell breaks the rule, in one pass over the rows.
+std::optional<Matrix> sums_if_all_obey(const Data& rows, const Matrix& weights, ValueRule rule,
+                                       const Context& context);
 
 }  // namespace fewsense

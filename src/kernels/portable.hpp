@@ -40,6 +40,8 @@ template <class V>
 constexpr Index lane_count = V::size;
 template <>
 inline constexpr Index lane_count<float> = 1;
+template <>
+inline constexpr Index lane_count<double> = 1;
 
 /// Rows are padded to a whole number of the widest vectors, so that none ends in scalar work.
 constexpr Index padded(Index size) { return (size + 15) / 16 * 16; }

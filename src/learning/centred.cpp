@@ -9,6 +9,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 
 namespace fewsense {
 namespace {
@@ -278,12 +279,11 @@ BasicMatrix<T> CentredData::combine_sparse_rows(const BasicMatrix<T>& weights,
     Nonzeros cells;
     for (Index row = 0; row < rows(); ++row) {
       rows_.read_nonzeros(row, cells);
-      const auto weight = as_vector(by_row.row(row).subspan(first, count));
       for (std::size_t k = 0; k < cells.values.size(); ++k) {
         const Index j = cells.columns[k];
-        const double cell = function((cells.values[k] - mean_[j]) * scale_[j]);
-        as_vector(by_column.row(j)) += T(cell - background[j]) * weight;
+        cells.values[k] = function((cells.values[k] - mean_[j]) * scale_[j]) - background[j];
       }
+      spread_row(cells, &by_row(row, first), by_column);
     }
     for (Index m = 0; m < count; ++m) {
       const double total = as_vector(weights.row(first + m)).template cast<double>().sum();
@@ -312,11 +312,8 @@ BasicMatrix<T> CentredData::combine_columns(const BasicMatrix<T>& weights,
       Nonzeros cells;
       for (Index row = begin; row < end; ++row) {
         rows_.read_nonzeros(row, cells);
-        auto sum = as_vector(sums.row(row));
-        sum = -offset;
-        for (std::size_t k = 0; k < cells.values.size(); ++k) {
-          sum += T(cells.values[k]) * as_vector(by_column.row(cells.columns[k]));
-        }
+        as_vector(sums.row(row)) = -offset;
+        add_weighted_rows(cells, by_column, sums.row(row));
       }
     });
     return sums;

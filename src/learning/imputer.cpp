@@ -12,7 +12,10 @@
 namespace fewsense {
 
 bool any_missing(std::span<const double> inputs) {
-  return std::ranges::any_of(inputs, [](double input) { return std::isnan(input); });
+  // With no early exit, the loop is vectorised.
+  double found = 0;
+  for (const double input : inputs) found = std::isnan(input) ? 1 : found;
+  return found != 0;
 }
 
 Imputer Imputer::fit(MatrixView<const double> inputs, const Context& context) {

@@ -7,6 +7,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 
 namespace fewsense {
 
@@ -49,11 +50,7 @@ void Network::apply(std::span<const double> inputs, std::span<double> outputs,
     const Index width = layer.weights.cols();
     const std::span<double> sums = last ? outputs : workspace.first(width);
     std::ranges::copy(layer.bias, sums.begin());
-    for (Index i = 0; i < layer.weights.rows(); ++i) {
-      const double input = inputs[i];
-      if (input == 0) continue;
-      for (Index j = 0; j < width; ++j) sums[j] += input * layer.weights(i, j);
-    }
+    add_weighted_rows(inputs, layer.weights, sums);
     if (last) return;
     for (double& sum : sums) sum = std::max(sum, 0.0);
     inputs = sums;
@@ -64,12 +61,10 @@ void Network::apply(std::span<const double> inputs, std::span<double> outputs,
 Matrix Network::apply(MatrixView<const double> inputs) const {
   Matrix outputs;
   for (const Layer& layer : layers) {
-    Matrix sums(inputs.rows, layer.weights.cols());
-    for (Index i = 0; i < sums.rows(); ++i) std::ranges::copy(layer.bias, sums.row(i).begin());
-    multiply(inputs, Matrix(layer.weights.view()), sums, 1.0, 1.0);
-    if (&layer != &layers.back()) {
-      for (double& sum : sums) sum = std::max(sum, 0.0);
-    }
+    Matrix sums = Matrix::unset(inputs.rows, layer.weights.cols());
+    multiply(inputs, Matrix(layer.weights.view()), sums);
+    const double floor = &layer == &layers.back() ? std::numeric_limits<double>::lowest() : 0;
+    dispatch([&](auto isa) { add_bias_kernel(isa, layer.bias.data(), floor, sums.view()); });
     outputs = std::move(sums);
     inputs = outputs.view();
   }

@@ -6,8 +6,8 @@
 #include "core/eigen.hpp"
 #include "core/require.hpp"
 #include "core/workspace.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 #include "kernels/vector_math.hpp"
-#include "learning/weighted_rows.hpp"
 
 namespace fewsense::projections {
 namespace {

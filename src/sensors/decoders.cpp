@@ -7,8 +7,8 @@
 #include "core/linalg.hpp"
 #include "core/require.hpp"
 #include "core/workspace.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 #include "kernels/vector_math.hpp"
-#include "learning/weighted_rows.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -20,6 +20,7 @@ std::span<double> deviations_in_row(Answers& answers, Index row) {
 /// Decodes again, one by one, the rows of a block that have a dead reading.
 void redo_dead_rows(const Decoder& decoder, const Matrix& inputs, const Data& readings, Index begin,
                     Answers& answers) {
+  if (!any_missing(inputs)) return;
   for (Index i = 0; i < inputs.rows(); ++i) {
     Index end = i;
     while (end < inputs.rows() && any_missing(inputs.row(end))) ++end;
@@ -55,9 +56,11 @@ MatrixView<const double> Inputs::plausible(std::span<const double> readings,
 }
 
 Matrix Inputs::read(const Data& readings, Index begin, Index end) const {
-  Matrix inputs(end - begin, size());
-  readings.read_block(begin, 0, inputs.view(), mean);
-  as_eigen(inputs).array().rowwise() *= as_vector(scale).transpose().array();
+  Matrix inputs = Matrix::unset(end - begin, size());
+  readings.read_block(begin, 0, inputs.view());
+  for (Index i = 0; i < inputs.rows(); ++i) {
+    for (Index j = 0; j < size(); ++j) inputs(i, j) = (inputs(i, j) - mean[j]) * scale[j];
+  }
   return inputs;
 }
 
@@ -114,6 +117,17 @@ Matrix KernelModel::features(MatrixView<const double> inputs) const {
   return features;
 }
 
+Matrix KernelModel::apply(MatrixView<const double> inputs) const {
+  Matrix components = Matrix::unset(inputs.rows, weights.cols());
+  if (centres.empty()) {
+    as_eigen(components).rowwise() = as_eigen(weights).row(inputs.cols);
+    multiply(inputs, weights.view().row_range(0, inputs.cols), components, 1.0, 1.0);
+  } else {
+    multiply(features(inputs), weights, components);
+  }
+  return components;
+}
+
 void KernelModel::features(std::span<const double> inputs, std::span<double> out,
                            std::span<double> workspace) const {
   std::ranges::copy(inputs, take(out, n_inputs()).begin());
@@ -166,15 +180,14 @@ bool ValueDecoder::decode_one(std::span<const double> readings, std::span<double
 void ValueDecoder::decode_block(const Data& readings, Index begin, Index end,
                                 Answers& answers) const {
   const Matrix rows = inputs.read(readings, begin, end);
-  Matrix components(rows.rows(), patterns.rows());
-  multiply(model.features(rows), model.weights, components);
-  for (Index row = begin; row < end; ++row) {
-    std::ranges::copy(baseline, answers.values.row(row).begin());
-    if (answers.deviations.empty()) continue;
+  const Matrix components = model.apply(rows);
+  const MatrixView<double> values = answers.values.view().row_range(begin, end);
+  as_eigen(values).rowwise() = as_eigen(baseline).row(0);
+  multiply(components, patterns, values, 1.0, 1.0);
+  for (Index row = begin; row < end && !answers.deviations.empty(); ++row) {
     as_vector(answers.deviations.row(row)) =
         widening(rows.row(row - begin)) * as_vector(deviation.row(0));
   }
-  multiply(components, patterns, answers.values.view().row_range(begin, end), 1.0, 1.0);
   redo_dead_rows(*this, rows, readings, begin, answers);
 }
 

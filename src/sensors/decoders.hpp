@@ -63,6 +63,8 @@ struct KernelModel {
   Matrix weights;
 
   Index n_inputs() const { return weights.rows() - centres.rows() - 1; }
+  /// samples x components, on this thread.
+  Matrix apply(MatrixView<const double> inputs) const;
   /// samples x the rows of `weights`, on this thread.
   Matrix features(MatrixView<const double> inputs) const;
   /// The same for one sample, without allocating. The workspace is as long as the inputs.

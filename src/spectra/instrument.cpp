@@ -36,12 +36,10 @@ std::optional<Matrix> counts_of_clean_rows(const Instrument& instrument,
                                            const Context& context) {
   const Matrix weights = passing_weights(instrument, measurements, 1);
   const Index n_readings = weights.rows() - 1;
-  Matrix sums;
-  try {
-    sums = checked_sums(rows, weights, {.non_negative = true}, {}, context);
-  } catch (const InvalidInput&) {
-    return {};
-  }
+  const std::optional<Matrix> found =
+      sums_if_all_obey(rows, weights, {.non_negative = true}, context);
+  if (!found) return {};
+  const Matrix& sums = *found;
   std::vector<double> background(weights.rows());
   if (!instrument.background.empty()) {
     multiply(with_background(instrument, Matrix(1, rows.cols())), transpose(weights),

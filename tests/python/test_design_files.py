@@ -24,9 +24,11 @@ def words(value):
     if value is None or isinstance(value, bool):
         return words(json.dumps(value))
     if isinstance(value, str):
-        return [len(value.encode()), *value.encode()]
+        text = value.encode()
+        groups = (text[first : first + 8] for first in range(0, len(text) + 1, 8))
+        return [len(text), *(int.from_bytes(group, "little") for group in groups)]
     if isinstance(value, int | float):
-        return list(struct.pack("<d", value + 0.0))
+        return [int.from_bytes(struct.pack("<d", value + 0.0), "little")]
     items = (
         value if isinstance(value, list) else [x for pair in sorted(value.items()) for x in pair]
     )
@@ -39,6 +41,7 @@ def sealed(file):
         state = 0xCBF29CE484222325
         for word in words(file[key]):
             state = (state ^ word) * 0x100000001B3 % 2**64
+            state = (state << 29 | state >> 35) % 2**64
         total = (31 * total + state) % 2**64
     return file | {"checksum": str(total)}
 

@@ -32,7 +32,7 @@ TEST_P(ParallelFor, RethrowsOnceNoTaskIsRunning) {
   for (int round = 0; round < 50; ++round) {
     std::atomic<int> n_running = 0;
     const auto task = [&](Index index) {
-      if (index == round) throw FileError("the cause");
+      if (index == round) throw InvalidInput("the cause");
       ++n_running;
       std::this_thread::yield();
       --n_running;
@@ -40,7 +40,7 @@ TEST_P(ParallelFor, RethrowsOnceNoTaskIsRunning) {
     try {
       parallel_for(context_, 50, task);
       FAIL() << "the failure was lost";
-    } catch (const FileError& error) {
+    } catch (const InvalidInput& error) {
       EXPECT_STREQ(error.what(), "the cause");
       EXPECT_EQ(n_running, 0);
     }

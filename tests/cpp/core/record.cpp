@@ -57,6 +57,39 @@ TEST(Records, KeepEveryBit) {
   EXPECT_EQ(Record::parse(Record::of(UINT64_MAX).dump()).as<std::uint64_t>(), UINT64_MAX);
 }
 
+TEST(Records, KeepLongTextOfAnyKind) {
+  Sample sample{.tables = {{std::string(300, 'k'), Matrix(20, 20, 0.1)}}};
+  for (const char* ending : {"", "\"", "\\", "\n", "é", "/", "\": 1"}) {
+    sample.names.push_back(std::string(300, 'n') + ending);
+  }
+  for (const int indent : {-1, 1}) {
+    EXPECT_EQ(Record::parse(Record::of(sample).dump(indent)).as<Sample>(), sample);
+  }
+}
+
+TEST(Records, KeepLongListsOfNumbers) {
+  std::vector<double> numbers(1000, 0.1);
+  numbers[3] = INFINITY;
+  EXPECT_EQ(Record::parse(Record::of(numbers).dump()).as<std::vector<double>>(), numbers);
+}
+
+TEST(Records, FaultsAfterLongTextAreFoundInPlace) {
+  const std::string start = R"({"names": [")" + std::string(1000, 'n');
+  EXPECT_PRED_FORMAT2(IsSubstring, "at byte 1014", refusal_of_sample(start + "\"x]}"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "at byte 1013", refusal_of_sample(start + "\n\"]}"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "truncated", refusal_of_sample(start));
+}
+
+TEST(Records, TooManyValuesAreRefusedUnread) {
+  const std::map<std::string, std::string> cases{
+      {"0,", "10000000 values"}, {R"("")", "4000000 strings"}, {"{}", "1000000 lists"}};
+  for (const auto& [item, message] : cases) {
+    std::string json;
+    while (json.size() < 20'000'004) json += item;
+    EXPECT_PRED_FORMAT2(IsSubstring, message, refusal_of_sample(json));
+  }
+}
+
 TEST(Records, OnlyOptionsMayBeLeftOut) {
   const Record partial = Record::parse(R"({"count": null, "tables": {"a": [[1, 2]]}})");
   EXPECT_EQ(partial.as_options<Sample>(), (Sample{.tables = {{"a", {{1, 2}}}}}));
