@@ -335,7 +335,7 @@ def test_spectra_from_a_table_to_mirror_images(spectra):
     shown = run(
         "design spectra s.csv -n 3 --photons 300 --crop 404 514 --exclude 430:440 -o d.json"
     )
-    assert "An error of 1% needs" in shown
+    assert "In simulation, an error of 1% needs" in shown
     model = fs.load("d.json")
     assert not model.masks_[:, (model.axis_ >= 430) & (model.axis_ <= 440)].any()
     run("measure d.json s.csv --simulate -o r.csv")

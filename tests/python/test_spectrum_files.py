@@ -73,7 +73,7 @@ def test_one_table_holds_several(tmp_path, form):
     path = tmp_path / {"sheet": "t.xlsx", "arrays": "t.npz", "gzip": "t.csv.gz"}.get(form, "t.csv")
     {
         "columns": lambda: path.write_text("Run 7\n\n" + table.T.to_csv(sep=";", decimal=",")),
-        "rows": lambda: path.write_text(table.to_csv() + "Total" + ",9" * 12),
+        "rows": lambda: path.write_text(table.to_csv(index_label="a\nname") + "Total" + ",9" * 12),
         "names last": lambda: table.assign(substance=names).to_csv(path, index=False),
         "sheet": lambda: table.T.to_excel(path),
         "arrays": lambda: np.savez(path, X=values, y=names, wavenumber=AXIS),
@@ -151,6 +151,7 @@ def test_resampling_follows_the_cumulative_counts(seed):
         (lines("{x},{y}").replace("422.5", "422.5x"), r"b\.csv: line 12: '422.5x' is not"),
         (lines("{x},{y}", range(30), range(30)) + "30,5,1\n", r"b\.csv: line 31 has more than"),
         ("name,4O1,402,403,404\np,1,1,1,1\n", r"b\.csv: line 1: '4O1' in the axis"),
+        ("name,about 401,402,403,404\np,1,1,1,1\n", r"b\.csv: line 1: 'about 401' in the"),
         ("name,401,402,403,404x\np,1,1,1,1\n", r"b\.csv: line 1: '404x' in the axis"),
         ("nothing here\n", r"b\.csv: it holds no spectrum"),
         ("", r"b\.csv: it is empty"),

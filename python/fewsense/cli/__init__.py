@@ -1,6 +1,8 @@
 """The command line. A command's module is imported only when it is run, so that help is instant."""
 
+import gc
 import io
+import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -17,6 +19,12 @@ class LazyGroup(click.Group):
     ) -> None:
         super().__init__(**settings)
         self._summaries, self._build = summaries, build
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs as the whole program, and so may set up the process to start and end quickly."""
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fewsense has threads of its own
+        gc.set_threshold(100_000)  # imports make many objects, and little garbage
+        return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._summaries)
@@ -61,7 +69,7 @@ _COMMANDS = {
     "evaluate": ("applying", "Score a design on new data."),
     "curve": ("designing", "Find how many measurements you need."),
     "report": ("applying", "Write a page that makes the case for a design."),
-    "export": ("showing", "Write a design as a table, or as images for a mirror array."),
+    "export": ("exporting", "Write a design as a table, or as images for a mirror array."),
     "demo": ("demonstrating", "Try fewsense on built-in data."),
 }
 

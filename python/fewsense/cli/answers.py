@@ -7,7 +7,7 @@ import numpy as np
 
 from fewsense import _core, _native
 from fewsense.io import Dataset
-from fewsense.io.layout import column_labels
+from fewsense.io.descriptions import column_labels
 from fewsense.io.names import find_all, folded
 
 

@@ -120,26 +120,23 @@ def report(
     **arguments: Any,
 ) -> None:
     """Write one self-contained page about a design. With DATA, it adds the curves."""
-    from fewsense.estimator import from_design
     from fewsense.report import write_report
 
     options.check_output(output, design_file, *paths)
     design = load_design(design_file)
-    model, page = (
-        from_design(design),
-        {name: arguments.pop(name) for name in ("title", "target", "n_splits", "n_jobs")},
-    )
+    page = {name: arguments.pop(name) for name in ("title", "target", "n_splits", "n_jobs")}
     if not paths:
         if existing or page["target"] is not None:
             raise click.UsageError("--target and --existing need DATA")
         with blamed_on(design_file):
-            write_report(model, output, **page)
+            write_report(design, output, **page)
     else:
+        from fewsense.estimator import from_design  # only an estimator shows progress
+
         samples = read_for(design, paths, arguments)
-        page["existing"] = existing_design(
-            existing, samples, design.recipe.task.startswith("sensor")
-        )
+        of_sensors = design.recipe.task.startswith("sensor")
+        page["existing"] = existing_design(existing, samples, of_sensors)
         data = (samples.rows(), _answers(design, samples), samples.groups())
-        with working(model, samples):
+        with working(model := from_design(design), samples):
             write_report(model, output, *data, **page)
     terminal.say(f"Wrote {output}")

@@ -56,7 +56,7 @@ def demo(names: tuple[str, ...], output: Path | None) -> None:
         for name in names or _DEMOS:
             question, command = _DEMOS[name]()
             click.secho(f"{question}\n\n$ fewsense {command}\n", bold=True)
-            main(command.split(), "fewsense", standalone_mode=False)
+            main.main(command.split(), "fewsense", standalone_mode=False)
             terminal.say("")
     if not output:
         terminal.say("`fewsense demo -o FOLDER` keeps these files, to try the other commands on.")

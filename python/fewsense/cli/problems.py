@@ -86,12 +86,11 @@ def family_command(family: str, base: click.Command) -> click.Command:
 
 def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple[Any, Samples]:
     """The unfitted estimator that the arguments ask for, and its samples."""
-    unmix, stepwise, no_labels = (
-        arguments.pop(flag, False) for flag in ("unmix", "cascade", "no_labels")
-    )
-    spectra = (
-        {name: arguments.pop(name) for name in ("crop", "bins")} if family == "spectra" else None
-    )
+    unmix, stepwise = arguments.pop("unmix", False), arguments.pop("cascade", False)
+    no_labels = arguments.pop("no_labels", False)
+    spectra = None
+    if family == "spectra":
+        spectra = {name: arguments.pop(name) for name in ("crop", "bins")}
     samples = read_samples(paths, arguments, spectra)
     parameters = options.given(arguments)
     if no_labels or "n_topics" in parameters:
@@ -191,9 +190,8 @@ def existing_design(texts: Sequence[str], samples: Samples, of_sensors: bool) ->
 def working(model: Any, samples: Samples) -> Iterator[None]:
     """Shows the model's progress, and puts the data's name on its refusals."""
     with terminal.progress() as verbose, warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # a design keeps its own, and `show` prints them
+        # A design keeps its own warnings, and `show` prints them.
+        warnings.simplefilter("ignore", UserWarning)
         getattr(model, "estimator", model).verbose = verbose
         try:
             yield

@@ -52,10 +52,9 @@ class Samples:
                 return labels
             reference = self.asked["class_names"]
             names = as_text(self.data.variables.get(reference, options.split([reference])))
-            first = 1 if labels.dtype.kind == "i" and labels.max() == len(names) else 0
-            if labels.dtype.kind != "i" or not first <= labels.min() <= labels.max() < first + len(
-                names
-            ):
+            is_numbered = labels.dtype.kind == "i"
+            first = 1 if is_numbered and labels.max() == len(names) else 0
+            if not is_numbered or labels.min() < first or labels.max() >= first + len(names):
                 raise ValueError(
                     f"the labels do not number the {len(names)} class names {listed(names)}"
                 )
@@ -103,9 +102,8 @@ class Samples:
         values = self.data.values
         rows = values[:: -(-values.shape[0] // 16)]
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
-        return hashlib.sha256(np.nan_to_num(np.asarray(rows, np.float32)).tobytes()).hexdigest()[
-            :16
-        ]
+        content = np.nan_to_num(np.asarray(rows, np.float32)).tobytes()
+        return hashlib.sha256(content).hexdigest()[:16]
 
 
 def read_samples(
@@ -153,7 +151,7 @@ def read_samples(
 def load_design(file: str) -> _core.Design:
     try:
         return _core.load_design(file)
-    except (ValueError, OSError) as error:
+    except ValueError as error:
         raise FileError(str(error) if file in str(error) else f"{file}: {error}") from None
 
 

@@ -9,8 +9,8 @@ from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.cli.samples import load_design
 from fewsense.io import cells
+from fewsense.io.descriptions import column_labels
 from fewsense.io.files import blamed_on, lines_of
-from fewsense.io.layout import column_labels
 
 
 @click.command()

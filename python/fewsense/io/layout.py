@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -130,28 +130,6 @@ class Layout:
         if sizes not in ((), self.shape) or any(len(p.values) != n_columns for p in self.points):
             raise ValueError(f"the coordinates do not place {n_columns} columns")
         return self
-
-
-def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
-    """What to call each of a design's `columns`: its name if it has one, or else its place."""
-    names = design.column_names
-    layout = Layout.from_notes(design.notes, design.measurements.n_columns)
-    return [names[column] if names else layout.describe(column) for column in columns]
-
-
-def topic_words(design: Any, n_words: int) -> list[list[str]]:
-    """The labels of each topic's likeliest columns. A design without topics has none."""
-    components = design.details.get("components", np.zeros((0, 0)))
-    tops = np.argsort(-components[:, : design.measurements.n_columns], kind="stable")[:, :n_words]
-    names = np.reshape(column_labels(design, tops.ravel().tolist()), tops.shape)
-    words: list[list[str]] = names.tolist()
-    return words
-
-
-def open_bands(mask: Any) -> list[tuple[int, int]]:
-    """The first and last bin of each run that a mask has open, the widest first."""
-    runs = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist()
-    return [(start, end - 1) for start, end in sorted(runs, key=lambda run: run[0] - run[1])]
 
 
 def make_axis(name: str, values: NDArray[Any], units: str = "") -> Axis:

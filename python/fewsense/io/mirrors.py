@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fewsense import _core
+from fewsense import _core, _native
 from fewsense.evaluation import design_of
 from fewsense.io.names import listed
 from fewsense.io.spectra import axis_of
@@ -77,7 +77,8 @@ def export_masks(
     n_columns, n_rows = _checked_size(device, size)
     given = np.asarray(calibration, float)
     if given.ndim == 2:
-        positions = _core.fit_mirror_positions(given, n_columns)
+        with _native.running():
+            positions = _core.fit_mirror_positions(given, n_columns)
     else:
         positions = _core.mirror_positions(given.ravel().tolist(), n_columns)
     times = _core.mirror_exposures(design, seconds, driver.shortest, driver.longest)

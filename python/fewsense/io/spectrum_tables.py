@@ -35,7 +35,7 @@ _OTHER_HEADINGS = r"dark|reference|%tr|absorbance|irradiance"
 _UNIT_CELL = r"[(\[].*|a\.?u\.?|counts?|cps|-|"
 _HEADING_END = r"\s*(#\s*\d+|[(\[].*)*"
 
-_SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]|#N/A|#{3,}"
+_ONCE_A_NUMBER = re.compile(r"#[A-Z/0]+[!?]|#N/A|#{3,}|\D*\d{3,}([.,]\d+)?\D*")
 _ENOUGH_ROWS = 8
 
 #: A line's number and its cells.
@@ -100,7 +100,8 @@ def traces_in(lines: list[str], separator: str, labels: str | None, options: Rea
     wide = [(line, row) for line, row in opening if 2 * len(row) > width]
     for start, (line, heading) in enumerate(wide[:3]):
         if _heads_spectra_in_rows(text, wide[start], wide[start + 1 :], labels):
-            return _row_traces(text, line, heading + [""] * (width - len(heading)), labels)
+            padded = heading + [""] * (width - len(heading))
+            return _row_traces(text, (line, padded), wide[start + 1][0], labels)
         if len(heading) == width and _names_an_axis(heading):
             break
     return _column_traces(text, opening, options.header)
@@ -132,9 +133,9 @@ def _mostly_numbers(row: list[str]) -> bool:
 
 
 def _is_damaged_number(cell: str) -> bool:
-    """Whether a cell that is not a number was meant as one, such as "4O0.5" or "#REF!"."""
+    """Whether a cell that is not a number was meant as one: "4O0", "about 400.5" or "#REF!"."""
     digits = sum(map(str.isdigit, cell))
-    return digits > sum(map(str.isalpha, cell)) or bool(re.fullmatch(_SPREADSHEET_ERROR, cell))
+    return digits > sum(map(str.isalpha, cell)) or bool(_ONCE_A_NUMBER.fullmatch(cell))
 
 
 def _heads_spectra_in_rows(text: _Text, first: Line, body: list[Line], labels: str | None) -> bool:
@@ -163,11 +164,11 @@ def _refuse_text(rows: Rows, stray: dict[int, NDArray[np.intp]]) -> None:
             raise ValueError(f"line {line} has more than the table's {rows.numbers.shape[1]} cells")
 
 
-def _row_traces(text: _Text, line: int, heading: list[str], labels: str | None) -> Traces:
-    heading = cells.texts(heading)
+def _row_traces(text: _Text, first: Line, next_line: int, labels: str | None) -> Traces:
+    line, heading = first[0], cells.texts(first[1])
     axis = {j: cells.number(t, text.decimal) for j, t in enumerate(heading) if cells.is_number(t)}
     bins, others = list(axis), [j for j in range(len(heading)) if j not in axis]
-    rows = text.rows(line + 1, len(heading), as_text=others)
+    rows = text.rows(next_line, len(heading), as_text=others)
     stray = {j: rows.read_numbers(j) for j in axis.keys() & rows.texts.keys()}
     values = rows.numbers.take(bins, 1)
     is_total = [cells.is_summary(rows.word(row, 0)) for row in range(len(values))]
@@ -251,7 +252,7 @@ def _is_lost_point(outwards: list[list[str]], width: int, headed: bool = False) 
     if not outwards or not has_intensities(outwards[0]):
         return False
     first, *rest = outwards[0]
-    if headed or _is_damaged_number(first):
+    if headed or (_is_damaged_number(first) and not unit_named(first)):
         return True
     is_setting = first.startswith("#") or first.endswith(("=", ":"))
     is_heading = unit_named(first) or first.lower() in ("x", "axis") or rest[:2] == ["0", "1"]

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
@@ -24,7 +25,7 @@ from fewsense.io.layout import Layout
 from fewsense.io.names import without_controls
 
 # `writerow` returns what `write` does, which here is the line.
-_LINES = csv.writer(SimpleNamespace(write=str))
+_LINES = csv.writer(SimpleNamespace(write=str), lineterminator="\n")
 
 
 @contextmanager
@@ -52,10 +53,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def csv_line(row: Iterable[Any]) -> str:
     """One line of CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    inert = [_inert(cell) if isinstance(cell, str) else cell for cell in row]
-    return str(_LINES.writerow(inert))[:-2] + "\n"
+    line: str = _LINES.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
+    return line
 
 
+@lru_cache(4096)
 def _inert(cell: str) -> str:
     cell = without_controls(cell)
     risky = cell.lstrip(" ").startswith(cells.FORMULA_STARTS) and not cells.is_number(cell)

@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.collections import EllipseCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from fewsense import _core
 from fewsense.io.layout import Axis, Layout
@@ -116,6 +115,8 @@ class Places:
             axes.set(xlabel=self.x_title if labelled else "")
             return None
         if self.points:
+            from scipy.spatial import KDTree
+
             # Discs as wide as the spacing fill a mesh, however uneven, and leave its holes empty.
             centres = np.column_stack([self.x, self.y])
             spacing = 1.4 * KDTree(centres).query(centres, [4])[0][:, 0]

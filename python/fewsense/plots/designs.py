@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fewsense import _core, _native
 from fewsense.evaluation import design_of
-from fewsense.io.layout import column_labels
+from fewsense.io.descriptions import column_labels
 from fewsense.plots.canvas import (
     BLUE,
     HALF,

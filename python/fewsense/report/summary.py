@@ -7,7 +7,7 @@ import numpy as np
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.io.layout import column_labels, open_bands, topic_words
+from fewsense.io.descriptions import column_labels, mask_contents, topic_words
 from fewsense.io.names import listed
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
@@ -85,10 +85,6 @@ def _cards(assessment: Assessment) -> Iterator[Markup]:
             yield tag("div", tag("span", title), tag("b", value), *notes, kind=f"card {key}")
 
 
-def _bands(mask: Any, axis: Any) -> str:
-    return listed((f"{axis[first]:.4g}–{axis[last]:.4g}" for first, last in open_bands(mask)), 6)
-
-
 def measurement_table(design: _core.Design) -> Iterator[Markup]:
     parts = design.measurements
     columns: dict[str, Any] = {}
@@ -96,19 +92,15 @@ def measurement_table(design: _core.Design) -> Iterator[Markup]:
         columns = {"Sensor": column_labels(design, parts.sensors), "Column": parts.sensors}
     elif _core.is_cascade(design):
         yield tag("p", f"Each mask is chosen as the readings come, from a bank of {parts.count}.")
-    elif parts.shares and parts.kind == _Kind.masks:
-        axis = Places(design).x
-        columns["Exposure"] = [f"{share:.1%}" for share in parts.shares]
-        columns["Bins"] = parts.masks.sum(1)
-        columns["Open bands, widest first"] = [_bands(mask, axis) for mask in parts.masks]
     elif parts.kind == _Kind.masks:
-        means = design.details.get("column_means", np.zeros((1, parts.n_columns)))[0]
-        order = np.argsort(-means, kind="stable")
-        names = np.array(column_labels(design, order), object)
-        columns["Columns"] = parts.masks.sum(1)
-        columns["Its commonest columns"] = [
-            listed(names[mask[order] > 0], 14) for mask in parts.masks
-        ]
+        contents = mask_contents(design)
+        if parts.shares:
+            columns["Exposure"] = [f"{share:.1%}" for share in parts.shares]
+            columns["Bins"] = parts.masks.sum(1)
+            columns["Open bands, widest first"] = [listed(bands, 6) for bands in contents]
+        else:
+            columns["Columns"] = parts.masks.sum(1)
+            columns["Its own and commonest"] = [listed(names, 14) for names in contents]
     if columns:
         first = 1 if parts.sensors else 0
         rows = list(zip(range(first, first + parts.count), *columns.values(), strict=True))
