@@ -131,6 +131,15 @@ def test_evaluate_says_when_the_rows_made_the_design(design, survey):
     assert (fresh["training_rows"], fresh["value"]) == (False, pytest.approx(1 / 3))
 
 
+def test_a_design_remembers_how_its_own_file_was_read(survey):
+    table_of_numbers = survey.set_index("id").drop(columns="kind")
+    table_of_numbers.T.to_csv("turned.csv", encoding="cp1252")
+    table_of_numbers.to_csv("plain.csv")
+    chosen("turned.csv --transpose --encoding cp1252 -n 2 --include é")
+    expected = table("measure d.json plain.csv").iloc[:, 1:]
+    pd.testing.assert_frame_equal(table("measure d.json turned.csv").iloc[:, 1:], expected)
+
+
 def test_a_pipe_answers_each_line_at_once(design):
     first = json.loads(run("show d.json --json"))["measurements"][0]["name"]
     labels = ["'=bee", "cow"] if first == "=1+1" else ["cow", "'=bee"]
@@ -346,6 +355,14 @@ def test_spectra_from_a_table_to_mirror_images(spectra):
     run("export d.json -o masks.csv")
     run("design spectra s.csv --masks masks.csv --photons 300 --crop 404 514 --no-assess -o e.json")
     np.testing.assert_allclose(fs.load("e.json").shares_, model.shares_)
+
+
+def test_a_background_in_raw_counts_is_not_taken_for_a_fraction(spectra):
+    command = "design spectra s.csv -n 2 --background blank.csv --no-assess -o d.json"
+    write_csv("blank.csv", ["wavenumber", "counts"], [[x, 50] for x in range(400, 520, 2)])
+    assert "blank.csv sums to 3,000" in refusal(f"{command} --photons 300")
+    run(f"{command} --exposure 1e4")
+    np.testing.assert_array_equal(fs.load("d.json").background, [50] * 60)
 
 
 def test_unmixing(spectra):

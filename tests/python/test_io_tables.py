@@ -111,6 +111,12 @@ def test_labels_that_look_like_missing_values(saved, title):
         read(saved(title + "a,b,kind\n1,2,x\n3,4,y\n5,6\n"), LABELLED)
 
 
+def test_yes_and_no_are_measurements_or_labels(saved):
+    data = read(saved("smokes,land,kind\nYes,NO,yes\nno,NO,no\n,SE,no\n"), LABELLED)
+    np.testing.assert_array_equal(data.values, [[1], [0], [np.nan]])
+    assert as_labels(data.variables["kind"], "kind").tolist() == ["yes", "no", "no"]
+
+
 def test_a_total_is_not_a_sample(saved):
     data = read(saved("site,a,b\nx,1,2\ny,3,5\nTotal,4,7\n"))
     assert (data.values.tolist(), data.remarks[0]) == ([[1, 2], [3, 5]], "not read as data: line 4")
@@ -165,7 +171,7 @@ def test_excel_sheets(tmp_path):
     book = openpyxl.Workbook()
     for row in (["Survey"], [], [None, "a", "b", "kind"], [None, 1.5, 2, "x"], [None, 3, 4, "y"]):
         book.active.append(row)
-    book.create_sheet("Unused")
+    book.create_sheet("Notes").append(["Collected in", 2024])
     book.save(tmp_path / "t.xlsx")
     data = read(tmp_path / "t.xlsx", LABELLED)
     assert (data.names, data.values.tolist()) == (["a", "b"], [[1.5, 2], [3, 4]])
@@ -206,6 +212,13 @@ def test_costs_are_matched_by_column_name(saved):
         data, str(saved("sensor;cost\nb;0,5\na;2\n", "c.csv")), ReadOptions(), "column"
     )
     assert as_numbers(costs["cost"], "cost").tolist() == [2, 0.5]
+
+
+def test_only_the_places_in_a_table_of_stations_are_coordinates(saved):
+    stations = saved("name,x (m),Y,price,owner\nb,3,4,90,p\na,0,0,10,p\n", "stations.csv")
+    data = read(saved("a,b\n1,2\n"), ReadOptions(coordinates=str(stations)))
+    assert data.layout.coordinates().tolist() == [[0, 0], [3, 4]]
+    assert data.remarks == ["not used as coordinates: price, owner"]
 
 
 def test_labels_keep_their_spelling_and_must_be_complete():

@@ -42,6 +42,7 @@ FAMILIES = {
 _EPILOG = """COLUMNS are names, numbers from 0, ranges (Atr1..Atr9) or patterns (MT-*), between
 commas; a place ("row 3, column 4"); a box (lat=-10..10,lon=120..180); or a file that lists them."""
 _CASCADE = ("error_rate", "max_cost", "switch_cost")
+_MOST_BACKGROUND = 1000  # times the signal; more is surely a file of raw counts
 _SPECTRA_OPTIONS = [
     click.option("--unmix", is_flag=True, help="Measure the amounts in mixtures."),
     click.option("--crop", type=(float, float), metavar="LOW HIGH", help="The range to keep."),
@@ -123,7 +124,7 @@ def _converted(texts: dict[str, Any], samples: Samples, spectral: bool) -> dict[
         if cells.is_number(text):
             return cells.number(text)
         if spectral:
-            return read_spectra(text, axis=data.layout.axes[0].values).values.mean(axis=0)
+            return _background(text, data.layout.axes[0].values, "photons" in texts)
         return as_numbers(look_up(data, text, reading, per="column"), text)
 
     def region(text: str) -> tuple[Any, ...]:
@@ -166,6 +167,17 @@ def _converted(texts: dict[str, Any], samples: Samples, spectral: bool) -> dict[
                 "--min-distance needs the columns' places: give --shape or --coordinates"
             )
     return values
+
+
+def _background(file: str, axis: list[float], is_relative: bool) -> Any:
+    blanks = read_spectra(file, axis=axis).values
+    background = blanks.mean(axis=0)
+    if is_relative and background.sum() > _MOST_BACKGROUND:
+        raise ValueError(
+            f"with --photons, a background is a fraction of the whole signal, but {file} sums to "
+            f"{background.sum():,.0f}; divide it by a reference's total, or design with --exposure"
+        )
+    return background
 
 
 def _count(text: str) -> int | None:

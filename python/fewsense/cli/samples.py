@@ -20,6 +20,8 @@ from fewsense.io.spectra import read_spectra, spectrum_layout
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
 _ANSWERS = ("labels", "class_names", "targets", "groups")
+#: The reading options that a design remembers for its own files, with their types.
+_FORM = {"variable": str, "transpose": bool, "header": bool, "decimal": str, "encoding": str}
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Samples:
     data: Dataset
     reading: ReadOptions
     asked: dict[str, Any]
+    #: Tells these files from others, without naming them.
+    stamp: str
 
     def rows(self) -> Any:
         """The rows, carrying their columns' names."""
@@ -95,7 +99,9 @@ class Samples:
             for option, value in self.asked.items()
             if not any(map(os.path.isfile, np.ravel(value).tolist())) and ":" not in str(value)
         }
-        return json.dumps({**inside, "fingerprint": self.fingerprint()})
+        form = {name: getattr(self.reading, name) for name in _FORM}
+        marks = {"fingerprint": self.fingerprint(), "stamp": self.stamp, "form": json.dumps(form)}
+        return json.dumps(inside | marks)
 
     def fingerprint(self) -> str:
         """Tells these rows from others, from a few of them."""
@@ -145,7 +151,12 @@ def read_samples(
         ):
             asked.setdefault(name, value)
     terminal.remark(data.remarks)
-    return Samples(listed(paths, 3), data, reading, asked)
+    return Samples(listed(paths, 3), data, reading, asked, _stamp(paths))
+
+
+def _stamp(paths: Sequence[Path]) -> str:
+    files = repr([(path.name, path.stat().st_size) for path in paths])
+    return hashlib.sha256(files.encode()).hexdigest()[:16]
 
 
 def load_design(file: str) -> _core.Design:
@@ -166,14 +177,21 @@ def source_of(design: _core.Design) -> dict[str, Any]:
 
 
 def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, Any]) -> Samples:
-    """Full-width rows for a design, with their columns in its order."""
+    """Full-width rows for a design, with their columns in its order.
+
+    The files that made the design are read as they were then.
+    """
     names, n_columns = design.column_names, design.measurements.n_columns
     layout = Layout.from_notes(design.notes, n_columns)
     spectral = design.recipe.task.startswith("spectrum") and bool(layout.axes)
     kept = tuple(names or (f"column {column}" for column in range(n_columns)))
-    samples = read_samples(
-        paths, arguments, {"axis": design} if spectral else None, source_of(design), kept
-    )
+    source = source_of(design)
+    if source.get("stamp") == _stamp(paths):
+        form = json.loads(str(source.get("form", "{}")))
+        for name, kind in _FORM.items():
+            if arguments[name] is None and isinstance(form, dict) and type(form.get(name)) is kind:
+                arguments[name] = form[name]
+    samples = read_samples(paths, arguments, {"axis": design} if spectral else None, source, kept)
     with blamed_on(samples.files):
         check_same_places(samples.data.layout, layout, "the design")
         data = samples.data.select(names) if names and not spectral else samples.data

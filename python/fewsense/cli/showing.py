@@ -33,11 +33,12 @@ full fixed design          {fixed_cost:<9.4g}  {fixed_error_rate:.2%}"""
 
 def headline(design: _core.Design) -> str:
     measurements, n, names = design.measurements, design.n_outputs, listed(design.output_names, 6)
-    what = f"{measurements.count:,} {measurements.kind.name} for {measurements.n_columns:,} columns"
-    if measurements.count == 1:
-        what = what.replace("s for", " for")
+    noun = "bins" if design.recipe.task.startswith("spectrum") else "columns"
+    whole = f"{measurements.n_columns:,} {noun}"
+    kind = measurements.kind.name if measurements.count > 1 else measurements.kind.name[:-1]
+    what = f"{measurements.count:,} {kind} for {whole}"
     if measurements.kind == Kind.all_columns:
-        what = f"All {measurements.n_columns:,} columns"
+        what = f"All {whole}"
     purpose = {
         "label": f"tell {n} classes apart: {names}",
         "targets": f"predict {names or f'{n} targets'}",

@@ -16,6 +16,7 @@ from fewsense.io.names import folded
 
 MISSING = ["", *"NA N/A n/a na NaN nan NULL null None #N/A ? - .".split()]  # noqa: SIM905
 _SPELLINGS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
+_ANSWERS = {"yes": 1.0, "Yes": 1.0, "no": 0.0, "No": 0.0}  # NO may be a gas, or Norway
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -36,6 +37,8 @@ def number(cell: str, decimal: str = ".") -> float | None:
     if cell.removeprefix("-").replace(decimal, "", 1).isdecimal():
         return float(cell.replace(decimal, "."))
     cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN)
+    if cell in _ANSWERS:
+        return _ANSWERS[cell]
     if cell.lower() in _SPELLINGS:
         return _SPELLINGS[cell.lower()]
     if _GROUPED[decimal].fullmatch(cell):

@@ -40,9 +40,8 @@ def mask_contents(design: Any) -> list[list[str]]:
 
 
 def _open_bands(mask: Any, axis: Sequence[float]) -> list[str]:
-    """As `--exclude` takes them: 1580:1620."""
     runs = np.flatnonzero(np.diff(mask, prepend=0, append=0)).reshape(-1, 2).tolist()
     return [
-        f"{axis[start]:.6g}" + f":{axis[end - 1]:.6g}" * (end - start > 1)
+        f"{axis[start]:.5g}" + f":{axis[end - 1]:.5g}" * (end - start > 1)
         for start, end in sorted(runs, key=lambda run: run[0] - run[1])
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,12 @@ from fewsense.io.files import blamed_on, read_lines, suffix
 from fewsense.io.layout import Axis, make_axis
 from fewsense.io.names import as_text, find, find_all, folded, listed
 from fewsense.io.tables import TABLES, read_text_columns
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_COORDINATE = re.compile(
+    r"(?i)([xyz]|lat|lon|latitude|longitude|easting|northing|depth|height|elevation|altitude)"
+    r"(?![a-z\d])"
+)
 
 
 def columns_of(
@@ -127,39 +134,32 @@ def as_labels(values: NDArray[Any], name: str) -> NDArray[Any]:
     """Whole numbers if every label is one, or else text, with "Cat" and "CAT" read as "cat"."""
     texts = [text.removesuffix(".0") for text in as_text(values).tolist()]
     counts = Counter(texts)
-    numeric = all(cells.number(text) is not None for text in counts) and any(
-        map(cells.is_number, counts)
-    )
-    gaps = {
-        text for text in counts if text in ("", "nan") or (numeric and not cells.is_number(text))
-    }
+    numeric = any(map(cells.is_number, counts)) and None not in map(cells.number, counts)
+    gaps = {t for t in counts if t in ("", "nan") or (numeric and not cells.is_number(t))}
     if gaps:
         rows = [row for row, text in enumerate(texts, 1) if text in gaps]
         raise ValueError(f"{name!r} is missing in data row {listed(rows)}")
-    if all(
-        text.removeprefix("-").isdecimal() and len(text) < 19 and str(int(text)) == text
-        for text in counts
-    ):
+    if all(map(_WHOLE_NUMBER.fullmatch, counts)):
         return np.array(texts).astype(np.int64)
     usual: dict[str, str] = {}
     spelling = {}
     for text, _ in counts.most_common():
         # Case may be the whole difference between short labels, such as the genotypes Aa and AA.
-        word = len(text) > 2 and text in (
-            text.lower(),
-            text.upper(),
-            text.title(),
-            text.capitalize(),
-        )
-        spelling[text] = usual.setdefault(folded(text), text) if word else text
+        cases = (text.lower(), text.upper(), text.title(), text.capitalize())
+        is_word = len(text) > 2 and text in cases
+        spelling[text] = usual.setdefault(folded(text), text) if is_word else text
     return np.array([spelling[text] for text in texts])
 
 
 def read_points(data: Dataset, reference: str, options: ReadOptions) -> tuple[Axis, ...]:
     """The coordinates of each column. Those named lat and lon put it on a map."""
     found = columns_of(data, reference, options, per="column")
-    counted = all(name[-2:] == f" {index}" for index, name in enumerate(found)) and len(found) < 4
-    names = "xyz" if counted else found
-    return tuple(
-        make_axis(name, as_numbers(v, name)) for name, v in zip(names, found.values(), strict=False)
-    )
+    places = {name: values for name, values in found.items() if _COORDINATE.match(name)}
+    if 2 <= len(places) < len(found):  # a table of stations may hold their prices too
+        data.remarks.append(
+            f"not used as coordinates: {listed(n for n in found if n not in places)}"
+        )
+        found = places
+    counted = len(found) < 4 and all(name[-2:] == f" {k}" for k, name in enumerate(found))
+    named = zip("xyz" if counted else found, found.values(), strict=False)
+    return tuple(make_axis(name, as_numbers(values, name)) for name, values in named)

@@ -7,6 +7,7 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from fewsense.io import cells
@@ -31,7 +32,7 @@ def sheet_text(path: Path, sheet: str | None) -> str:
         titles = book.sheetnames
         if not sheet and len(titles) > 1:
             visible = [page for page in book.worksheets if page.sheet_state == "visible"]
-            numeric = [page for page in visible if any(map(_has_number, page.values))]
+            numeric = [page for page in visible if _has_numbers(page.values)]
             titles = [page.title for page in numeric or visible[:1]]
         rows, width = [], 0
         for row in book[choose(titles, sheet, "sheet")].values:
@@ -47,5 +48,7 @@ def sheet_text(path: Path, sheet: str | None) -> str:
     return text.getvalue()
 
 
-def _has_number(row: Iterable[object]) -> bool:
-    return any(cells.is_number(str(cell)) for cell in row)
+def _has_numbers(rows: Iterable[Iterable[object]]) -> bool:
+    """Whether there are two or more, since a sheet of notes may well have one."""
+    numbers = (cell for row in rows for cell in row if cells.is_number(str(cell)))
+    return len(list(islice(numbers, 2))) == 2
