@@ -61,9 +61,11 @@ def test_a_renishaw_axis_is_in_wavenumbers(tmp_path):
     assert read_spectra(tmp_path).unit == "1/cm"
 
 
-def test_numbers_beside_spectra_in_rows_are_said_to_be_left_out(tmp_path):
-    (tmp_path / "a.csv").write_text("name,pH,401,402,403\np,7,1,2,3\n")
-    assert "column 'pH'" in read_spectra(tmp_path).remarks[0]
+def test_other_numbers_and_repeated_headers_are_said_to_be_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text(2 * "name,pH,401,402,403\np,7,1,2,3\n")
+    spectra = read_spectra(tmp_path)
+    assert spectra.names == ["p", "p"]
+    assert spectra.remarks[0].endswith("column 'pH', line 3")
 
 
 @pytest.mark.parametrize("form", ["columns", "rows", "names last", "sheet", "arrays", "gzip"])

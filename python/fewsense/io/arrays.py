@@ -156,13 +156,11 @@ def read_hdf5(path: Path, options: ReadOptions) -> Dataset:
         if node.dtype.kind not in "iuf":
             return values
         for key in node.attrs.keys() & FILLS:
-            values = np.where(
-                np.isin(values, np.asarray(node.attrs[key], node.dtype)), np.nan, values
-            )
+            is_fill = np.isin(values, np.asarray(node.attrs[key], node.dtype))
+            values = np.where(is_fill, np.nan, values)
         if "scale_factor" in node.attrs or "add_offset" in node.attrs:
-            values = values * np.asarray(node.attrs.get("scale_factor", 1), float) + node.attrs.get(
-                "add_offset", 0
-            )
+            scale = np.asarray(node.attrs.get("scale_factor", 1), float)
+            values = values * scale + node.attrs.get("add_offset", 0)
         return values
 
     stored = {}

@@ -52,7 +52,7 @@ def number(cell: str, decimal: str = ".") -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell holds a number, with either decimal mark."""
+    """Whether a cell holds a finite number, with either decimal mark."""
     return _either(cell) is not None
 
 
@@ -64,7 +64,7 @@ def is_text(cell: str) -> bool:
 def _either(cell: str) -> float | None:
     value = number(cell)
     value = number(cell, ",") if value is None else value
-    return None if value is None or math.isnan(value) else value
+    return value if value is not None and math.isfinite(value) else None
 
 
 def is_summary(cell: str) -> bool:

@@ -142,11 +142,8 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
     documents, words, counts = np.hstack(parts)
     if len(counts) != n_entries:
         raise ValueError(f"its header promises {n_entries} entries, but it has {len(counts)}")
-    if (
-        min(documents.min(), words.min()) < 1
-        or documents.max() > n_documents
-        or words.max() > n_words
-    ):
+    places = ((documents, n_documents), (words, n_words))
+    if any(numbers.min() < 1 or numbers.max() > most for numbers, most in places):
         raise ValueError(f"documents must be numbered 1 to {n_documents} and words 1 to {n_words}")
     values = scipy.sparse.coo_array((counts, (documents - 1, words - 1)), (n_documents, n_words))
     return Dataset(values.T if options.transpose else values)

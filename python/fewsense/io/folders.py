@@ -116,8 +116,6 @@ def _with_file_names(data: Dataset, folder: Path, files: Sequence[Path]) -> Data
     paths = [file.parts[len(folder.parts) :] for file in files]
     data.variables["file"], data.identifier = np.array(["/".join(path) for path in paths]), "file"
     if all(len(path) > 1 for path in paths):
-        data.variables["folder"], data.labels = (
-            np.array([path[0] for path in paths]),
-            "folder",
-        )
+        data.variables["folder"] = np.array([path[0] for path in paths])
+        data.labels = "folder"
     return data

@@ -36,9 +36,8 @@ def read_netcdf(path: Path, options: ReadOptions) -> Dataset:
         if variable.ndim == 1 and _COUNTED_TIME.match(str(attributes.get("units"))):
             return _dates(values, variable.units, attributes.get("calendar", "standard"))
         if np.ma.is_masked(values):
-            return values.astype(np.result_type(values.dtype, np.float32), copy=False).filled(
-                np.nan
-            )
+            floating = np.result_type(values.dtype, np.float32)
+            return values.astype(floating, copy=False).filled(np.nan)
         return np.asarray(values)
 
     def variables(group: Any) -> dict[str, Stored]:

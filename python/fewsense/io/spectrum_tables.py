@@ -56,6 +56,8 @@ class Traces:
     def __post_init__(self) -> None:
         if len(self.axis) < 2:
             raise ValueError("it holds no spectrum: an axis and intensities, in two rows or more")
+        if not np.isfinite(self.axis).all():
+            raise ValueError("a place on its axis is missing or infinite")
         if not np.isfinite(self.values).all():
             place = self.axis[np.flatnonzero(~np.isfinite(self.values).all(axis=0))[0]]
             raise ValueError(f"an intensity at {place:g} is missing or infinite")
@@ -158,9 +160,8 @@ def _refuse_text(rows: Rows, stray: dict[int, NDArray[np.intp]]) -> None:
         row, column = min(places)
         raise ValueError(f"line {rows.lines[row]}: {rows.word(row, column)!r} is not a number")
     for line, record in rows.others:
-        if (line < rows.lines[-1] and not record.startswith("#")) or cells.is_number(
-            record.split("\t")[0]
-        ):
+        is_amid = line < rows.lines[-1] and not record.startswith("#")
+        if is_amid or cells.is_number(record.split("\t")[0]):
             raise ValueError(f"line {line} has more than the table's {rows.numbers.shape[1]} cells")
 
 
@@ -170,9 +171,10 @@ def _row_traces(text: _Text, first: Line, next_line: int, labels: str | None) ->
     bins, others = list(axis), [j for j in range(len(heading)) if j not in axis]
     rows = text.rows(next_line, len(heading), as_text=others)
     stray = {j: rows.read_numbers(j) for j in axis.keys() & rows.texts.keys()}
-    values = rows.numbers.take(bins, 1)
+    values, centres = rows.numbers.take(bins, 1), np.array(list(axis.values()))
     is_total = [cells.is_summary(rows.word(row, 0)) for row in range(len(values))]
-    is_spectrum = ~np.logical_or(is_total, np.isnan(values).all(axis=1))  # nor a note
+    is_note, repeats_axis = np.isnan(values).all(axis=1), (values == centres).all(axis=1)
+    is_spectrum = ~np.logical_or(is_total, is_note | repeats_axis)
     if not is_spectrum.any():
         raise ValueError(f"it holds no spectrum below the axis on line {line}")
     _refuse_text(rows, {j: found[is_spectrum[found]] for j, found in stray.items()})
@@ -192,7 +194,8 @@ def _row_traces(text: _Text, first: Line, next_line: int, labels: str | None) ->
     unit = unit_named(heading[others[0]]) if others else ""
     names = columns[worded[0]] if worded else []
     unread = [f"column {heading[j]!r}" for j in numeric if j not in worded and heading[j]]
-    return Traces(np.array(list(axis.values())), values[is_spectrum], names, unit, unread)
+    unread += [f"line {number}" for number in rows.lines[~is_spectrum]]
+    return Traces(centres, values[is_spectrum], names, unit, unread)
 
 
 def _column_traces(text: _Text, opening: list[Line], header: bool | None) -> Traces:
@@ -202,13 +205,7 @@ def _column_traces(text: _Text, opening: list[Line], header: bool | None) -> Tra
     first, width = numbered[0], max(len(opening[k][1]) for k in numbered)
     above = [row for _, row in opening[:first]]
     headings, below = _headings(above, width)
-    axes = (
-        j
-        for words, _ in _AXIS_HEADINGS
-        for j, t in enumerate(headings)
-        if re.search(words, t.lower())
-    )
-    axis = next(axes, 0)
+    axis = _axis_column(headings)
     if not header and _is_lost_point(above[:-3:-1], width, headed=bool(below)):
         line, row = opening[first - 1]
         raise ValueError(
@@ -216,7 +213,30 @@ def _column_traces(text: _Text, opening: list[Line], header: bool | None) -> Tra
             "of the spectrum, give --header"
         )
 
-    rows = text.rows(opening[first][0], len(headings))
+    rows, stray = _points(text, opening[first][0], len(headings))
+    remarks = [j for j in stray if len(stray[j]) and np.isnan(rows.numbers[:, j]).all()]
+    signals = [
+        j for j, t in enumerate(headings) if j != axis and not unit_named(t) and j not in remarks
+    ]
+    signals, names = _signal_columns(signals, headings)
+    _refuse_text(rows, {j: stray[j] for j in (axis, *signals) if j in stray})
+    numbers = _calibrated(rows, axis)
+    stated = [" ".join(row) for row in above if re.match(r"#*(axisunit|x.?units?)", row[0].lower())]
+    unit = unit_named(headings[axis]) or unit_named(" ".join([*below[axis : axis + 1], *stated]))
+    return Traces(numbers[:, axis], numbers[:, signals].T, names, unit)
+
+
+def _axis_column(headings: list[str]) -> int:
+    for words, _ in _AXIS_HEADINGS:
+        for column, heading in enumerate(headings):
+            if re.search(words, heading.lower()):
+                return column
+    return 0
+
+
+def _points(text: _Text, first_line: int, width: int) -> tuple[Rows, dict[int, NDArray[np.intp]]]:
+    """The rows down to the last that begins with a number, and where each column holds text."""
+    rows = text.rows(first_line, width)
     stray = {j: rows.read_numbers(j) for j in rows.texts}
     count = np.flatnonzero(~np.isnan(rows.numbers[:, 0])).max(initial=0) + 1
     if count < len(rows.lines):
@@ -225,22 +245,15 @@ def _column_traces(text: _Text, opening: list[Line], header: bool | None) -> Tra
         if _is_lost_point(after, width):
             raise ValueError(f"line {line}: {after[0][0]!r} is not a number")
     rows.keep_first(count)
-    stray = {j: found[found < count] for j, found in stray.items()}
-    remarks = [j for j in stray if len(stray[j]) and np.isnan(rows.numbers[:, j]).all()]
-    signals = [
-        j for j, t in enumerate(headings) if j != axis and not unit_named(t) and j not in remarks
-    ]
-    signals, names = _signal_columns(signals, headings)
-    _refuse_text(rows, {j: stray[j] for j in (axis, *signals) if j in stray})
-    # Detectors have pixels at their ends that the calibration does not reach.
-    calibrated = np.flatnonzero(~np.isnan(rows.numbers[:, axis]))
-    numbers = rows.numbers[calibrated.min(initial=count) : calibrated.max(initial=0) + 1]
-    if len(numbers) > len(calibrated):
-        gap = calibrated[np.diff(calibrated).argmax()] + 1
-        raise ValueError(f"line {rows.lines[gap]}: the place on the axis is missing")
-    stated = [" ".join(row) for row in above if re.match(r"#*(axisunit|x.?units?)", row[0].lower())]
-    unit = unit_named(headings[axis]) or unit_named(" ".join([*below[axis : axis + 1], *stated]))
-    return Traces(numbers[:, axis], numbers[:, signals].T, names, unit)
+    return rows, {j: found[found < count] for j, found in stray.items()}
+
+
+def _calibrated(rows: Rows, axis: int) -> NDArray[np.float64]:
+    """The numbers, less the pixels at a detector's ends that its calibration does not reach."""
+    placed = np.flatnonzero(~np.isnan(rows.numbers[:, axis]))
+    if len(gaps := placed[:-1][np.diff(placed) > 1]):
+        raise ValueError(f"line {rows.lines[gaps[0] + 1]}: the place on the axis is missing")
+    return rows.numbers[placed[0] : placed[-1] + 1] if len(placed) else rows.numbers[:0]
 
 
 def _is_lost_point(outwards: list[list[str]], width: int, headed: bool = False) -> bool:

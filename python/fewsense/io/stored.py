@@ -128,18 +128,13 @@ def _layout(
 ) -> Layout:
     n_columns = data.values.shape[1]
     numeric = {key: v for key, v in data.variables.items() if v.dtype.kind in "iuf"}
-    if (
-        not grid
-        and "shape" in numeric
-        and numeric["shape"].ndim == 1
-        and numeric["shape"].prod() == n_columns
-    ):
-        grid = tuple(map(int, numeric["shape"]))
+    stated = numeric.get("shape", np.empty((0, 0)))
+    if not grid and stated.ndim == 1 and stated.prod() == n_columns:
+        grid = tuple(map(int, stated))
 
     def axis(key: str) -> Any:
-        return make_axis(
-            key.rpartition("/")[2], numeric[key], stored[key].units or _SPECTRAL.get(key, "")
-        )
+        units = stored[key].units or _SPECTRAL.get(key, "")
+        return make_axis(key.rpartition("/")[2], numeric[key], units)
 
     on_map = [key for key in numeric if key.lower() in _MAP]
     on_map = str(stored[name].attributes.get("coordinates", "")).split() or on_map
