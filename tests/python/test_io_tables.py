@@ -256,6 +256,16 @@ def test_cells_are_those_that_the_csv_module_wrote(table, quoting):
             assert value == float(cell) if "." in cell else np.isnan(value) or value == float(cell)
 
 
+@pytest.mark.parametrize("decimal", [".", ","])
+def test_numbers_are_rounded_exactly_as_python_rounds_them(decimal):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=5000) * 10.0 ** rng.integers(-3, 16, 5000)
+    cells = [f"{value:.{k}f}" for value, k in zip(values, rng.integers(0, 16, 5000), strict=True)]
+    cells += ["+1.5", "5.", "-.5", "1e-320", "9007199254740993"]
+    rows = gather_rows(["\n".join(cells).replace(".", decimal)], ";", decimal, 1, 1)
+    assert rows.numbers.ravel().tolist() == list(map(float, cells))
+
+
 def test_formulas_stay_text():
     assert (
         csv_line(["=1+1", "@x", " +a", "-a", "-1", -2.5, "a,b"])
