@@ -144,7 +144,7 @@ def comparisons(_data_folder):
     for name, (usual, _, peer) in FILES.items():
         for n_rows in (usual // 30, usual, 10 * usual):
             yield Comparison(
-                f"reading {name}, {n_rows:,} rows",
+                f"{name}, {n_rows:,} rows",
                 partial(written, name, n_rows),
                 {"fewsense": read_spectra if name.startswith("spectr") else read},
                 {"its library": peer},
