@@ -94,25 +94,23 @@ def read_matlab(path: Path, options: ReadOptions) -> Dataset:
         with h5py.File(path) as file:
             nodes = ((name, node) for name, node in file.items() if not name.startswith("#"))
             return from_arrays(_matlab_nodes(nodes), options)
-    stored: dict[str, Stored] = {}
-
-    def add(name: str, value: Any) -> None:
-        if isinstance(value, dict):
-            for member in value:
-                add(f"{name}.{member}", value[member])
-        elif not isinstance(value, list):
-            value = value if hasattr(value, "tocsr") else np.asarray(value)
-            stored[name] = Stored(
-                value.shape, lambda: value, value.dtype.kind in "iufb", hasattr(value, "tocsr")
-            )
-
     for _, shape, kind in scipy.io.whosmat(path):
         check_size(shape, 0 if kind == "sparse" else None)
         check_unpacked(path, 8 * (max(shape) if kind == "sparse" else math.prod(shape)))
-    for name, value in scipy.io.loadmat(path, simplify_cells=True).items():
-        if not name.startswith("__"):
-            add(name, value)
-    return from_arrays(stored, options)
+    return from_arrays(_matlab_members(scipy.io.loadmat(path, simplify_cells=True)), options)
+
+
+def _matlab_members(struct: dict[str, Any], prefix: str = "") -> dict[str, Stored]:
+    stored = {}
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            stored |= _matlab_members(value, f"{prefix}{name}.")
+        elif not isinstance(value, list) and not name.startswith("__"):
+            is_sparse = hasattr(value, "tocsr")
+            array = value if is_sparse else np.asarray(value)
+            load = partial(lambda loaded: loaded, array)
+            stored[prefix + name] = Stored(array.shape, load, array.dtype.kind in "iufb", is_sparse)
+    return stored
 
 
 def _matlab_nodes(nodes: Any, prefix: str = "") -> dict[str, Stored]:
