@@ -23,6 +23,8 @@ struct TrialRuns {
   std::vector<double> times_chosen;
   std::vector<double> costs;
   std::vector<int> labels;
+  /// 1 for each run that ended sure, else 0.
+  std::vector<double> sure;
 };
 
 BandMask where_positive(const Matrix& band_light, const Eigen::VectorXd& contrast) {
@@ -94,13 +96,15 @@ TrialRuns try_plan(const AdaptivePlan& plan, Index n_runs, Stream stream, const 
   const SpectrumStepper stepper(plan);
   TrialRuns trials{std::vector<std::optional<Occasion>>(n_runs),
                    std::vector<double>(stepper.n_masks()), std::vector<double>(n_runs),
-                   std::vector<int>(n_runs)};
+                   std::vector<int>(n_runs), std::vector<double>(n_runs)};
   std::vector<std::vector<Index>> chosen(n_runs);
-  watch_runs(stepper, {plan.rates, plan.labels}, n_runs, stream, context,
+  const Labelled known = take_rows({plan.rates, plan.labels}, index_range(plan.rates.rows() - 1));
+  watch_runs(stepper, known, n_runs, stream, context,
              [&](Index run, int label, std::span<double> state, const std::optional<Step>& step,
                  double cost) {
                trials.costs[run] = cost;
                trials.labels[run] = label;
+               trials.sure[run] = double(stepper.doubt(state) <= plan.doubt);
                if (!step) return;
                chosen[run].push_back(step->mask);
                const Index n_steps = std::ssize(chosen[run]);
@@ -129,12 +133,29 @@ std::vector<double> slowness(const TrialRuns& trials, Index n_classes) {
   return costs;
 }
 
+/// The greatest weight for the stranger, from the plan's own up, at which known samples cost little
+/// more. It is low where a reference, such as a blank, is much like the stranger.
+double affordable_stranger_weight(AdaptivePlan plan, Stream stream, const Context& context) {
+  constexpr Index n_runs = 800;
+  const double least = plan.stranger_weight;
+  const TrialRuns base = try_plan(plan, n_runs, stream, context);
+  plan.max_cost = std::min(plan.max_cost, 2 * std::ranges::max(base.costs));
+  for (plan.stranger_weight = 0.3; plan.stranger_weight > least; plan.stranger_weight /= 8) {
+    const TrialRuns trials = try_plan(plan, n_runs, stream, context);
+    if (as_vector(trials.costs).sum() <= 1.15 * as_vector(base.costs).sum() &&
+        as_vector(trials.sure).sum() >= 0.99 * as_vector(base.sure).sum()) {
+      return plan.stranger_weight;
+    }
+  }
+  return least;
+}
+
 }  // namespace
 
 Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context) {
   constexpr int n_rounds = 4;
   const Index n_classes = std::ssize(plan.emphasis);
-  const Index size = std::clamp<Index>(25 * n_classes, 64, 400);
+  const Index size = std::clamp<Index>(25 * (n_classes - 1), 64, 400);
   const Bands bands = merge_into_bands(light, plan.instrument, 512);
   const Eigen::VectorXd totals = as_eigen(light).rowwise().sum();
   const Stream stream(context.seed, "bank of masks");
@@ -147,6 +168,9 @@ Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context
     bank.masks = bank_of(bands, masks);
     plan.rates = counts_through(plan.instrument, bank.masks, light);
     if (round > n_rounds) return bank;
+    if (round == 1) {
+      plan.stranger_weight = affordable_stranger_weight(plan, stream.at(-1), context);
+    }
     const TrialRuns trials = try_plan(plan, 2 * size, stream.at(round), context);
     bank.greatest_cost = std::ranges::max(trials.costs);
     if (round == 1 && bank.greatest_cost > 0) plan.emphasis = slowness(trials, n_classes);

@@ -34,10 +34,10 @@ std::vector<CascadeScore> score_doubts(const AdaptivePlan& plan, const std::vect
                const double wrong =
                    samples.are_references ? stepper.planned_doubt(state) : double(leader != label);
                for (std::size_t& level = n_reached[run]; level < doubts.size(); ++level) {
-                 const bool sure = 1 - state[leader] <= doubts[level];
+                 const bool sure = stepper.doubt(state) <= doubts[level];
                  if (step && !sure) return;
-                 blocks[run / runs_in_block][level].add_run(sure || plan.always_answers, wrong,
-                                                            cost);
+                 blocks[run / runs_in_block][level].add_run(sure || stepper.has_answer(state),
+                                                            wrong, cost);
                }
              });
   std::vector<CascadeScore> scores(doubts.size());
@@ -74,10 +74,13 @@ double calibrated_doubt(AdaptivePlan plan, double error_rate, const TestSamples&
 
 AdaptivePlan first_plan(const Instrument& instrument, const CascadeOptions& cascade,
                         std::vector<int> labels, Index n_classes, double error_rate) {
+  labels.push_back(int(n_classes));
   AdaptivePlan plan{
       .instrument = with_total(instrument, 1),
       .labels = std::move(labels),
-      .emphasis = std::vector<double>(n_classes, 1),
+      .emphasis = std::vector<double>(n_classes + 1, 1),
+      // So little that it delays no run, even if it is just like one of the references.
+      .stranger_weight = std::min(0.025, error_rate / 2),
       .min_exposure = std::max(cascade.min_exposure.value_or(0), instrument.min_exposure),
       .switch_cost = cascade.switch_cost,
       .max_cost = cascade.max_cost.value_or(1e100),
@@ -90,6 +93,16 @@ AdaptivePlan first_plan(const Instrument& instrument, const CascadeOptions& casc
           ", which does not pay for one step of min_exposure ", plan.min_exposure,
           " and switch_cost ", plan.switch_cost);
   return plan;
+}
+
+/// The references' light, and then the stranger's: their mean, with its peaks flattened.
+Matrix with_stranger(const Matrix& light) {
+  Matrix all(light.rows() + 1, light.cols());
+  std::ranges::copy(light, all.begin());
+  auto stranger = as_eigen(all).row(light.rows());
+  stranger = as_eigen(light).colwise().sum().array().pow(0.2);
+  stranger *= as_eigen(light).sum() / double(light.rows()) / stranger.sum();
+  return all;
 }
 
 /// A plan that does not yet know when to stop, its masks, and samples that took no part in them.
@@ -105,7 +118,7 @@ Draft draft_on(const Split& split, const Examples& examples, const Instrument& i
   const Labelled references =
       design_references(labelled_light(select_rows(examples, split.train), instrument), n_classes);
   AdaptivePlan plan = first_plan(instrument, cascade, references.labels, n_classes, error_rate);
-  Bank bank = design_bank(references.rows, plan, context);
+  Bank bank = design_bank(with_stranger(references.rows), plan, context);
   // With no sample in the beam, a run must still end.
   if (!cascade.max_cost && bank.greatest_cost > 0) plan.max_cost = 20 * bank.greatest_cost;
 

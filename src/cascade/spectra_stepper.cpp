@@ -17,6 +17,13 @@ namespace fewsense::spectra {
 namespace {
 
 constexpr double max_steps = 2000;
+/// Counts must favour the stranger by this factor. By Ville's inequality, those of a known class do
+/// so in at most one run of as many.
+constexpr double stranger_evidence = 1e6;
+/// The stranger's rates are a guess, so its brightness never gets a sharper gamma than this.
+constexpr double stranger_shape = 30;
+/// It forgoes what it would gain from references that are wrong by this fraction, as real ones are.
+constexpr double reference_error = 0.1;
 /// The least weight of the other classes when a mask is chosen. Information alone seeks what would
 /// overturn the leader; this keeps some interest in what would confirm it.
 constexpr double least_doubt_weighed = 0.1;
@@ -25,18 +32,16 @@ constexpr double nats_in_step = 0.1;
 /// A step that moves the odds by x nats wastes about this times x of its exposure.
 constexpr double waste_per_nat = 0.5;
 
-double doubt_of(std::span<const double> probabilities) {
-  return 1 - std::ranges::max(probabilities);
-}
-
 }  // namespace
 
 SpectrumStepper::SpectrumStepper(AdaptivePlan plan)
     : plan_(std::move(plan)),
       prior_(brightness_prior(plan_.instrument)),
+      brightness_(brightness_range(plan_.instrument)),
       log_shares_(log_class_shares(plan_.labels, std::ssize(plan_.emphasis))) {
   require(!plan_.rates.empty() && std::ssize(plan_.labels) == n_references() &&
-              std::ranges::is_sorted(plan_.labels),
+              std::ranges::is_sorted(plan_.labels) && n_references() > 1 &&
+              std::ranges::count(plan_.labels, stranger()) == 1,
           "the cascade's labels do not match its rates");
   for (const double rate : plan_.rates) require_between("a count rate", rate, 0, 1e30);
   for (const double factor : plan_.emphasis) require_between("an emphasis", factor, 1e-3, 1e3);
@@ -44,6 +49,8 @@ SpectrumStepper::SpectrumStepper(AdaptivePlan plan)
        {plan_.min_exposure, plan_.switch_cost, plan_.max_cost, plan_.doubt, plan_.least_pace}) {
     require_between("a limit of the cascade", value, 0, 1e100);
   }
+  require_between("the stranger's weight", plan_.stranger_weight, 1e-20, 1e3);
+  log_shares_.back() = std::log(plan_.stranger_weight);
   if (prior_.empty()) {
     const double shape = finite_brightness_shape(plan_.instrument);
     prior_.push_back({0, {shape, shape}});
@@ -75,7 +82,8 @@ void SpectrumStepper::check(const Design& design) const {
 
 SpectrumStepper::Belief SpectrumStepper::belief_in(std::span<double> state) const {
   return {.probabilities = take(state, n_outputs()),
-          .weighing = {take(state, n_outputs()), take(state, n_references())},
+          .stranger_odds = take(state, 1)[0],
+          .weighing = {take(state, n_outputs() + 1), take(state, n_references())},
           .log_weights = take(state, n_terms()),
           .weights = take(state, n_terms()),
           .shapes = take(state, n_terms()),
@@ -105,21 +113,40 @@ void SpectrumStepper::start(std::span<double> state) const {
 void SpectrumStepper::summarise(const Belief& belief) const {
   const auto [class_weights, amounts] = belief.weighing;
   std::ranges::copy(belief.log_weights, belief.weights.begin());
-  softmax(belief.weights);
-  std::ranges::fill(belief.probabilities, 0);
+  softmax_rows(MatrixView<double>{belief.weights.data(), 1, n_terms()});
+  std::ranges::fill(class_weights, 1e-300);
   std::ranges::fill(amounts, 0);
   for (Index first = 0; first < n_terms(); first += n_references()) {
     for (Index k = 0; k < n_references(); ++k) {
       const Index term = first + k;
-      belief.probabilities[plan_.labels[k]] += belief.weights[term];
+      class_weights[plan_.labels[k]] += belief.weights[term];
       amounts[k] += belief.weights[term] * belief.shapes[term] / belief.rates[term];
     }
   }
-  for (Index k = 0; k < n_references(); ++k) {
-    amounts[k] /= belief.probabilities[plan_.labels[k]] + 1e-300;
+  for (Index k = 0; k < n_references(); ++k) amounts[k] /= class_weights[plan_.labels[k]];
+  const auto known = as_vector(class_weights.first(n_outputs()));
+  as_vector(belief.probabilities) = known / known.sum();
+  belief.stranger_odds = class_weights.back() / known.sum();
+  if (fits_nothing(belief)) {
+    belief.stranger_odds = std::numeric_limits<double>::infinity();
+    std::ranges::fill(belief.probabilities, 1 / double(n_outputs()));
   }
+  emphasise(class_weights);
+}
+
+bool SpectrumStepper::fits_nothing(const Belief& belief) const {
+  const double prior_odds = plan_.stranger_weight / double(n_outputs());
+  const double brightness =
+      as_vector(belief.weights)
+          .dot(as_vector(belief.shapes).cwiseQuotient(as_vector(belief.rates)));
+  return belief.stranger_odds >= stranger_evidence * prior_odds ||
+         !(brightness >= brightness_.least && brightness <= brightness_.most);
+}
+
+// Turns the classes' probabilities into their weights in the choice of a mask.
+void SpectrumStepper::emphasise(std::span<double> class_weights) const {
   auto weights = as_vector(class_weights);
-  weights = as_vector(belief.probabilities).cwiseProduct(as_vector(plan_.emphasis));
+  weights.array() *= as_vector(plan_.emphasis).array();
   const Index leader = argmax(class_weights);
   const double lead = std::exchange(class_weights[leader], 0);
   class_weights[leader] = std::min(lead, weights.sum() * (1 / least_doubt_weighed - 1) + 1e-300);
@@ -155,9 +182,11 @@ SpectrumStepper::Choice SpectrumStepper::most_informative(const Belief& belief) 
 
 std::optional<Step> SpectrumStepper::choose(std::span<double> state, double cost_so_far) const {
   const Belief belief = belief_in(state);
-  if (doubt_of(belief.probabilities) <= plan_.doubt || belief.n_steps >= max_steps) return {};
+  if (doubt(state) <= plan_.doubt || std::isinf(belief.stranger_odds) ||
+      belief.n_steps >= max_steps)
+    return {};
   const Choice choice = most_informative(belief);
-  const double pace = choice.information / doubt_of(belief.weighing.class_weights);
+  const double pace = choice.information / (1 - std::ranges::max(belief.weighing.class_weights));
   // Slower than the second bound, it is rounding error: the classes left are alike.
   if (!(pace > std::max(plan_.least_pace, 3e-6 * unit_) && std::isfinite(pace))) return {};
 
@@ -181,6 +210,15 @@ std::optional<Step> SpectrumStepper::choose(std::span<double> state, double cost
               .cost = shown_for + overhead};
 }
 
+void SpectrumStepper::handicap_stranger(const Belief& belief, double count) const {
+  for (Index term = n_references() - 1; term < n_terms(); term += n_references()) {
+    const double loosening = std::min(1.0, stranger_shape / belief.shapes[term]);
+    belief.shapes[term] *= loosening;
+    belief.rates[term] *= loosening;
+    belief.log_weights[term] -= count * reference_error * reference_error / 2;
+  }
+}
+
 void SpectrumStepper::update(std::span<double> state, const Step& step,
                              std::span<const double> readings) const {
   const Belief belief = belief_in(state);
@@ -188,6 +226,7 @@ void SpectrumStepper::update(std::span<double> state, const Step& step,
   for (Index detector = 0; detector < std::ssize(readings); ++detector) {
     const double count = std::min(readings[detector], 1e18);
     if (std::isnan(count)) continue;
+    handicap_stranger(belief, count);
     for (Index term = 0; term < n_terms(); ++term) {
       const double light =
           step.exposure * plan_.rates(term % n_references(), detector * n_masks() + step.mask) +
@@ -216,7 +255,12 @@ void SpectrumStepper::update(std::span<double> state, const Step& step,
 }
 
 bool SpectrumStepper::has_answer(std::span<const double> state) const {
-  return plan_.always_answers || doubt_of(state.first(n_outputs())) <= plan_.doubt;
+  return std::isfinite(stranger_odds(state)) &&
+         (plan_.always_answers || doubt(state) <= plan_.doubt);
+}
+
+double SpectrumStepper::doubt(std::span<const double> state) const {
+  return 1 - std::ranges::max(state.first(n_outputs())) / (1 + stranger_odds(state));
 }
 
 double SpectrumStepper::planned_doubt(std::span<double> state) const {
@@ -224,7 +268,7 @@ double SpectrumStepper::planned_doubt(std::span<double> state) const {
   const Index leader = argmax(belief.probabilities);
   double others = 0;
   double all = 1e-300;
-  for (Index k = 0; k < n_references(); ++k) {
+  for (Index k = 0; k + 1 < n_references(); ++k) {
     all += belief.weights[k];
     if (plan_.labels[k] != leader) others += belief.weights[k];
   }

@@ -6,7 +6,8 @@
 
 namespace fewsense::spectra {
 
-/// All that an adaptive spectrometer needs while it runs.
+/// All that an adaptive spectrometer needs while it runs. Its last reference is the stranger, a
+/// class of its own that stands for any substance that is not among the others.
 struct AdaptivePlan {
   /// With a whole exposure of 1, so that counts are rates.
   Instrument instrument;
@@ -16,6 +17,8 @@ struct AdaptivePlan {
   std::vector<int> labels;
   /// A factor on each class's probability when a mask is chosen, greater for those slow to confirm.
   std::vector<double> emphasis;
+  /// The stranger's prior weight, where each other class has 1.
+  double stranger_weight = 0;
   double min_exposure = 0;
   double switch_cost = 0;
   double max_cost = 0;
@@ -32,6 +35,7 @@ void visit_fields(AdaptivePlan& plan, auto&& visit) {
   visit("rates", plan.rates);
   visit("labels", plan.labels);
   visit("emphasis", plan.emphasis);
+  visit("stranger_weight", plan.stranger_weight);
   visit("min_exposure", plan.min_exposure);
   visit("switch_cost", plan.switch_cost);
   visit("max_cost", plan.max_cost);
@@ -49,13 +53,13 @@ class SpectrumStepper final : public CascadeDecoder {
   static std::shared_ptr<const Decoder> read(const Record& record);
 
   Index n_readings() const override { return plan_.rates.cols(); }
-  Index n_outputs() const override { return std::ssize(plan_.emphasis); }
+  Index n_outputs() const override { return stranger(); }
   ValueRule reading_rule() const override { return {.may_be_missing = true, .non_negative = true}; }
   Matrix measure(const Design& design, const Data& rows, const Context& context) const override;
   void check(const Design& design) const override;
   Record write() const override { return Record::of(plan_); }
 
-  Index state_size() const override { return 2 * n_outputs() + n_references() + 4 * n_terms() + 2; }
+  Index state_size() const override { return 2 * n_outputs() + n_references() + 4 * n_terms() + 4; }
   Index max_step_readings() const override { return n_detectors(plan_.instrument); }
   void start(std::span<double> state) const override;
   std::optional<Step> choose(std::span<double> state, double cost_so_far) const override;
@@ -73,7 +77,9 @@ class SpectrumStepper final : public CascadeDecoder {
     std::span<double> amounts;
   };
   Weighing weighing(std::span<double> state) const;
-  /// The chance that the likeliest class is wrong, if the brightness is as planned.
+  /// The chance that the likeliest class is wrong, the stranger's included.
+  double doubt(std::span<const double> state) const;
+  /// The same if the sample is of a known class, and its brightness is as planned.
   double planned_doubt(std::span<double> state) const;
 
   Index n_masks() const { return n_readings() / max_step_readings(); }
@@ -81,7 +87,10 @@ class SpectrumStepper final : public CascadeDecoder {
  private:
   /// The parts of a run's state. A term is a part of the brightness prior with a reference.
   struct Belief {
+    /// Given that the sample is of a known class.
     std::span<double> probabilities;
+    /// The odds that it is not; infinite once that is settled.
+    double& stranger_odds;
     Weighing weighing;
     std::span<double> log_weights;
     std::span<double> weights;
@@ -97,14 +106,20 @@ class SpectrumStepper final : public CascadeDecoder {
     double shown_information = 0;
   };
 
+  Index stranger() const { return std::ssize(plan_.emphasis) - 1; }
   Index n_references() const { return plan_.rates.rows(); }
   Index n_terms() const { return n_references() * std::ssize(prior_); }
   Belief belief_in(std::span<double> state) const;
+  double stranger_odds(std::span<const double> state) const { return state[n_outputs()]; }
   void summarise(const Belief& belief) const;
+  bool fits_nothing(const Belief& belief) const;
+  void emphasise(std::span<double> class_weights) const;
+  void handicap_stranger(const Belief& belief, double count) const;
   Choice most_informative(const Belief& belief) const;
 
   AdaptivePlan plan_;
   std::vector<GammaPrior> prior_;
+  BrightnessRange brightness_;
   std::vector<double> log_shares_;
   /// The greatest rate, and the rates as fractions of it, in blocks of masks for each detector.
   double unit_;

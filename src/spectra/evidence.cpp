@@ -96,7 +96,7 @@ void ClosedEvidence::score(std::span<const double> counts, std::span<double> ter
 }
 
 void ClosedEvidence::score(MatrixView<const double> counts, MatrixView<double> terms) const {
-  Matrix sums(counts.rows, weights_.cols());
+  Matrix sums = Matrix::unset(counts.rows, weights_.cols());
   multiply(counts, weights_, sums.view());
   std::vector<double> workspace(workspace_size());
   for (Index row = 0; row < counts.rows; ++row) {

@@ -45,7 +45,7 @@ std::optional<Matrix> counts_of_clean_rows(const Instrument& instrument,
     multiply(with_background(instrument, Matrix(1, rows.cols())), transpose(weights),
              {background.data(), 1, weights.rows()});
   }
-  Matrix counts(rows.rows(), n_readings);
+  Matrix counts = Matrix::unset(rows.rows(), n_readings);
   for (Index row = 0; row < rows.rows(); ++row) {
     const double light = sums(row, n_readings);
     if (light >= most_light || (light > 0 && light < 1 / most_light)) return {};
@@ -177,6 +177,12 @@ std::vector<GammaPrior> brightness_prior(const Instrument& instrument) {
   if (instrument.brightness_cv) return {{0, {shape, shape}}};
   // The broad part leaves the ratios to decide when a sample is far from the planned brightness.
   return {{std::log(0.95), {shape, shape}}, {std::log(0.05), {1, 1.0 / 3}}};
+}
+
+BrightnessRange brightness_range(const Instrument& instrument) {
+  BrightnessRange range;
+  range.least = std::min(range.least, std::pow(1e-7, 1 / finite_brightness_shape(instrument)));
+  return range;
 }
 
 }  // namespace fewsense::spectra

@@ -101,6 +101,15 @@ inline double finite_brightness_shape(const Instrument& instrument) {
 /// What a classifier believes of a sample's brightness: a mixture, or nothing if it is exactly 1.
 std::vector<GammaPrior> brightness_prior(const Instrument& instrument);
 
+/// A sample outside it fits no reference.
+struct BrightnessRange {
+  double least = 0.01;
+  double most = 100;
+};
+
+/// It reaches lower where the stated spread makes dim samples common.
+BrightnessRange brightness_range(const Instrument& instrument);
+
 inline double draw_brightness(double shape, Random& random) {
   return shape > 0 ? random.gamma(shape) / shape : 1;
 }

@@ -15,15 +15,13 @@ PosteriorDecoder::PosteriorDecoder(CountModel given, std::vector<int> labels, In
       labels_(std::move(labels)),
       n_classes_(n_classes),
       evidence_(choose_evidence()),
-      n_terms_(std::ssize(labels_)),
+      n_terms_(std::ssize(labels_) *
+               std::max<Index>(1, std::ssize(brightness_prior(model().instrument)))),
       light_(std::ssize(labels_), in_whole_vectors(model().counts.cols())),
-      dark_(model().offsets) {
+      dark_(model().offsets),
+      brightness_(brightness_range(model().instrument)) {
   as_eigen(light_).leftCols(model().counts.cols()) = as_eigen(model().counts);
   dark_.resize(light_.cols());
-  if (const auto prior = brightness_prior(model().instrument); !prior.empty()) {
-    n_terms_ *= std::ssize(prior);
-    least_brightness_ = std::min(least_brightness_, std::pow(1e-7, 1 / prior[0].gamma.shape()));
-  }
 }
 
 PosteriorDecoder::Evidence PosteriorDecoder::choose_evidence() const {
@@ -55,7 +53,8 @@ bool PosteriorDecoder::fits(std::span<const double> counts, std::span<const doub
   const ReferenceCounts likeliest{.light = &light_(argmax(terms) % light_.rows(), 0),
                                   .dark = dark_.data(),
                                   .has_dark = dark_[0] > 0,
-                                  .least_brightness = least_brightness_,
+                                  .least_brightness = brightness_.least,
+                                  .most_brightness = brightness_.most,
                                   .tolerance = model().tolerance};
   return dispatch([&](auto isa) { return counts_fit(isa, counts, likeliest); });
 }
@@ -93,9 +92,9 @@ void PosteriorDecoder::decode_block(const Data& readings, Index begin, Index end
   }
   TileReader tiles(readings);
   const auto rows = tiles.read(begin, 0, end - begin, n_readings());
-  Matrix terms(rows.rows, n_terms_);
+  Matrix terms = Matrix::unset(rows.rows, n_terms_);
   closed->score(rows, terms);
-  Matrix counts(rows.rows, light_.cols());
+  Matrix counts = Matrix::unset(rows.rows, light_.cols());
   for (Index row = 0; row < rows.rows; ++row) keep_evidence(rows.row(row), counts.row(row));
   for (Index row = 0; row < rows.rows; ++row) {
     answers.recognised[begin + row] = std::uint8_t(fits(counts.row(row), terms.row(row)));

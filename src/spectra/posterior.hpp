@@ -45,8 +45,7 @@ class PosteriorDecoder final : public CountDecoder {
   /// The model's counts and offsets, padded for `counts_fit`.
   Matrix light_;
   std::vector<double> dark_;
-  /// Dimmer samples fit no reference. It is lower where the stated spread makes them common.
-  double least_brightness_ = 0.01;
+  BrightnessRange brightness_;
 };
 
 }  // namespace fewsense::spectra

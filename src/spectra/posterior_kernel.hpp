@@ -33,6 +33,7 @@ struct ReferenceCounts {
   const double* dark;
   bool has_dark;
   double least_brightness;
+  double most_brightness;
   double tolerance;
 };
 

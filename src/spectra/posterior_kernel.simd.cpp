@@ -69,7 +69,6 @@ void score_by_laplace(Isa, const DarkTerms& terms, std::span<const double> count
 template <class Isa>
 bool counts_fit(Isa, std::span<const double> counts, const ReferenceCounts& reference) {
   using V = Lanes<double>;
-  constexpr double most_brightness = 100;
   const auto sum_over_counts = [&](auto term) {
     V sum(0);
     for (std::size_t i = 0; i < counts.size(); i += V::size) {
@@ -91,8 +90,8 @@ bool counts_fit(Isa, std::span<const double> counts, const ReferenceCounts& refe
         [&](V count, V light, V dark) { return weight(light, dark) * (count - dark); });
     const double expected =
         sum_over_counts([&](V, V light, V dark) { return weight(light, dark) * light; });
-    brightness =
-        std::clamp(seen / (expected + least_count), reference.least_brightness, most_brightness);
+    brightness = std::clamp(seen / (expected + least_count), reference.least_brightness,
+                            reference.most_brightness);
   }
   const double misfit = sum_over_counts([&](V count, V light, V dark) {
     return misfit_of(count, V(brightness) * light + dark + V(least_count), reference.tolerance);

@@ -106,7 +106,31 @@ def test_a_run_ends_whatever_the_detector_says(cascade, reading):
         run.update([reading])
     assert run.cost < 500 * cascade.mean_cost_
     assert np.isfinite(run.probabilities).all()
-    assert run.label is None or reading > 0
+    assert run.label is None
+
+
+@pytest.mark.parametrize("error_rate", [None, 0.01])
+def test_a_substance_that_is_not_in_the_library_is_often_flagged(error_rate):
+    cascade = designed({"photons": 2000}, error_rate=error_rate, min_exposure=2)
+    stranger = DEMO.values[[1]]
+    assert cascade.predict(stranger)[0] is None
+    assert cascade.predict_proba(stranger).max() == 0.25
+    assert cascade.evaluate(np.tile(stranger, (500, 1)), NAMES[[0] * 500]).unsure_rate > 0.5
+    assert cascade.evaluate(np.tile(SHAPES, (2000, 1)), np.tile(NAMES, 2000)).unsure_rate == 0
+
+
+def test_long_exposures_of_a_slightly_different_sample_are_not_flagged():
+    cascade = designed({"photons": 1e6}, min_exposure=1e5)
+    tilted = np.tile(SHAPES * np.linspace(0.85, 1.15, 480), (100, 1))
+    assert cascade.evaluate(tilted, np.tile(NAMES, 100)).unsure_rate == 0
+
+
+def test_a_featureless_reference_is_not_held_up_for_being_like_a_stranger():
+    spectra, names = np.vstack([SHAPES, np.ones(480)]), [*NAMES, "glass"]
+    cascade = designed(None, spectra, names, error_rate=0.01, min_exposure=2)
+    outcome = cascade.evaluate(np.ones((500, 480)), ["glass"] * 500)
+    assert outcome.unsure_rate == 0
+    assert outcome.mean_cost < 150
 
 
 def test_an_error_rate_that_cannot_be_reached_is_reported():

@@ -95,6 +95,8 @@ TEST(SpectralDesigns, PartsThatDisagreeAreRefusedOnReading) {
     expect_refused("counts", Matrix(2, 2, -1));
     expect_refused("rates", Matrix(2, 1, 1));
     expect_refused("offsets", std::vector{1.0});
+    expect_refused("stranger_weight", 0.0);
+    expect_refused("emphasis", std::vector{1.0, 1.0, 1.0, 1.0});
     expect_refused("n_wanted", 3);
     expect_refused("n_classes", 1'000'000'000);
     Record instrument = design.decoder->write().at("instrument");
