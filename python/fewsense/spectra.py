@@ -103,22 +103,22 @@ class _Spectral(Designer):
         return options
 
     def _excluded_bins(self, exclude: Any, column_names: Sequence[str]) -> list[int]:
-        if np.asarray(exclude).dtype == bool:
-            return list(_native.column_indices("exclude", exclude, (), self.n_features_in_))
-        bins: list[int] = []
+        bins: list[Any] = []
         for entry in [exclude] if np.isscalar(exclude) else exclude:
-            if not (isinstance(entry, str) and ":" in entry) or entry in column_names:
-                bins += _native.column_indices(
-                    "exclude", [entry], column_names, self.n_features_in_
-                )
-                continue
-            low, high = sorted(map(float, entry.split(":", 1)))
-            axis = self._layout.axes[0].values if self._layout.axes else range(self.n_features_in_)
-            inside = [index for index, centre in enumerate(axis) if low <= centre <= high]
-            if not inside:
-                raise ValueError(f"exclude has the range {entry!r}, in which no bin lies")
-            bins += inside
-        return bins
+            is_range = isinstance(entry, str) and ":" in entry and entry not in column_names
+            bins += self._bins_within(str(entry)) if is_range else [entry]
+        return list(_native.column_indices("exclude", bins, column_names, self.n_features_in_))
+
+    def _bins_within(self, text: str) -> list[int]:
+        try:
+            low, high = sorted(map(float, text.split(":")))
+        except ValueError:
+            raise ValueError(f"exclude has {text!r}, but a range is two numbers") from None
+        axis = self._layout.axes[0].values if self._layout.axes else range(self.n_features_in_)
+        inside = [index for index, centre in enumerate(axis) if low <= centre <= high]
+        if not inside:
+            raise ValueError(f"exclude has the range {text!r}, in which no bin lies")
+        return inside
 
     def _annotate(self, design: _core.Design) -> None:
         super()._annotate(design)

@@ -41,6 +41,8 @@ Study::Entry Study::plan(const Contender& contender, std::optional<int> n_splits
       n_splits.value_or(source_ == Source::references && !contender.by_chance ? 1 : n_splits_);
   Entry entry;
   for (int split = 0; split < n_jobs; ++split) {
+    // Splits beyond the usual ones show only how the design varies.
+    const bool with_faults = split < n_splits_;
     const Job job{.task = contender.task,
                   .options = contender.options,
                   .seed = context_.seed,
@@ -50,8 +52,8 @@ Study::Entry Study::plan(const Contender& contender, std::optional<int> n_splits
                   .source = source_,
                   .split = split,
                   .n_training_rows = contender.n_training_rows,
-                  .noise = contender.noise,
-                  .failures = contender.failures};
+                  .noise = with_faults ? contender.noise : std::vector<double>(),
+                  .failures = with_faults && contender.failures};
     const auto [place, is_new] = results_.try_emplace(Record::of(job).dump());
     if (is_new) waiting_.push_back(place->first);
     entry.push_back(&place->second);

@@ -91,6 +91,8 @@ const char* name_at(const std::vector<std::string>& names, int32_t index) {
 
 }  // namespace
 
+const char* fewsense_version(void) { return FEWSENSE_HEADER_VERSION; }
+
 const char* fewsense_error_message(void) { return latest_message.data(); }
 
 fewsense_status fewsense_load(const char* path, fewsense_design** design) {

@@ -267,6 +267,8 @@ def test_a_data_frame_gives_the_axis_and_readings_match_by_name():
         ({"min_exposure": 30}, "min_exposure is 30"),
         ({"exclude": [480]}, "exclude is 480"),
         ({"exclude": ["1:2"]}, "no bin lies"),
+        ({"exclude": ["500:"]}, "a range is two numbers"),
+        ({"exclude": [True, False]}, "2 flags for 480"),
         ({"exclude": range(480)}, "exclude leaves no bin"),
         ({"masks": np.full((2, 480), 255)}, "only 0 and 1"),
         ({"masks": np.ones((2, 480)), "shares": [1]}, "1 shares for 2 masks"),

@@ -109,6 +109,8 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("projection_reconstructor", R"({"n_projections": 2})")),
     [](const auto& info) { return std::string(info.param.first); });
 
+TEST_F(CInterface, GivesItsVersion) { EXPECT_STREQ(fewsense_version(), FEWSENSE_HEADER_VERSION); }
+
 TEST_F(CInterface, DescribesWhatToMeasure) {
   load("projection_reconstructor", R"({"n_projections": 2})");
   EXPECT_EQ(fewsense_kind(handle_), FEWSENSE_PROJECTIONS);
