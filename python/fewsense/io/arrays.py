@@ -101,7 +101,7 @@ def read_matlab(path: Path, options: ReadOptions) -> Dataset:
 
 
 def _matlab_members(struct: dict[str, Any], prefix: str = "") -> dict[str, Stored]:
-    stored = {}
+    stored: dict[str, Stored] = {}
     for name, value in struct.items():
         if isinstance(value, dict):
             stored |= _matlab_members(value, f"{prefix}{name}.")
