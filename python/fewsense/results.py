@@ -25,7 +25,8 @@ _SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibrat
 def figure_text(name: str, value: float) -> str:
     """A figure as people read it: shares as percentages."""
     if name in _SHARES:
-        return f"{value:.2%}" if 0.999 < value < 1 else f"{value:.1%}"
+        # Rounding must not turn a near miss into certainty.
+        return f"{min(value, 0.9999):.2%}" if 0.999 < value < 1 else f"{value:.1%}"
     return (
         f"{value:.3f}"
         if name == "log_likelihood"

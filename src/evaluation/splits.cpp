@@ -122,12 +122,6 @@ std::vector<Split> make_folds(const Examples& examples, int n_folds, std::uint64
   return splits;
 }
 
-Split hold_out(const Examples& examples, int n_folds, std::uint64_t seed) {
-  const Folds folds(examples, n_folds, seed);
-  if (folds.size() == 0) return {.train = index_range(examples.rows.rows())};
-  return folds[folds.size() - 1];
-}
-
 int replicate_fold_count(const Examples& references, int most) {
   std::map<int, std::set<Index>> replicates;
   for (Index row = 0; row < std::ssize(references.labels); ++row) {

@@ -19,10 +19,6 @@ struct Split {
 /// would, such as a class of one row, stays in training with the rest of its subjects' rows.
 std::vector<Split> make_folds(const Examples& examples, int n_folds, std::uint64_t seed);
 
-/// The last of `n_folds` folds, so that a time series is tested on its end. If the rows are too few
-/// to hold any out, `test` is empty.
-Split hold_out(const Examples& examples, int n_folds, std::uint64_t seed);
-
 /// How many folds, up to `most`, can each hold out a replicate of every reference that has any; 0
 /// if none has. A subject's rows count as one replicate.
 int replicate_fold_count(const Examples& references, int most);

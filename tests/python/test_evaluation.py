@@ -9,6 +9,7 @@ from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_wine
 
 import fewsense as fs
+from fewsense.results import figure_text
 
 
 @pytest.fixture(scope="module")
@@ -180,6 +181,11 @@ def test_a_table_that_the_user_has_is_scored_beside_ours(model):
 def test_bad_requests_are_refused_by_name(wine, options, cause):
     with pytest.raises(ValueError, match=cause):
         fs.curve(linear(1), *wine, **{"n_splits": 1} | options)
+
+
+def test_a_share_just_short_of_one_is_not_printed_as_certain():
+    texts = [figure_text("accuracy", value) for value in (0.627, 0.9993, 0.999999, 1)]
+    assert texts == ["62.7%", "99.93%", "99.99%", "100.0%"]
 
 
 def test_the_papers_scores():
