@@ -19,6 +19,8 @@ list(REMOVE_ITEM plain_sources ${simd_sources} "${PROJECT_SOURCE_DIR}/src/core/b
 add_library(fewsense_plain OBJECT ${plain_sources})
 target_link_libraries(fewsense_plain PRIVATE fewsense_settings)
 fewsense_unite(fewsense_plain)
+set_source_files_properties(src/c_api/fewsense.cpp PROPERTIES
+                            COMPILE_DEFINITIONS FEWSENSE_VERSION="${PROJECT_VERSION}")
 
 # The linker keeps the first copy of an inline function, so objects are listed from the least
 # demanding instruction set to the most.

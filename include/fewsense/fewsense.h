@@ -14,9 +14,6 @@
 extern "C" {
 #endif
 
-/* The release that this header belongs to. fewsense_version gives that of the library. */
-#define FEWSENSE_HEADER_VERSION "0.1.0"
-
 /* What a function that can fail returns. After a failure, see fewsense_error_message. */
 typedef int32_t fewsense_status;
 #define FEWSENSE_OK 0
@@ -39,7 +36,7 @@ typedef struct fewsense_design fewsense_design;
 typedef struct fewsense_run fewsense_run;
 /* NOLINTEND(readability-identifier-naming) */
 
-/* "MAJOR.MINOR.PATCH". */
+/* The library's release, as "MAJOR.MINOR.PATCH". */
 const char* fewsense_version(void);
 
 /* Why this thread's latest failed call failed. It holds until the thread's next failure. */

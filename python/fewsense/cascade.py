@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
 from fewsense.estimator import Classifier, estimator_class
+from fewsense.scores import accuracy
 
 _CASCADE_TASK = {"sensor_classifier": "sensor_cascade", "spectrum_classifier": "spectrum_cascade"}
 _OWN_OPTIONS = ("error_rate", "max_cost", "min_exposure", "switch_cost")
@@ -173,7 +174,7 @@ class Cascade(Classifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that get the right answer; an unsure one does not."""
-        return float(np.average(self.predict(X) == column_or_1d(y), weights=sample_weight))
+        return accuracy(column_or_1d(y), self.predict(X), sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -105,6 +105,8 @@ std::optional<Contender> published_contender(const Recipe& recipe) {
 std::optional<Contender> everything_contender(const Recipe& recipe) {
   if (recipe.task == "sensor_reconstructor") return std::nullopt;
   Record options = without_limits(free_options(recipe));
+  // The dark counts of topics belong to their masks.
+  if (recipe.task == "count_topics") options = without(options, {"dark"});
   options.set(find_task(recipe.task).count_option, std::optional<Index>());
   return Contender{recipe.task, {options.dump(), without(options, {"exclude"}).dump()}};
 }

@@ -91,7 +91,7 @@ const char* name_at(const std::vector<std::string>& names, int32_t index) {
 
 }  // namespace
 
-const char* fewsense_version(void) { return FEWSENSE_HEADER_VERSION; }
+const char* fewsense_version(void) { return FEWSENSE_VERSION; }
 
 const char* fewsense_error_message(void) { return latest_message.data(); }
 

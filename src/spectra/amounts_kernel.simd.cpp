@@ -110,7 +110,12 @@ class Unmixing {
     for (Index k = 0; k < n_; ++k) table_(n_, k) = dot(scratch_, &tables_.response(k, 0));
     table_(n_, n_) = V(0);
     fill_information();
-    for (Index k = 0; k < n_; ++k) table_(k, k) = with_ridge(table_(k, k));
+    // A slight pull to the present amounts holds still any blend that the readings cannot see.
+    for (Index k = 0; k < n_; ++k) {
+      const V pull = V(1e-9) * table_(k, k);
+      table_(k, k) += pull + V(1e-60);
+      table_(n_, k) += pull * amounts_[k];
+    }
   }
 
   /// The model's peak over x >= 0, by Murty's least-index pivoting from the last peak's free set.

@@ -28,17 +28,10 @@ FEWSENSE_SHARED void sweep(MatrixView<V> table, Index pivot, decltype(V() < V())
   line[pivot] = select(wanted, -inverse, line[pivot]);
 }
 
-/// A diagonal cell that makes an information matrix definite, so that what it cannot see gets a
-/// huge variance.
-template <class V>
-FEWSENSE_SHARED V with_ridge(V information) {
-  return information * V(1 + 1e-12) + V(1e-60);
-}
-
-/// Fills both triangles with the inverse.
+/// Fills both triangles with the inverse. A ridge gives a huge variance to what it cannot see.
 template <class V>
 FEWSENSE_SHARED void invert_information(MatrixView<V> table) {
-  for (Index k = 0; k < table.rows; ++k) table(k, k) = with_ridge(table(k, k));
+  for (Index k = 0; k < table.rows; ++k) table(k, k) = table(k, k) * V(1 + 1e-12) + V(1e-60);
   for (Index k = 0; k < table.rows; ++k) sweep(table, k, V(0) < V(1));
   for (Index k = 0; k < table.rows; ++k) {
     for (Index l = 0; l <= k; ++l) table(l, k) = table(k, l) = -table(k, l);

@@ -183,6 +183,12 @@ def test_bad_requests_are_refused_by_name(wine, options, cause):
         fs.curve(linear(1), *wine, **{"n_splits": 1} | options)
 
 
+def test_topics_with_dark_counts_are_compared_with_reading_every_word():
+    X = np.random.default_rng(0).poisson(3, (60, 12))
+    found = fs.assess(fs.CountTopics(3, n_topics=2, dark=0.5), X, n_splits=1)
+    assert found.everything.count == 12
+
+
 def test_a_share_just_short_of_one_is_not_printed_as_certain():
     texts = [figure_text("accuracy", value) for value in (0.627, 0.9993, 0.999999, 1)]
     assert texts == ["62.7%", "99.93%", "99.99%", "100.0%"]

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
@@ -109,7 +110,9 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("projection_reconstructor", R"({"n_projections": 2})")),
     [](const auto& info) { return std::string(info.param.first); });
 
-TEST_F(CInterface, GivesItsVersion) { EXPECT_STREQ(fewsense_version(), FEWSENSE_HEADER_VERSION); }
+TEST_F(CInterface, GivesItsVersion) {
+  EXPECT_EQ(std::ranges::count(std::string_view(fewsense_version()), '.'), 2);
+}
 
 TEST_F(CInterface, DescribesWhatToMeasure) {
   load("projection_reconstructor", R"({"n_projections": 2})");
