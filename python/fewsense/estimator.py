@@ -26,8 +26,8 @@ _CONTEXT_PARAMETERS = ("random_state", "n_threads", "device", "verbose")
 
 
 @cache
-def _parameters(cls: Any) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(cls).parameters
+def _parameters(function: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
 
 
 def _print_progress(stage: str, fraction: float) -> None:
@@ -163,7 +163,7 @@ class Designer(TransformerMixin, BaseEstimator):
     def _unfitted_for(cls, options: dict[str, Any], seed: int) -> Self:
         """The estimator whose parameters are a saved design's options."""
         parameters: dict[str, Any] = {"random_state": seed}
-        for name, parameter in _parameters(cls).items():
+        for name, parameter in _parameters(cls.__init__).items():
             if name in options:
                 value = options[name]
                 empty = isinstance(value, list | np.ndarray) and len(value) == 0

@@ -130,6 +130,21 @@ void lower_gram(Factor<float> a, MatrixView<float> out, float keep) {
   gram_with(blas().ssyrk, a, out, keep);
 }
 
+Matrix lower_gram(const Context& context, Factor<double> a) {
+  const double work = double(a.rows()) * double(a.rows()) * double(a.cols());
+  const Index n_parts =
+      std::clamp<Index>(std::min(Index(work / 1e7), a.cols() / (2 * a.rows() + 1)), 1, 16);
+  const Index width = std::max<Index>(1, block_count(a.cols(), n_parts));
+  std::vector<Matrix> parts(n_parts, Matrix(a.rows(), a.rows()));
+  parallel_blocks(context, a.cols(), width, [&](Index begin, Index end) {
+    lower_gram(a.block(0, begin, a.rows(), end - begin), parts[begin / width]);
+  });
+  for (const Matrix& part : std::span(parts).subspan(1)) {
+    std::ranges::transform(parts[0], part, parts[0].begin(), std::plus());
+  }
+  return std::move(parts[0]);
+}
+
 bool cholesky(MatrixView<double> matrix) {
   int info = 0;
   const SerialBlas serial;
@@ -184,6 +199,23 @@ void orthonormalise_rows(MatrixView<double> matrix) {
   for (const Index i : flipped) {
     for (double& value : matrix.row(i)) value = -value;
   }
+}
+
+// By the Cholesky factor of the rows' products, whose error grows as they near dependence.
+void orthonormalise_rows(const Context& context, MatrixView<double> matrix) {
+  const Matrix gram = lower_gram(context, matrix);
+  Matrix lower = gram;
+  bool independent = cholesky(lower);
+  for (Index i = 0; i < matrix.rows; ++i) {
+    independent &= lower(i, i) * lower(i, i) > 1e-3 * gram(i, i);
+  }
+  if (!independent) {
+    orthonormalise_rows(matrix);
+    return;
+  }
+  parallel_blocks(context, matrix.cols, 1024, [&](Index begin, Index end) {
+    solve_lower(lower, matrix.block(0, begin, matrix.rows, end - begin));
+  });
 }
 
 }  // namespace fewsense

@@ -56,6 +56,9 @@ FloatMatrix product(const Context& context, Factor<float> a, Factor<float> b);
 void lower_gram(Factor<double> a, MatrixView<double> out, double keep = 0);
 void lower_gram(Factor<float> a, MatrixView<float> out, float keep = 0);
 
+/// The lower triangle of a aᵀ on the context's threads, in parts that depend only on its shape.
+Matrix lower_gram(const Context& context, Factor<double> a);
+
 /// Replaces a symmetric matrix, read from its lower triangle, with L such that it was L Lᵀ.
 /// Returns false if it is not positive definite.
 [[nodiscard]] bool cholesky(MatrixView<double> matrix);
@@ -78,5 +81,8 @@ Eigenpairs symmetric_eigen(Matrix matrix);
 
 /// Gram-Schmidt's result, by Householder reflections. There must be no more rows than columns.
 void orthonormalise_rows(MatrixView<double> matrix);
+
+/// The same, to about 1e-10, and many times quicker for long rows that are far from dependent.
+void orthonormalise_rows(const Context& context, MatrixView<double> matrix);
 
 }  // namespace fewsense

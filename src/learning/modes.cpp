@@ -59,12 +59,12 @@ Modes exact_modes(const CentredData& data, Index count, const Context& context) 
   return {std::move(pairs.values), std::move(pairs.vectors)};
 }
 
-Matrix random_row_basis(Index count, Index length) {
+Matrix random_row_basis(Index count, Index length, const Context& context) {
   Matrix basis(count, length);
   // The modes belong to the data, so the user's seed does not move them.
   Random random(Stream(0, "modes"));
   for (double& value : basis) value = random.uniform() - 0.5;
-  orthonormalise_rows(basis);
+  orthonormalise_rows(context, basis);
   return basis;
 }
 
@@ -86,13 +86,13 @@ double refine_row_basis(const CentredData& data, Matrix& basis, Index count,
     const double gap = ritz.values.back() / value;
     worst = std::max(worst, (as_vector(basis.row(m)).norm() / value - 1) * gap * gap);
   }
-  orthonormalise_rows(basis);
+  orthonormalise_rows(context, basis);
   return worst;
 }
 
 Modes iterated_modes(const CentredData& data, Index count, const Context& context, int max_rounds) {
-  Matrix basis =
-      random_row_basis(16 * block_count(count + std::max<Index>(10, count / 4), 16), data.rows());
+  Matrix basis = random_row_basis(16 * block_count(count + std::max<Index>(10, count / 4), 16),
+                                  data.rows(), context);
   // In a wide table, a sixteenth of the columns finds nearly the same rows, and saves a round.
   constexpr Index run = 16;
   const Index n_sampled = std::min(data.cols() / 16, 8'000'000 / data.rows()) / run * run;
@@ -170,7 +170,7 @@ void fill_missing_cells(CentredData& data, bool scatter, const Context& context)
                                std::max<Index>(8, 10'000'000 / data.cols())});
   const double cells = double(data.rows()) * double(data.cols());
   const int rounds = int(std::clamp(std::min(4e8 / cells, 10 + 100 * worst), 3.0, 40.0));
-  Matrix basis = random_row_basis(rank, data.rows());
+  Matrix basis = random_row_basis(rank, data.rows(), context);
   for (int round = 0; round < rounds; ++round) {
     report_progress(context, "filling missing cells", double(round) / rounds);
     const Modes modes = modes_in_row_basis<float>(data, basis, rank, context);
@@ -179,7 +179,7 @@ void fill_missing_cells(CentredData& data, bool scatter, const Context& context)
     FloatMatrix directions(modes.directions.view());
     FloatMatrix scores = data.combine_columns(directions, context);
     as_eigen(basis).topRows(scores.cols()) = as_eigen(scores).transpose().cast<double>();
-    orthonormalise_rows(basis);
+    orthonormalise_rows(context, basis);
     const double noise = std::max(scores.cols() == rank ? strengths.back() : 0,
                                   strengths[0] * std::pow(0.005, double(round + 1) / rounds));
     double freedom = 0;

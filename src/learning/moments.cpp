@@ -33,8 +33,10 @@ Matrix centre_classes(Matrix& values, std::span<const int> labels, Index n_class
 }
 
 Matrix second_moments(const Matrix& values, const Context& context) {
-  Matrix moments(values.cols(), values.cols());
-  multiply(context, transpose(values), values, moments, 1 / double(values.rows()));
+  Matrix moments = lower_gram(context, transpose(values));
+  auto cells = as_eigen(moments);
+  cells /= double(values.rows());
+  cells.triangularView<Eigen::StrictlyUpper>() = cells.transpose();
   return moments;
 }
 

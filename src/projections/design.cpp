@@ -7,6 +7,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "core/tiles.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
 #include "learning/calibration.hpp"
@@ -21,7 +22,7 @@ namespace {
 
 constexpr Index max_projections = 2048;
 /// Training would gain little from more.
-constexpr Index enough_rows = 40'000;
+constexpr Index enough_rows = 20'000;
 
 void check_options(const ProjectionOptions& options, const Examples& examples, bool classifies) {
   const Index n_columns = examples.rows.cols();
@@ -57,7 +58,7 @@ struct HeldOut {
 /// Reads the rows as the noisy instrument would, and adds what the decoder makes of them.
 void test_on(const Fitted& fitted, const Data& rows, double noise, const Context& context,
              HeldOut& result) {
-  constexpr Index block_rows = 64;
+  const Index block_rows = std::max<Index>(32, TileReader::rows_for(rows.cols()));
   const Model& model = fitted.model;
   Random random(Stream(context.seed, "held-out noise"));
   const std::vector<Index> numbers = index_range(rows.rows());
@@ -109,10 +110,10 @@ Choice choose(const Examples& examples, const ProjectionOptions& options, Index 
   for (const Split& fold : last_folds(examples, n_folds, enough_held_out, context.seed)) {
     const Examples train = select_rows(examples, fold.train);
     const Examples test = select_rows(examples, fold.test);
-    const Fitter fitter(train, options, steps, context);
+    const Fitter fitter(train, options, context);
     report_progress(context, "comparing designs", double(n_held_out) / enough_held_out);
     parallel_for(context, std::ssize(candidates), [&](Index i) {
-      test_on(fitter.fit(candidates[i]), test.rows, options.noise, context, results[i]);
+      test_on(fitter.fit(candidates[i], steps), test.rows, options.noise, context, results[i]);
     });
     labels.insert(labels.end(), test.labels.begin(), test.labels.end());
     n_held_out += test.rows.rows();
@@ -183,10 +184,10 @@ Design design_projections(std::string_view task, Question question, const Exampl
   examples = sample_examples(examples, enough_rows, context.seed);
   examples.time_ordered = given.time_ordered || options.time_ordered;
 
-  const Index steps = std::clamp<Index>(examples.rows.rows() * 3 / 2, 150, 3000);
+  const Index steps = std::clamp<Index>(examples.rows.rows() / 2, classifies ? 400 : 100, 2000);
   Choice choice = choose(examples, options, steps, context);
-  const Fitter fitter(examples, options, steps, context);
-  auto [projections, model] = fitter.fit(choice.candidate);
+  const Fitter fitter(examples, options, context);
+  auto [projections, model] = fitter.fit(choice.candidate, steps);
   const Space& space = fitter.space();
   if (classifies) {
     model.network->scale_outputs(choice.calibration);

@@ -32,17 +32,15 @@ struct Fitted {
 class Fitter {
  public:
   /// The examples have labels if they are to be classified. All arguments must outlive this.
-  Fitter(const Examples& examples, const ProjectionOptions& options, Index steps,
-         const Context& context);
+  Fitter(const Examples& examples, const ProjectionOptions& options, const Context& context);
 
   /// It may be called from several threads at once.
-  Fitted fit(const Candidate& candidate) const;
+  Fitted fit(const Candidate& candidate, Index n_steps) const;
   const Space& space() const { return space_; }
   /// The training rows' readings less their centre, in the space's unit.
   Matrix readings_of(const Matrix& projections) const;
 
  private:
-  Lesson lesson(const Matrix& inputs) const;
   Matrix start_of(const Candidate& candidate) const;
   Matrix most_informative() const;
   Model model_of(Trained trained, Matrix whitening, const Matrix& projections) const;
@@ -51,7 +49,6 @@ class Fitter {
   const Examples& examples_;
   const ProjectionOptions& options_;
   const Context& context_;
-  Index steps_;
   Index n_classes_;
   Index count_ = 0;
   Space space_;
@@ -60,6 +57,8 @@ class Fitter {
   /// Random or given projections, which need not lie among the modes, and their readings.
   Matrix outside_;
   Matrix outside_readings_;
+  /// Its inputs are those readings, if there are any, and otherwise the space's scores.
+  Lesson lesson_;
 };
 
 }  // namespace fewsense::projections

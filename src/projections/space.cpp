@@ -7,6 +7,7 @@
 #include "core/linalg.hpp"
 #include "core/require.hpp"
 #include "learning/modes.hpp"
+#include "learning/moments.hpp"
 
 namespace fewsense::projections {
 
@@ -14,7 +15,7 @@ Space find_space(const Data& rows, Index least_modes, Index most_modes, double n
                  const Context& context) {
   constexpr double least_noise_variance = 1e-8;
   // The weaker modes need not be exact: any basis that nearly spans them serves.
-  constexpr int svd_rounds = 2;
+  constexpr int svd_rounds = 1;
   const CentredData data(rows, context);
   Space space{.mean = data.mean(), .unit = std::sqrt(as_vector(data.variance()).mean())};
   require(std::isfinite(space.unit), "the values are too large for their variance to be finite");
@@ -28,8 +29,7 @@ Space find_space(const Data& rows, Index least_modes, Index most_modes, double n
   }
   space.scores = data.combine_columns(space.modes, context);
   as_eigen(space.scores) /= space.unit;
-  space.variances.resize(space.modes.rows());
-  as_vector(space.variances) = as_eigen(space.scores).colwise().squaredNorm() / double(rows.rows());
+  space.covariance = second_moments(space.scores, context);
   space.noise_variance = std::clamp(std::pow(noise / space.unit, 2), least_noise_variance, 1e16);
   return space;
 }

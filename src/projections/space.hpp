@@ -19,8 +19,8 @@ struct Space {
   Matrix modes;
   /// rows x modes.
   Matrix scores;
-  /// Of each mode's scores.
-  std::vector<double> variances;
+  /// Of the scores.
+  Matrix covariance;
   /// Of each reading. It is never quite zero, so that no design leans on rounding error.
   double noise_variance = 0;
 };

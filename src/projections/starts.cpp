@@ -19,13 +19,14 @@ Matrix discriminant_projections(const Space& space, std::span<const int> labels,
                                 std::span<const double> noise_variances, Index count,
                                 const Context& context) {
   const Index n_modes = space.modes.rows();
-  Matrix within = within_covariance(space.scores, labels, n_classes, context);
-  as_eigen(within).diagonal() += as_vector(noise_variances);
-  const Matrix lower = factorised(std::move(within));
   Matrix between = class_means(space.scores, labels, n_classes);
   std::vector<double> sizes(n_classes);
   for (const int label : labels) sizes[label] += 1;
   as_eigen(between).array().colwise() *= as_vector(sizes).array().sqrt();
+  Matrix within = space.covariance;
+  multiply(context, transpose(between), between, within, -1 / double(labels.size()), 1.0);
+  as_eigen(within).diagonal() += as_vector(noise_variances);
+  const Matrix lower = factorised(std::move(within));
 
   const Index n_fisher = std::min(count, n_classes - 1);
   Matrix projections(count, n_modes);
@@ -40,7 +41,7 @@ Matrix contrast_projections(const Space& space, std::span<const int> labels, Ind
                             const Context& context) {
   // Each class's spread is known only roughly, so few modes are compared.
   const Index size = std::min(space.modes.rows(), std::max<Index>(count, 48));
-  const Eigen::ArrayXd variances = as_vector(space.variances).head(size);
+  const Eigen::ArrayXd variances = as_eigen(space.covariance).diagonal().head(size);
   const Eigen::ArrayXd factors =
       (variances + as_vector(noise_variances).head(size).array()).rsqrt();
 

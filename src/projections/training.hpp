@@ -20,21 +20,23 @@ struct Plan {
 
 /// What the decoder learns from. Exactly one of `labels` and `targets` is filled.
 struct Lesson {
-  /// rows x inputs, centred.
-  const Matrix& inputs;
+  /// rows x inputs, centred, and their covariance.
+  MatrixView<const double> inputs;
+  Matrix covariance;
   /// What the instrument adds to each input.
   double noise_variance = 0;
   std::span<const int> labels;
   Index n_classes = 0;
-  /// rows x outputs, centred.
-  const Matrix& targets;
-  Index steps = 0;
+  /// rows x outputs, centred; their covariances, as inputs x outputs; and their summed variance.
+  MatrixView<const double> targets;
+  Matrix cross;
+  double target_variance = 0;
 };
 
 /// features = inputs encoder, and outputs = network(features) + features linear.
 struct Trained {
   Matrix encoder;
-  /// It has no layers if the plan has no network.
+  /// It has no layers if the plan has no network, or it showed no promise.
   Network network;
   /// Empty for classes.
   Matrix linear;
@@ -46,6 +48,7 @@ std::vector<double> training_noise(const Lesson& lesson, const Plan& plan);
 /// Trains a decoder on the readings of `start` (projections x inputs), and with it the projections
 /// if the plan moves them. White noise on orthonormal readings is the same as white noise on the
 /// inputs, so the projections need no constraint: only their span matters.
-Trained train(const Lesson& lesson, const Matrix& start, const Plan& plan, const Context& context);
+Trained train(const Lesson& lesson, const Matrix& start, const Plan& plan, Index n_steps,
+              const Context& context);
 
 }  // namespace fewsense::projections
