@@ -145,12 +145,12 @@ Glimpses take_glimpses(const SensorModel& model, const Matrix& readings, const M
   return glimpses;
 }
 
-/// rows x classes: half the label and half the fixed design's opinion, which tells the network
+/// rows x classes: the label and a share of the fixed design's opinion, which tells the network
 /// which rows are doubtful. The opinion of a balanced design is not on the labels' scale.
 FloatMatrix soft_labels(const Design& fixed, const Matrix& readings, std::span<const int> labels,
                         bool balanced, const Context& context) {
   FloatMatrix soft(fixed.decode(readings, context).values.view());
-  const float opinion = balanced ? 0.0F : 0.5F;
+  const float opinion = balanced ? 0.0F : 0.25F;
   as_eigen(soft) *= opinion;
   for (Index row = 0; row < soft.rows(); ++row) soft(row, labels[row]) += 1 - opinion;
   return soft;
@@ -159,10 +159,10 @@ FloatMatrix soft_labels(const Design& fixed, const Matrix& readings, std::span<c
 Network train_on_glimpses(const Glimpses& glimpses, const FloatMatrix& soft,
                           const Context& context) {
   constexpr Index batch_rows = 128;
-  constexpr float blur = 0.3F;
+  constexpr float blur = 0.2F;
   const Index width = glimpses.inputs.cols();
-  const Index steps = std::clamp<Index>(soft.rows(), 150, 4000);
-  const Index hidden = std::clamp<Index>(soft.rows() / 64 * 16, 32, 256);
+  const Index steps = std::clamp<Index>(soft.rows(), 400, 4000);
+  const Index hidden = std::clamp<Index>(soft.rows() / 64 * 16, 32, 128);
   const Stream stream(context.seed, "cascade network");
   const auto backend = make_cpu_backend(context);
   NetworkTrainer trainer(

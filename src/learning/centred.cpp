@@ -214,7 +214,7 @@ void CentredData::read_tile(Index first_row, Index first_col, MatrixView<T> tile
 }
 
 Matrix CentredData::read_columns(std::span<const Index> columns, const Context& context) const {
-  Matrix cells(rows(), std::ssize(columns));
+  Matrix cells = Matrix::unset(rows(), std::ssize(columns));
   const bool scatter = rows_.is_sparse() && cells.cols() > 16;
   parallel_blocks(context, rows(), 128, [&](Index begin, Index end) {
     // Spreading a sparse row out once is quicker than a search for each of many columns.

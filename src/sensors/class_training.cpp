@@ -114,8 +114,8 @@ Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
   const Stream stream(context.seed, "sensor network");
   const double n = double(n_rows);
   const double width = double(cells.cols());
-  NetworkOptions options{.hidden = {128}, .learning_rate = 0.02, .weight_decay = model.shrinkage};
-  options.steps = Index(std::clamp(40 * n / double(options.batch_rows), 300.0, 3000.0));
+  NetworkOptions options{.hidden = {128}, .learning_rate = 0.04, .weight_decay = model.shrinkage};
+  options.steps = Index(std::clamp(25 * n / double(options.batch_rows), 300.0, 3000.0));
   if (model.kind == Kind::logistic)
     options = {.hidden = {}, .steps = options.steps / 2, .learning_rate = 0.1, .weight_decay = 0};
 

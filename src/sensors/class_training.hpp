@@ -22,7 +22,7 @@ struct ClassModel {
 
 /// Classes that overlap want the strong decay, and intricate boundaries the weak.
 constexpr std::array<ClassModel, 2> networks{
-    {{ClassModel::Kind::network, 0.03}, {ClassModel::Kind::network, 0.25}}};
+    {{ClassModel::Kind::network, 0.05}, {ClassModel::Kind::network, 0.4}}};
 
 /// How a model did on rows that took no part in it, nor in choosing its sensors.
 struct ClassTrial {

@@ -80,13 +80,14 @@ class ClassSearch {
     Devices short_list = design;
     for (const double nugget : {0.4, nugget_}) {
       ExplainedVariance objective(pool_, nugget);
-      std::ranges::copy(best_in_turn(objective, pool_.devices, 64), std::back_inserter(short_list));
+      std::ranges::copy(best_in_turn(objective, pool_.devices, 128),
+                        std::back_inserter(short_list));
     }
     // And those most like each sensor, which let it move a little.
     for (const Index column : pool_.columns_of(design)) {
       std::vector<double> likeness(pool_.n_columns());
       as_vector(likeness) = as_vector(pool_.covariance(column)).cwiseAbs();
-      for (const Index like : top_indices(likeness, 80 / std::ssize(design)))
+      for (const Index like : top_indices(likeness, 160 / std::ssize(design)))
         short_list.push_back(pool_.devices[like]);
     }
     std::ranges::sort(short_list);

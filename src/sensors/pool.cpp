@@ -7,6 +7,7 @@
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
+#include "kernels/cpu/weighted_rows.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 
@@ -55,7 +56,7 @@ std::span<const double> Pool::covariance(Index column) const {
   std::call_once(computed_[column], [&] {
     covariances_[column].resize(n_columns());
     const Eigen::VectorXd weights = as_eigen(cells).col(column) / double(cells.rows());
-    as_vector(covariances_[column]).noalias() = as_eigen(cells).transpose() * weights;
+    add_weighted_rows({weights.data(), std::size_t(weights.size())}, cells, covariances_[column]);
   });
   return covariances_[column];
 }

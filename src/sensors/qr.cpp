@@ -104,7 +104,7 @@ void design_by_qr(Study& study, std::optional<Index> n_modes, Design& design) {
   Matrix covariance = chosen.error_covariance(index_range(study.n_rows()));
   if (few_rows) as_eigen(covariance) += as_eigen(optimism(study, outputs, rank));
 
-  const double ridge = tune_ridge(study, {&chosen.readings, 1}, outputs.scores, 0).ridge;
+  const double ridge = best_line(study, {&chosen.readings, 1}, outputs.scores).ridge;
   design.decoder = outputs.decoder(ridge_inputs(chosen.readings, ridge), chosen.model, covariance,
                                    chosen.readings, context);
   study.targets = outputs.scores;

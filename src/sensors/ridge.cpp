@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/eigen.hpp"
 #include "core/order.hpp"
@@ -15,6 +16,7 @@ namespace fewsense::sensors {
 namespace {
 
 constexpr Index most_centres = 256;
+constexpr Index trial_centres = 48;
 constexpr Index most_kernel_rows = 10'000;
 constexpr std::array ridges{1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 3e-4,
                             1e-3,  3e-3,  1e-2,  3e-2,  0.1,  0.3,  1.0,  3.0,  10.0, 1e3};
@@ -44,11 +46,24 @@ Matrix kernel_metric(Matrix cells, double sharpness) {
   return metric;
 }
 
+/// Where it saves work, replaces both tables' rows with their coordinates in the span of the
+/// features. Returns the targets' sum of squares outside it, which no weights can change.
+double keep_to_span(Matrix& features, Matrix& targets) {
+  if (features.cols() > std::min(features.rows() / 4, 4 * targets.cols())) return 0;
+  const Context serial{.n_threads = 1};
+  Matrix basis = features.transposed();
+  orthonormalise_rows(basis);
+  features = product(serial, basis, features);
+  Matrix outside = std::exchange(targets, product(serial, basis, targets));
+  multiply(transpose(basis), targets, outside, -1.0, 1.0);
+  return as_eigen(outside).squaredNorm();
+}
+
 /// The solution for every ridge at once, on the principal axes of the features.
 class RidgePath {
  public:
   RidgePath(const Study& study, const Readings& readings, std::span<const Index> all_rows,
-            const Matrix& quantities, double sharpness) {
+            const Matrix& quantities, double sharpness, Index n_centres = most_centres) {
     const Stream stream(study.context.seed, "ridge");
     const std::vector<Index> rows =
         sample_rows(readings.prefer_whole(all_rows), {},
@@ -58,7 +73,7 @@ class RidgePath {
     if (sharpness > 0) {
       model_.metric = kernel_metric(cells, sharpness);
       const std::vector<Index> centres =
-          sample_rows(index_range(cells.rows()), {}, most_centres, stream.at(2));
+          sample_rows(index_range(cells.rows()), {}, n_centres, stream.at(2));
       model_.centres = product(study.context, take_rows(cells, centres), model_.metric);
     }
     Matrix features = model_.features(cells);
@@ -92,11 +107,12 @@ class RidgePath {
     as_eigen(targets).rowwise() -= as_vector(target_means_).transpose();
     Matrix rotated(cells.rows(), axes_.cols());
     multiply(features, axes_, rotated);
+    const double beyond = keep_to_span(rotated, targets);
     std::vector<double> sums;
     for (const double ridge : ridges) {
       Matrix errors = targets;
       multiply(rotated, shrunk(ridge), errors, 1.0, -1.0);
-      sums.push_back(as_eigen(errors).squaredNorm());
+      sums.push_back(beyond + as_eigen(errors).squaredNorm());
     }
     return sums;
   }
@@ -144,10 +160,8 @@ Matrix test_readings(const Study& study, const Readings& readings, std::span<con
   return readings.as_read(rows, Stream(study.context.seed, "test noise"));
 }
 
-}  // namespace
-
 RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
-                      const Matrix& quantities, double sharpness) {
+                      const Matrix& quantities, double sharpness, Index n_centres) {
   const auto folds = study.tuning_folds();
   Matrix errors(std::ssize(folds), std::ssize(ridges));
   parallel_for(study.context, std::ssize(folds), [&](Index f) {
@@ -155,7 +169,7 @@ RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
     const std::vector<Index> tested = own.prefer_whole(folds[f].test);
     const Matrix cells = test_readings(study, own, tested);
     const std::vector<double> sums =
-        RidgePath(study, own, folds[f].train, quantities, sharpness)
+        RidgePath(study, own, folds[f].train, quantities, sharpness, n_centres)
             .squared_errors(cells, repeated_rows(quantities, tested, cells.rows()));
     as_vector(errors.row(f)) = as_vector(sums) / double(cells.rows());
   });
@@ -166,16 +180,32 @@ RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
   return {sharpness, ridges[best], means[best]};
 }
 
-RidgeTrial best_ridge(const Study& study, std::span<const Readings> readings,
-                      const Matrix& quantities) {
-  static constexpr std::array sharpnesses{0.02, 0.2, 1.0, 0.0};
+RidgeTrial best_kernel(const Study& study, std::span<const Readings> readings,
+                       const Matrix& quantities, Index n_centres) {
+  static constexpr std::array sharpnesses{0.02, 0.2, 1.0};
   std::vector<RidgeTrial> trials(sharpnesses.size());
   parallel_for(study.context, std::ssize(trials), [&](Index i) {
-    trials[i] = tune_ridge(study, readings, quantities, sharpnesses[i]);
+    trials[i] = tune_ridge(study, readings, quantities, sharpnesses[i], n_centres);
   });
-  RidgeTrial best = std::ranges::min(trials, {}, &RidgeTrial::error);
-  best.linear_error = trials.back().error;
-  return best.clearly_beats(trials.back()) ? best : trials.back();
+  return std::ranges::min(trials, {}, &RidgeTrial::error);
+}
+
+}  // namespace
+
+RidgeTrial best_line(const Study& study, std::span<const Readings> readings,
+                     const Matrix& quantities) {
+  return tune_ridge(study, readings, quantities, 0, 0);
+}
+
+RidgeTrial best_ridge(const Study& study, std::span<const Readings> readings,
+                      const Matrix& quantities) {
+  const RidgeTrial line = best_line(study, readings, quantities);
+  // A few centres cost a twentieth as much, and show whether more could clearly win.
+  const double pilot = best_kernel(study, readings, quantities, trial_centres).error;
+  if (pilot > 0.998 * line.error) return line;
+  RidgeTrial kernel = best_kernel(study, readings, quantities, most_centres);
+  kernel.linear_error = line.error;
+  return kernel.clearly_beats(line) ? kernel : line;
 }
 
 KernelModel fit_ridge(const Study& study, const Readings& readings, std::span<const Index> rows,

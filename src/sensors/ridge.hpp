@@ -24,10 +24,10 @@ struct RidgeTrial {
   bool clearly_beats(const RidgeTrial& simpler) const { return error < 0.95 * simpler.error; }
 };
 
-/// The best ridge for one sharpness. `readings` has those of the design made for each tuning fold,
+/// The best linear model. `readings` has those of the design made for each tuning fold,
 /// or one for them all; `quantities` is the study's rows x quantities.
-RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
-                      const Matrix& quantities, double sharpness);
+RidgeTrial best_line(const Study& study, std::span<const Readings> readings,
+                     const Matrix& quantities);
 
 /// The linear model, or a kernel if that is clearly better.
 RidgeTrial best_ridge(const Study& study, std::span<const Readings> readings,

@@ -156,8 +156,9 @@ std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all
   // Each fold holds a pool of its own, so a tall table's are narrower.
   const Index pool_columns = std::min<Index>(1024, most_pool_cells / 2 / std::ssize(rows));
   const Index size = std::max(pool_columns / width, 4 * count);
-  const bool fits = n_columns * std::ssize(rows) <= most_pool_cells &&
-                    n_columns * (study.targets.cols() + count) <= 200'000;
+  const bool fits =
+      n_columns * std::ssize(rows) * (study.n_tuning_folds + 1) <= 2 * most_pool_cells &&
+      n_columns * (study.targets.cols() + count) <= 200'000;
   if (fits || n_allowed <= size) return std::make_unique<Pool>(study, rows, rules.allowed);
 
   Candidates candidates(rules);

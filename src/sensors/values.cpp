@@ -35,7 +35,7 @@ double tune_value_nugget(const Study& study, const Pools& pools, const Matrix& s
       ExplainedVariance objective(*pool, value_nuggets[n]);
       readings.push_back(study.readings(pool->search().best_forward(objective)));
     }
-    errors[n] = tune_ridge(study, readings, scores, 0).error;
+    errors[n] = best_line(study, readings, scores).error;
   });
   return value_nuggets[steadiest_least(errors)];
 }
@@ -167,7 +167,7 @@ std::shared_ptr<const Decoder> train_value_decoder(const Study& study, const Out
   Matrix covariance = error_covariance(study, errors);
   const double error = as_eigen(covariance).trace();
   if (error > 0) as_eigen(covariance) *= std::max(1.0, trial.error / error);
-  const double ridge = tune_ridge(study, {&readings, 1}, outputs.scores, 0).ridge;
+  const double ridge = best_line(study, {&readings, 1}, outputs.scores).ridge;
   discount_unusual(study, readings, ridge, errors);
   const double usual_error = as_eigen(error_covariance(study, errors).view()).trace();
   const double widening = usual_error > 0 ? std::sqrt(std::max(1.0, error / usual_error)) : 1;
@@ -181,7 +181,7 @@ void design_for_values(Study& study, const Outputs& outputs, bool at_random, Des
   study.targets = outputs.leading_scores(rules.expected_count());
   if (needs_reduction(study) || (is_field && rules.reads_everything())) {
     const Reduction reduction(study, is_field ? 32 : 64, is_field ? 0 : 32);
-    const RidgeTrial trial = is_field ? tune_ridge(study, reduction.in_folds(), outputs.scores, 0)
+    const RidgeTrial trial = is_field ? best_line(study, reduction.in_folds(), outputs.scores)
                                       : best_ridge(study, reduction.in_folds(), outputs.scores);
     record_everything(study, design);
     design.decoder = reduction.around(

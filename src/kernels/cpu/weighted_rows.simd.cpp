@@ -24,16 +24,21 @@ FEWSENSE_SHARED void for_strips(Index first, Index n_columns, Visit visit) {
 template <class Isa, class T, class Sum>
 void weighted_rows_kernel(Isa, const std::int32_t* rows, std::span<const double> weights,
                           MatrixView<const T> matrix, Sum* out) {
-  for_strips<Sum>(0, matrix.cols, [=]<class V, Index count>(Index first) {
-    V sums[count];
-    for (Index j = 0; j < count; ++j) sums[j] = load<V>(out + first + j * lane_count<V>);
-    for (Index k = 0; k < std::ssize(weights); ++k) {
-      const T* const row = &matrix(rows == nullptr ? k : rows[k], first);
-      const auto weight = V(Sum(weights[k]));
-      for (Index j = 0; j < count; ++j) sums[j] += weight * load<V>(row + j * lane_count<V>);
-    }
-    for (Index j = 0; j < count; ++j) store(out + first + j * lane_count<V>, sums[j]);
-  });
+  // A band of rows at a time, which are few enough streams for the processor to read ahead.
+  constexpr Index band = 32;
+  for (Index top = 0; top < std::ssize(weights); top += band) {
+    const Index bottom = top + band < std::ssize(weights) ? top + band : std::ssize(weights);
+    for_strips<Sum>(0, matrix.cols, [=]<class V, Index count>(Index first) {
+      V sums[count];
+      for (Index j = 0; j < count; ++j) sums[j] = load<V>(out + first + j * lane_count<V>);
+      for (Index k = top; k < bottom; ++k) {
+        const T* const row = &matrix(rows == nullptr ? k : rows[k], first);
+        const auto weight = V(Sum(weights[k]));
+        for (Index j = 0; j < count; ++j) sums[j] += weight * load<V>(row + j * lane_count<V>);
+      }
+      for (Index j = 0; j < count; ++j) store(out + first + j * lane_count<V>, sums[j]);
+    });
+  }
 }
 
 template <class Isa, class T>
