@@ -84,7 +84,8 @@ TopicModel fit_topics(const Data& counts, const TopicModelOptions& options = {},
                       const Context& context = {});
 
 /// Masks that tell the labels of `examples` apart, with calibrated probabilities. Both designs have
-/// the detail "column_means".
+/// the details "column_means" and, with masks, "gains": about how many nats each adds to those
+/// before.
 Design design_count_classifier(const Examples& examples, const CountClassifierOptions& options = {},
                                const Context& context = {});
 

@@ -94,6 +94,8 @@ class CountClassifier(Classifier, _CountDesigner):
     ----------
     masks_ : array of shape (masks, columns)
         1 where a mask counts a column.
+    gains_ : array of shape (masks,)
+        About how many nats each mask adds to those before it.
     """
 
     _task = "count_classifier"
@@ -149,6 +151,8 @@ class CountTopics(_CountDesigner):
     ----------
     masks_ : array of shape (masks, columns)
         1 where a mask counts a column.
+    gains_ : array of shape (masks,)
+        About how many nats each mask adds to those before it.
     components_ : array of shape (topics, columns)
         The topics, largest first. Each sums to 1.
     topic_shares_ : array of shape (topics,)

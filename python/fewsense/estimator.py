@@ -156,6 +156,7 @@ class Designer(TransformerMixin, BaseEstimator):
         """Set the fitted attributes, after fitting or loading."""
         self.design_ = design
         self.n_features_in_ = design.measurements.n_columns
+        self.gains_ = design.details.get("gains", [None])[0]
         if design.column_names:
             self.feature_names_in_ = np.array(design.column_names, dtype=object)
 

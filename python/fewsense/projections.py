@@ -36,7 +36,6 @@ class _Projections(Designer):
         super()._adopt(design)
         reads_all = design.measurements.kind == _native.Kind.all_columns
         self.projections_ = None if reads_all else design.measurements.projections
-        self.gains_ = None if reads_all else design.details["gains"][0]
 
 
 class ProjectionClassifier(Classifier, _Projections):

@@ -131,8 +131,6 @@ class _SensorDesigner(Designer):
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
         self.sensors_ = np.array(design.measurements.sensors or range(self.n_features_in_))
-        details = design.details
-        self.gains_ = details["gains"][0] if "gains" in details else None
 
 
 @_documented

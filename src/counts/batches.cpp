@@ -35,10 +35,11 @@ Batches::Batch::Batch(Backend& backend, const Data& rows, std::span<const Index>
              column_starts.data(), entries_by_column.data()};
 }
 
-Batches::Batches(Backend& backend, const Data& rows, Index batch_entries, Stream stream)
+Batches::Batches(Backend& backend, const Data& rows, Index n_entries, Index batch_entries,
+                 Stream stream)
     : backend_(backend), stream_(stream) {
   const Index n_rows = rows.rows();
-  const Index row_entries = 1 + count_totals(rows).n_entries / n_rows;
+  const Index row_entries = 1 + n_entries / n_rows;
   // Every step also touches every column, so wide data takes larger batches.
   const Index entries = std::max(batch_entries, 4 * rows.cols());
   const Index n_batches = block_count(n_rows, std::clamp<Index>(entries / row_entries, 32, 1024));

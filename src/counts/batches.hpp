@@ -17,8 +17,9 @@ struct Thinning {
 /// counts afresh, so that masks cannot learn the rows by heart.
 class Batches {
  public:
-  /// A batch has about `batch_entries` non-zeros, within bounds on its rows.
-  Batches(Backend& backend, const Data& rows, Index batch_entries, Stream stream);
+  /// A batch has about `batch_entries` of the rows' `n_entries` non-zeros, within bounds on its
+  /// rows.
+  Batches(Backend& backend, const Data& rows, Index n_entries, Index batch_entries, Stream stream);
 
   Index count() const { return std::ssize(batches_); }
   Index max_rows() const { return batches_.front().pattern.n_samples; }

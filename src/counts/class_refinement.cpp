@@ -15,11 +15,11 @@ Network untrained_network(Index width, Index n_classes, Stream stream) {
 
 }  // namespace
 
-ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Index n_masks,
-                                 Stream stream)
+ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Index n_entries,
+                                 Index n_masks, Stream stream)
     : backend_(backend),
       n_masks_(n_masks),
-      batches_(backend, examples.rows, 65536, stream.at(0)),
+      batches_(backend, examples.rows, n_entries, 65536, stream.at(0)),
       trainer_(
           backend,
           untrained_network(width_for(n_masks), std::ssize(class_names(examples)), stream.at(1)),

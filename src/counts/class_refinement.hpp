@@ -11,7 +11,8 @@ class ClassRefinement {
   /// The width that masks must have: the features add the total to the readings.
   static Index width_for(Index n_masks) { return padded(n_masks + 1); }
 
-  ClassRefinement(Backend& backend, const Examples& examples, Index n_masks, Stream stream);
+  ClassRefinement(Backend& backend, const Examples& examples, Index n_entries, Index n_masks,
+                  Stream stream);
 
   Index n_batches() const { return batches_.count(); }
   /// One step for the network, which also gives the gradient for the masks.

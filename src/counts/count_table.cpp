@@ -3,25 +3,39 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/eigen.hpp"
 #include "core/examples.hpp"
+#include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "core/tiles.hpp"
+#include "core/value_scan.hpp"
 
 namespace fewsense::counts {
+namespace {
+
+/// The totals of some of the rows.
+struct Part {
+  Matrix of_columns;
+  double n_entries = 0;
+  bool are_counts = true;
+};
+
+}  // namespace
 
 Totals check_counts(const Examples& examples, const Context& context, bool by_class) {
   // Sums of squares of larger totals would overflow in single precision.
   constexpr double max_row_total = 1e12;
   check_shapes(examples);
-  check_values(examples.rows, count_values, "the data", context, examples.column_names);
-  Totals totals =
+  std::optional<Totals> totals =
       by_class && !examples.labels.empty()
-          ? count_totals(examples.rows, examples.labels, std::ssize(class_names(examples)))
-          : count_totals(examples.rows);
-  const double greatest = std::ranges::max(totals.of_rows);
+          ? count_totals(examples.rows, context, examples.labels, std::ssize(class_names(examples)))
+          : count_totals(examples.rows, context);
+  if (!totals)
+    check_values(examples.rows, count_values, "the data", context, examples.column_names);
+  const double greatest = std::ranges::max(totals.value().of_rows);
   require(greatest > 0, "the data holds no counts: every cell is zero");
   require_between("the greatest total of a row", greatest, 0, max_row_total);
-  return totals;
+  return std::move(*totals);
 }
 
 Matrix Totals::column_means() const {
@@ -37,24 +51,42 @@ double Totals::mean_of_rows() const {
   return std::reduce(of_rows.begin(), of_rows.end()) / double(of_rows.size());
 }
 
-Totals count_totals(const Data& rows, std::span<const int> labels, Index n_classes) {
-  Totals totals{std::vector<double>(rows.rows()), Matrix(n_classes, rows.cols())};
-  Nonzeros cells;
-  TileReader tiles(rows);
-  for (Index row = 0; row < rows.rows(); ++row) {
-    const auto sums = totals.of_columns.row(labels.empty() ? 0 : labels[row]);
-    std::span<const double> values;
-    if (rows.is_sparse()) {
-      rows.read_nonzeros(row, cells);
-      values = cells.values;
-      for (std::size_t k = 0; k < values.size(); ++k) sums[cells.columns[k]] += values[k];
-      totals.n_entries += std::ssize(values);
-    } else {
-      values = tiles.read(row, 0, 1, rows.cols()).row(0);
-      std::ranges::transform(sums, values, sums.begin(), std::plus());
-      totals.n_entries += rows.cols() - std::ranges::count(values, 0.0);
+std::optional<Totals> count_totals(const Data& rows, const Context& context,
+                                   std::span<const int> labels, Index n_classes) {
+  // Each part has sums of its own, so there are few. Sums of counts are exact in any order.
+  const Index n_parts = std::clamp<Index>(
+      rows.rows() / (64 * n_classes), 1, std::max<Index>(1, 2'000'000 / (n_classes * rows.cols())));
+  const Index part_rows =
+      std::max<Index>(1, block_count(rows.rows(), std::min<Index>(n_parts, 16)));
+  Totals totals{std::vector<double>(rows.rows())};
+  std::vector<Part> parts(block_count(rows.rows(), part_rows));
+  parallel_blocks(context, rows.rows(), part_rows, [&](Index begin, Index end) {
+    Part part{Matrix(n_classes, rows.cols())};
+    Nonzeros cells;
+    TileReader tiles(rows);
+    for (Index row = begin; row < end; ++row) {
+      const auto sums = part.of_columns.row(labels.empty() ? 0 : labels[row]);
+      std::span<const double> values;
+      if (rows.is_sparse()) {
+        rows.read_nonzeros(row, cells);
+        values = cells.values;
+        for (std::size_t k = 0; k < values.size(); ++k) sums[cells.columns[k]] += values[k];
+      } else {
+        values = tiles.read(row, 0, 1, rows.cols()).row(0);
+        as_vector(sums) += as_vector(values);
+      }
+      part.are_counts &= all_obey({values.data(), 1, std::ssize(values)}, count_values);
+      // A count that is not zero is at least one.
+      part.n_entries += as_vector(values).cwiseMin(1.0).sum();
+      totals.of_rows[row] = as_vector(values).sum();
     }
-    totals.of_rows[row] = std::reduce(values.begin(), values.end());
+    parts[begin / part_rows] = std::move(part);
+  });
+  if (!std::ranges::all_of(parts, &Part::are_counts)) return std::nullopt;
+  totals.of_columns = Matrix(n_classes, rows.cols());
+  for (const Part& part : parts) {
+    as_eigen(totals.of_columns) += as_eigen(part.of_columns);
+    totals.n_entries += Index(part.n_entries);
   }
   return totals;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,7 +22,9 @@ struct Totals {
 };
 
 /// With `labels`, the columns are totalled for each of `n_classes`; without, for one group.
-Totals count_totals(const Data& rows, std::span<const int> labels = {}, Index n_classes = 1);
+/// Empty if a cell is not a count.
+std::optional<Totals> count_totals(const Data& rows, const Context& context,
+                                   std::span<const int> labels = {}, Index n_classes = 1);
 
 /// Refuses cells that are not counts, and a table with none. Returns the totals, for each class if
 /// `by_class`.

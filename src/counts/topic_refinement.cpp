@@ -4,16 +4,16 @@
 
 namespace fewsense::counts {
 
-TopicRefinement::TopicRefinement(Backend& backend, const Data& rows, const Array<float>& loadings,
-                                 Index n_topics, std::span<const double> dark, AmountModel model,
-                                 Stream stream)
+TopicRefinement::TopicRefinement(Backend& backend, const Data& rows, Index n_entries,
+                                 const Array<float>& loadings, Index n_topics,
+                                 std::span<const double> dark, AmountModel model, Stream stream)
     : backend_(backend),
       loadings_(loadings),
       n_topics_(n_topics),
       has_dark_(std::ranges::max(dark) > 0),
       model_(model),
       stream_(stream.at(0)),
-      batches_(backend, rows, 32768, stream.at(1)),
+      batches_(backend, rows, n_entries, 32768, stream.at(1)),
       dark_(backend, positive_dark(dark, padded(std::ssize(dark)))),
       scales_(backend, 1, loadings.cols()),
       response_(backend, loadings.cols(), dark_.cols()),

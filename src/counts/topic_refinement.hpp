@@ -10,8 +10,8 @@ namespace fewsense::counts {
 class TopicRefinement {
  public:
   /// `loadings` are columns x padded topics, and `dark` has a rate for each mask.
-  TopicRefinement(Backend& backend, const Data& rows, const Array<float>& loadings, Index n_topics,
-                  std::span<const double> dark, AmountModel model, Stream stream);
+  TopicRefinement(Backend& backend, const Data& rows, Index n_entries, const Array<float>& loadings,
+                  Index n_topics, std::span<const double> dark, AmountModel model, Stream stream);
 
   const Batches& batches() const { return batches_; }
   /// The gradient, on the next batch, of -Σ log p(predicted count) over the batch's rows.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/eigen.hpp"
 #include "core/require.hpp"
 #include "counts/baselines.hpp"
 #include "counts/options.hpp"
@@ -8,6 +9,7 @@
 #include "counts/topic_model.hpp"
 #include "counts/topic_refinement.hpp"
 #include "design/task.hpp"
+#include "learning/moments.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -24,9 +26,19 @@ AmountModel sparser(AmountModel model) {
   return model;
 }
 
-ByteMatrix design_topic_masks(Backend& backend, const Data& rows, const CountTopicsOptions& options,
-                              const Pools& pools, const Matrix& topics, AmountModel model,
-                              const Context& context) {
+/// By the Gaussian with the readings' moments. `response` is topics x masks.
+Matrix topic_gains(const Matrix& response, AmountModel model, double dark, const Context& context) {
+  const double mean = model.shape / model.rate;
+  Matrix counting(response.cols(), response.cols());
+  as_eigen(counting).diagonal() = mean * as_eigen(response).colwise().sum();
+  Matrix total = counting;
+  multiply(context, transpose(response), response, total, mean / model.rate, 1.0);
+  return separation_gains(total, std::move(counting), dark + 1e-9);
+}
+
+ByteMatrix design_topic_masks(Backend& backend, const Data& rows, Index n_entries,
+                              const CountTopicsOptions& options, const Pools& pools,
+                              const Matrix& topics, AmountModel model, const Context& context) {
   if (options.method != CountMethod::automatic && options.method != CountMethod::gradient) {
     return baseline_masks(options.method, pools, rows, topics, 0.01, context);
   }
@@ -47,7 +59,7 @@ ByteMatrix design_topic_masks(Backend& backend, const Data& rows, const CountTop
   model.iterations = 20;
   ascend({"designing masks", 100, 0.1}, 512);
   masks.soften(0.5);
-  TopicRefinement refinement(backend, rows, loadings, n_topics, dark, sparser(model),
+  TopicRefinement refinement(backend, rows, n_entries, loadings, n_topics, dark, sparser(model),
                              Stream(context.seed, "refinement"));
   masks.descend({.stage = "refining masks",
                  .n_steps = std::max<Index>(300, 2 * refinement.batches().count()),
@@ -92,18 +104,19 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
   ByteMatrix masks = options.masks;
   if (options.n_masks && masks.empty()) {
     const Pools pools(options.limits, *options.n_masks, totals.of_columns.row(0));
-    masks = design_topic_masks(*backend, examples.rows, options, pools, topics.components, model,
-                               context);
+    masks = design_topic_masks(*backend, examples.rows, totals.n_entries, options, pools,
+                               topics.components, model, context);
   }
   const Matrix response =
       masks.empty() ? topics.components
                     : product(context, topics.components, transpose(Matrix(masks.view())));
+  if (!masks.empty()) design.details["gains"] = topic_gains(response, model, options.dark, context);
   if (options.method == CountMethod::automatic && !masks.empty()) model = sparser(model);
   design.decoder = std::make_shared<TopicDecoder>(
       TopicChannel{FloatMatrix(response.view()), options.dark, model});
-  design.details = {{"shares", as_row(topics.shares)},
-                    {"log_likelihoods", as_row(topics.log_likelihoods)},
-                    {"converged", Matrix(1, 1, double(topics.converged))}};
+  design.details["shares"] = as_row(topics.shares);
+  design.details["log_likelihoods"] = as_row(topics.log_likelihoods);
+  design.details["converged"] = Matrix(1, 1, double(topics.converged));
   design.details["components"] = std::move(topics.components);
   set_masks(design, std::move(masks), totals.column_means());
   return design;

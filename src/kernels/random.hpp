@@ -132,14 +132,19 @@ class Random {
       const float drawn = std::floor(mean + spread * score + 0.5F);
       return drawn < 0 ? 0 : drawn > trials ? trials : drawn;
     }
+    float kept = 0;
+    for (int left = int(trials); left > 0; left -= 8) kept += thin_few(left, chance);
+    return kept;
+  }
+
+  /// The same for the first eight of at most 64 trials, with no branch.
+  FEWSENSE_SHARED float thin_few(int trials, float chance) {
     // Each byte is a trial: seven random bits plus the chance carry into the eighth on success.
     constexpr std::uint64_t ones = 0x0101010101010101;
-    std::uint64_t successes = 0;
-    for (int left = int(trials); left > 0; left -= 8) {
-      const std::uint64_t carries = ((bits() & (127 * ones)) + in_128 * ones) >> 7U;
-      successes += carries & (ones >> (left < 8 ? 64 - 8 * left : 0));
-    }
-    return float(int((successes * ones) >> 56U));
+    const std::uint64_t won = (bits() & (127 * ones)) + std::uint64_t(int(chance * 128)) * ones;
+    // In the same way, byte i carries if there are more than i trials.
+    const std::uint64_t tried = 0x78797a7b7c7d7e7f + std::uint64_t(trials) * ones;
+    return float(int(((((won & tried) >> 7U) & ones) * ones) >> 56U));
   }
 
   /// An index drawn from rising cumulative weights.

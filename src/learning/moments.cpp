@@ -47,16 +47,25 @@ Matrix lower_second_moments(const Matrix& values) {
   return moments;
 }
 
-Matrix within_covariance(Matrix values, std::span<const int> labels, Index n_classes,
-                         const Context& context) {
-  centre_classes(values, labels, n_classes);
-  return second_moments(values, context);
-}
-
 Matrix factorised(Matrix covariance) {
   as_eigen(covariance).diagonal() *= 1 + 1e-10;
   require(cholesky(covariance), "the readings are too large for their covariance to be finite");
   return covariance;
+}
+
+Matrix factor_with_noise(Matrix covariance, const Matrix& total, double noise_variance) {
+  as_eigen(covariance).diagonal().array() +=
+      noise_variance + 1e-6 * as_eigen(total).diagonal().array();
+  return factorised(std::move(covariance));
+}
+
+Matrix separation_gains(const Matrix& total, Matrix left, double noise_variance) {
+  const Matrix before = factor_with_noise(total, total, noise_variance);
+  const Matrix after = factor_with_noise(std::move(left), total, noise_variance);
+  Matrix gains(1, total.rows());
+  as_vector(gains) =
+      (as_eigen(before).diagonal().array() / as_eigen(after).diagonal().array()).log().max(0.0);
+  return gains;
 }
 
 Matrix separating_directions(const Matrix& within_factor, const Matrix& between, Index count) {

@@ -24,12 +24,16 @@ Matrix second_moments(const Matrix& values, const Context& context);
 /// Only their lower triangle, on this thread, at half the cost.
 Matrix lower_second_moments(const Matrix& values);
 
-/// The covariance of the rows about their class's mean.
-Matrix within_covariance(Matrix values, std::span<const int> labels, Index n_classes,
-                         const Context& context);
-
 /// The lower Cholesky factor, with a ridge just large enough for rounding error.
 Matrix factorised(Matrix covariance);
+
+/// The lower Cholesky factor of readings' covariance with independent noise. A reading that repeats
+/// others then adds nothing, rather than a ratio of rounding errors.
+Matrix factor_with_noise(Matrix covariance, const Matrix& total, double noise_variance);
+
+/// 1 x readings: the nats that each Gaussian reading adds to those before it, from their covariance
+/// and what is left of it once the answer is known.
+Matrix separation_gains(const Matrix& total, Matrix left, double noise_variance);
 
 /// Fisher's directions as `count` rows, the most separating first. The covariance within classes
 /// is `within_factor` times its transpose, and that between them is `between`ᵀ `between`.

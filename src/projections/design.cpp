@@ -139,28 +139,17 @@ Choice choose(const Examples& examples, const ProjectionOptions& options, Index 
 }
 
 /// 1 x projections: what each of the readings, which are in the space's unit, adds to those before.
-Matrix gains_of(const Matrix& readings, const Space& space, const Examples& examples,
+Matrix gains_of(Matrix readings, const Space& space, const Examples& examples,
                 const Context& context) {
-  const Matrix moments = second_moments(readings, context);
-  const auto factor_with_noise = [&](Matrix covariance) {
-    // The second term makes a repeated reading add nothing, rather than a ratio of rounding errors.
-    as_eigen(covariance).diagonal().array() +=
-        space.noise_variance + 1e-6 * as_eigen(moments).diagonal().array();
-    return factorised(std::move(covariance));
-  };
-  const Matrix total = factor_with_noise(moments);
-  Matrix gains(1, readings.cols());
+  const Matrix total = second_moments(readings, context);
   if (!examples.labels.empty()) {
-    const Index n_classes = std::ssize(class_names(examples));
-    const Matrix within =
-        factor_with_noise(within_covariance(readings, examples.labels, n_classes, context));
-    as_vector(gains) =
-        (as_eigen(total).diagonal().array() / as_eigen(within).diagonal().array()).log().max(0.0);
-    return gains;
+    centre_classes(readings, examples.labels, std::ssize(class_names(examples)));
+    return separation_gains(total, second_moments(readings, context), space.noise_variance);
   }
+  Matrix gains(1, readings.cols());
   Matrix explained(readings.cols(), space.modes.rows());
   multiply(context, transpose(readings), space.scores, explained, 1 / double(readings.rows()));
-  solve_lower(total, explained);
+  solve_lower(factor_with_noise(total, total, space.noise_variance), explained);
   as_vector(gains) = as_eigen(explained).rowwise().squaredNorm() / double(space.modes.cols());
   return gains;
 }

@@ -51,7 +51,7 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
         yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
     yield from summary.measurement_table(design)
     if "gains" in design.details:
-        caption = "By the measure that the method maximises. Low bars are the first to drop."
+        caption = "Given those before it. Low bars are the first to drop."
         yield picture(plots.gains(design), "What each measurement adds", caption)
 
 

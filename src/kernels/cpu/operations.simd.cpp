@@ -20,6 +20,29 @@ template <class Op>
   }
 }
 
+// Most counts are small. They are all thinned in vector lanes, and then the others again.
+[[gnu::flatten]] void run_one(const ThinCounts op, Index begin, Index end) {
+  constexpr Index width = Lanes<float>::size;
+  Index first = begin;
+  for (; first + width <= end; first += width) {
+    const auto counts = load<Lanes<float>>(op.counts + first);
+    const auto few = fmin(counts, Lanes<float>(8));
+    float kept[width];
+    store(kept, few);
+    FEWSENSE_ROLLED
+    for (Index k = 0; k < width; ++k) {
+      kept[k] = Random(op.chances.stream.at(first + k))
+                    .thin_few(int(kept[k]), op.chances.of(op.entry_samples[first + k]));
+    }
+    store(op.kept + first, load<Lanes<float>>(kept));
+    if (!any(few != counts)) continue;
+    for (Index entry = first; entry < first + width; ++entry) {
+      if (op.counts[entry] > 8) op.row<float>(entry);
+    }
+  }
+  for (; first < end; ++first) op.row<float>(first);
+}
+
 }  // namespace
 
 template <class Isa>

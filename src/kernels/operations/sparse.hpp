@@ -29,20 +29,31 @@ struct SparseProduct {
 
   template <class V>
   FEWSENSE_SHARED void lanes(Index row, Index col) const {
+    store(out + row * cols + col, transposed ? sum_of<V, true>(pattern.column_starts + row, col)
+                                             : sum_of<V, false>(pattern.sample_starts + row, col));
+  }
+
+  template <class V, bool by_column>
+  FEWSENSE_SHARED V term(Index k, Index col) const {
+    const Index entry = by_column ? pattern.entries_by_column[k] : k;
+    const Index other = by_column ? pattern.entry_samples[entry] : pattern.entry_columns[entry];
+    return V(values[entry]) * load<V>(dense + other * cols + col);
+  }
+
+  template <class V, bool by_column>
+  FEWSENSE_SHARED V sum_of(const std::int32_t* bounds, Index col) const {
     V sum(0);
-    if (transposed) {
-      FEWSENSE_DEEP
-      for (Index k = pattern.column_starts[row]; k < pattern.column_starts[row + 1]; ++k) {
-        const Index entry = pattern.entries_by_column[k];
-        sum += V(values[entry]) * load<V>(dense + pattern.entry_samples[entry] * cols + col);
-      }
-    } else {
-      FEWSENSE_DEEP
-      for (Index k = pattern.sample_starts[row]; k < pattern.sample_starts[row + 1]; ++k) {
-        sum += V(values[k]) * load<V>(dense + pattern.entry_columns[k] * cols + col);
+    Index k = bounds[0];
+    if constexpr (lane_count<V> > 1) {
+      // A processor would otherwise wait for each sum before it began the next.
+      for (; k + 4 <= bounds[1]; k += 4) {
+        sum += (term<V, by_column>(k, col) + term<V, by_column>(k + 1, col)) +
+               (term<V, by_column>(k + 2, col) + term<V, by_column>(k + 3, col));
       }
     }
-    store(out + row * cols + col, sum);
+    FEWSENSE_DEEP
+    for (; k < bounds[1]; ++k) sum += term<V, by_column>(k, col);
+    return sum;
   }
 };
 

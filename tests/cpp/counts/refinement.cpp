@@ -78,8 +78,8 @@ TEST_P(OnEachDevice, TopicRefinementFollowsItsLoss) {
   const Matrix loadings = uniform_matrix(n_words, n_topics, random);
   Matrix masks = uniform_matrix(n_words, n_masks, random);
   const AmountModel model{0.3F, 0.2F, 5};
-  TopicRefinement refinement(*backend, rows, {*backend, widened(loadings, 16)}, n_topics,
-                             std::vector(n_masks, 0.0), model, Stream(1, "test"));
+  TopicRefinement refinement(*backend, rows, rows.size(), {*backend, widened(loadings, 16)},
+                             n_topics, std::vector(n_masks, 0.0), model, Stream(1, "test"));
   const Array<float> gradient(*backend, n_words, 16);
   refinement.find_gradient({*backend, widened(masks, 16)}, 0, gradient);
   const FloatMatrix found = gradient.download();
