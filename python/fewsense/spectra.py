@@ -130,7 +130,6 @@ class _Spectral(Designer):
         measurements = design.measurements
         self.masks_ = measurements.masks if measurements.kind == _native.Kind.masks else None
         self.shares_ = np.array(measurements.shares)
-        self.gains_ = None if self.masks_ is None else design.details["gains"][0]
 
 
 class SpectrumClassifier(_Spectral, Classifier):

@@ -6,7 +6,7 @@
 
 #include "core/order.hpp"
 #include "core/require.hpp"
-#include "evaluation/dealing.hpp"
+#include "evaluation/splits.hpp"
 
 namespace fewsense {
 namespace {

@@ -10,6 +10,7 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/calibration.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 
@@ -55,13 +56,13 @@ FittedGaussians fit_class_gaussians(const Matrix& readings, std::span<const int>
   const auto rows_of = rows_by_class(labels, n_classes);
   ClassGaussians model{
       .means = Matrix(n_classes, size),
+      .log_priors = class_log_priors(labels, n_classes),
       .depth = std::clamp<Index>(most_model_numbers / (n_classes * size), 1, most_depth)};
   Matrix residuals(n, size);
   std::vector<Index> starts = {0};
   for (Index label = 0; label < n_classes; ++label) {
     const std::vector<Index>& rows = rows_of[label];
     starts.push_back(starts.back() + std::ssize(rows));
-    model.log_priors.push_back(std::log((double(rows.size()) + 1e-9) / double(n)));
     if (rows.empty()) continue;
     auto own = as_eigen(residuals.view().row_range(starts[label], starts[label + 1]));
     own = as_eigen(readings)(rows, Eigen::all);

@@ -10,6 +10,7 @@
 #include "kernels/vector_math.hpp"
 #include "learning/normal_pool.hpp"
 #include "learning/sampling.hpp"
+#include "sensors/study.hpp"
 
 namespace fewsense::cascade {
 namespace {
@@ -74,19 +75,12 @@ std::vector<Stage> stages_for(const Design& fixed, const CascadeOptions& options
 }
 
 /// Sets the model's means and scales, and returns the standardised readings, with 0 where missing.
-Matrix standardise(const Matrix& readings, SensorModel& model) {
-  Matrix standard(readings.rows(), readings.cols());
-  for (Index sensor = 0; sensor < readings.cols(); ++sensor) {
-    const Eigen::ArrayXd cells = as_eigen(readings).col(sensor);
-    const auto n_valid = double(std::max<Index>(1, cells.isFinite().count()));
-    const double mean = cells.isFinite().select(cells, 0).sum() / n_valid;
-    const Eigen::ArrayXd centred = cells.isFinite().select(cells - mean, 0);
-    const double spread = std::sqrt(centred.square().sum() / n_valid);
-    model.mean.push_back(mean);
-    model.scale.push_back(spread > 1e-12 * std::abs(mean) ? 1 / spread : 0);
-    as_eigen(standard).col(sensor) = centred * model.scale.back();
-  }
-  return standard;
+Matrix standardise(const Matrix& readings, SensorModel& model, const Context& context) {
+  CentredData data(readings, context);
+  sensors::normalise(data, sensors::Units::own);
+  model.mean = data.mean();
+  model.scale = data.scale();
+  return data.read_columns(index_range(data.cols()), context);
 }
 
 /// inputs x inputs: whitens the variation within classes, and scales the result to unit variance.
@@ -228,7 +222,7 @@ Draft draft_cascade(const Examples& all, const SensorClassifierOptions& fixed,
   const Index enough_rows = std::min<Index>(40'000, 4'000'000 / n_sensors);
   const Examples examples = sample_examples(all, enough_rows, context.seed);
   const Matrix readings = noisy_readings(draft.fixed, fixed, examples.rows, context);
-  const Matrix standard = standardise(readings, model);
+  const Matrix standard = standardise(readings, model, context);
   auto [gaussians, pooled] =
       fit_class_gaussians(standard, examples.labels, draft.fixed.n_outputs(), context);
   model.gaussians = std::move(gaussians);

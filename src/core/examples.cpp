@@ -98,7 +98,7 @@ void check_shapes(const Examples& examples) {
   check_length("rows of targets", examples.targets.rows(), rows, "rows");
   check_length("groups", std::ssize(examples.groups), rows, "rows");
   check_length("column names", std::ssize(examples.column_names), cols, "columns");
-  if (!examples.targets.empty()) {
+  if (examples.labels.empty() && !examples.targets.empty()) {
     check_length("target names", std::ssize(examples.output_names), examples.targets.cols(),
                  "targets");
   }

@@ -8,6 +8,8 @@
 #include "counts/soft_masks.hpp"
 #include "design/measure.hpp"
 #include "information/device_gradient.hpp"
+#include "kernels/vector_math.hpp"
+#include "learning/calibration.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -16,13 +18,9 @@ namespace {
 struct Signatures {
   Signatures(const Examples& examples, Totals totals) : n_entries(totals.n_entries) {
     constexpr double topic_prior = 0.1;
-    priors.assign(class_names(examples).size(), 1e-9);
-    for (const int label : examples.labels) priors[label] += 1;
-    const double n_rows = std::reduce(priors.begin(), priors.end());
-    for (double& prior : priors) {
-      prior /= n_rows;
-      log_priors.push_back(std::log(prior));
-    }
+    log_priors = class_log_priors(examples.labels, totals.of_columns.rows());
+    priors = log_priors;
+    exp_in_place(priors);
     mean_total = std::max(totals.mean_of_rows(), 1e-3);
     shapes = std::move(totals.of_columns);
     column_totals.resize(shapes.cols());

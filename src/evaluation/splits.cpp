@@ -7,7 +7,6 @@
 
 #include "core/examples.hpp"
 #include "core/order.hpp"
-#include "evaluation/dealing.hpp"
 
 namespace fewsense {
 namespace {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
+#include <utility>
 
+#include "core/eigen.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewsense {
@@ -32,22 +33,38 @@ double calibration_factor(MatrixView<const double> scores, std::span<const int> 
     }
     observed += (1 - doubt) * scores(i, labels[i]) + doubt * rival;
   }
+  // Newton's method, which halves the bracket instead wherever it would leave it.
   Matrix probabilities(scores.rows, scores.cols);
   double low = 1e-8;
   double high = 1e3;
-  for (int halving = 0; halving < 16; ++halving) {
-    const double factor = std::sqrt(low * high);
+  double factor = 0.1;
+  for (int step = 0; step < 40; ++step) {
     for (Index i = 0; i < scores.rows; ++i) {
       rescale(scores.row(i), factor, offsets, probabilities.row(i));
     }
     softmax_rows(probabilities.view());
-    double expected = 0;
+    double slope = -observed;
+    double curvature = 0;
     for (Index i = 0; i < scores.rows; ++i) {
-      for (Index c = 0; c < scores.cols; ++c) expected += probabilities(i, c) * scores(i, c);
+      const auto chances = as_vector(probabilities.row(i));
+      const double expected = chances.dot(as_vector(scores.row(i)));
+      slope += expected;
+      curvature += chances.dot((as_vector(scores.row(i)).array() - expected).square().matrix());
     }
-    (expected > observed ? high : low) = factor;
+    (slope > 0 ? high : low) = factor;
+    const double newton = factor - slope / curvature;
+    const double last =
+        std::exchange(factor, low <= newton && newton <= high ? newton : std::sqrt(low * high));
+    if (std::abs(factor - last) < 1e-3 * factor) break;
   }
-  return std::sqrt(low * high);
+  return factor;
+}
+
+std::vector<double> class_log_priors(std::span<const int> labels, Index n_classes) {
+  std::vector<double> shares(n_classes, 1e-9);
+  for (const int label : labels) shares[label] += 1;
+  as_vector(shares) = (as_vector(shares) / as_vector(shares).sum()).array().log();
+  return shares;
 }
 
 double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "fewsense/matrix.hpp"
 
@@ -12,6 +13,9 @@ namespace fewsense {
 /// Any `offsets` are added after the factor: with log priors, worthless scores leave the priors.
 double calibration_factor(MatrixView<const double> scores, std::span<const int> labels,
                           std::span<const double> offsets = {});
+
+/// The log priors: each class's share of the labels. That of a class with none is finite, but tiny.
+std::vector<double> class_log_priors(std::span<const int> labels, Index n_classes);
 
 /// The mean of -log softmax(factor * scores + offsets) at the labels, in nats.
 double cross_entropy(MatrixView<const double> scores, std::span<const int> labels,

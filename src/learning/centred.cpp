@@ -60,6 +60,21 @@ void add_powers(MatrixView<const double> tile, const double* origins, double* __
   }
 }
 
+/// Spreading a sparse row out once is quicker than a search for each of many columns.
+void read_many_sparse_columns(const Data& rows, Index first_row, std::span<const Index> columns,
+                              MatrixView<double> out) {
+  std::vector<double> spread(rows.cols());
+  Nonzeros stored;
+  for (Index i = 0; i < out.rows; ++i) {
+    rows.read_nonzeros(first_row + i, stored);
+    for (Index k = 0; k < std::ssize(stored.values); ++k) {
+      spread[stored.columns[k]] = stored.values[k];
+    }
+    for (Index j = 0; j < out.cols; ++j) out(i, j) = spread[columns[j]];
+    for (const Index column : stored.columns) spread[column] = 0;
+  }
+}
+
 }  // namespace
 
 CentredData::CentredData(const Data& rows, const Context& context,
@@ -215,30 +230,23 @@ void CentredData::read_tile(Index first_row, Index first_col, MatrixView<T> tile
 
 Matrix CentredData::read_columns(std::span<const Index> columns, const Context& context) const {
   Matrix cells = Matrix::unset(rows(), std::ssize(columns));
-  const bool scatter = rows_.is_sparse() && cells.cols() > 16;
+  const Eigen::VectorXd means = as_vector(mean_)(columns);
+  const Eigen::VectorXd scales = as_vector(scale_)(columns);
   parallel_blocks(context, rows(), 128, [&](Index begin, Index end) {
-    // Spreading a sparse row out once is quicker than a search for each of many columns.
-    std::vector<double> spread(scatter ? cols() : 0);
-    Nonzeros stored;
+    const MatrixView<double> block = cells.view().row_range(begin, end);
+    if (rows_.is_sparse() && block.cols > 16) {
+      read_many_sparse_columns(rows_, begin, columns, block);
+    } else {
+      rows_.read_columns(begin, columns, block);
+    }
     for (Index i = begin; i < end; ++i) {
-      if (scatter) {
-        rows_.read_nonzeros(i, stored);
-        for (Index k = 0; k < std::ssize(stored.values); ++k) {
-          spread[stored.columns[k]] = stored.values[k];
-        }
-        for (Index j = 0; j < cells.cols(); ++j) cells(i, j) = spread[columns[j]];
-        for (const Index column : stored.columns) spread[column] = 0;
-      } else {
-        rows_.read_columns(i, columns, cells.view().row_range(i, i + 1));
-      }
-      for (Index j = 0; j < cells.cols(); ++j) {
-        double& cell = cells(i, j);
-        cell = (cell - mean_[columns[j]]) * scale_[columns[j]];
-        if (!std::isnan(cell)) continue;
-        cell = !fill_ ? 0
-                      : filled(i, columns[j],
-                               as_vector(fill_->scores.row(fill_rows_[i]))
-                                   .dot(as_eigen(fill_->directions).col(columns[j])));
+      as_vector(cells.row(i)) = (as_vector(cells.row(i)) - means).cwiseProduct(scales);
+      for (Index j = 0; any_missing_ && j < cells.cols(); ++j) {
+        if (!std::isnan(cells(i, j))) continue;
+        cells(i, j) = !fill_ ? 0
+                             : filled(i, columns[j],
+                                      as_vector(fill_->scores.row(fill_rows_[i]))
+                                          .dot(as_eigen(fill_->directions).col(columns[j])));
       }
     }
   });

@@ -6,7 +6,6 @@
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/order.hpp"
-#include "evaluation/dealing.hpp"
 #include "learning/normal_pool.hpp"
 
 namespace fewsense {

@@ -85,9 +85,7 @@ void test_on(const Fitted& fitted, const Data& rows, double noise, const Context
 }
 
 std::vector<double> log_priors_of(const Examples& examples) {
-  std::vector<double> priors;
-  for (const Index size : class_sizes(examples)) priors.push_back(std::log(double(size) + 1e-9));
-  return priors;
+  return class_log_priors(examples.labels, std::ssize(class_names(examples)));
 }
 
 struct Choice {

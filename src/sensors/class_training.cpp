@@ -155,10 +155,9 @@ Network fit_class_model(const Study& study, const Readings& readings, std::span<
 /// The logs of the classes' shares of the rows, to a power. A class without rows is never the
 /// answer.
 std::vector<double> log_priors(const Study& study, double power) {
-  std::vector<double> logs;
-  for (const Index size : class_sizes(study.examples)) {
-    logs.push_back(size > 0 ? power * std::log(double(size) / double(study.n_rows())) : -1e9);
-  }
+  const std::vector<Index> sizes = class_sizes(study.examples);
+  std::vector<double> logs = class_log_priors(study.examples.labels, std::ssize(sizes));
+  for (std::size_t c = 0; c < logs.size(); ++c) logs[c] = sizes[c] > 0 ? power * logs[c] : -1e9;
   return logs;
 }
 
