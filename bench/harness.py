@@ -21,8 +21,10 @@ class Comparison:
     peers: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
     #: Figures of quality by name, untimed, from the input and a contender's result.
     score: Callable[[Any, Any], dict[str, float]] = lambda _input, _result: {}
-    #: The time shown is the least of this many runs.
+    #: The time shown is the least of this many runs, or of those begun in five seconds.
     repeats: int = 1
+    #: Timed like the peers, but they do a lighter job, so they only show what is left to gain.
+    floors: dict[str, Callable[[Any], Any]] = field(default_factory=dict)
 
 
 def _megabytes(name):
@@ -31,6 +33,8 @@ def _megabytes(name):
 
 def measure(work, repeats=1):
     """The result, the least time in seconds, and the most memory added in megabytes."""
+    # OpenBLAS's threads spin for a while after a contender that used them.
+    time.sleep(0.15)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before, times = _megabytes("VmRSS"), []
@@ -39,13 +43,16 @@ def measure(work, repeats=1):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
+        if sum(times) > 5:
+            break
     return result, min(times), _megabytes("VmHWM") - before
 
 
 def print_comparison(comparison, with_peers=True):
     data = comparison.prepare()
     first_time = None
-    for name, contender in (comparison.ours | (comparison.peers if with_peers else {})).items():
+    others = comparison.peers | {f"floor: {name}": run for name, run in comparison.floors.items()}
+    for name, contender in (comparison.ours | (others if with_peers else {})).items():
         try:
             result, seconds, memory = measure(lambda run=contender: run(data), comparison.repeats)
         except ModuleNotFoundError as error:

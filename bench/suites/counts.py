@@ -168,3 +168,14 @@ def comparisons(data_folder):
         {"25 masks": classifier(25), "all columns": classifier(None)},
         {"scikit-learn naive Bayes": lambda data: naive_bayes(*data)},
     )
+    others = (
+        fs.SensorClassifier,
+        fs.SensorReconstructor,
+        fs.ProjectionClassifier,
+        fs.ProjectionReconstructor,
+    )
+    yield Comparison(
+        "38,000 x 32,000 in other families",
+        wide_sparse,
+        {kind.__name__: lambda data, kind=kind: kind(10).fit(*data) for kind in others},
+    )

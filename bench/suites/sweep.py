@@ -1,7 +1,7 @@
 """Every estimator's operations on synthetic tables of many shapes, each beside its best peer.
 
-Titles read "operation, estimator, shape", so "sweep: decode" or ", tall" selects a slice. Masks and
-projections are beside a bare product, which is one pass over memory and checks nothing.
+Titles read "operation, estimator, shape", so "sweep: decode" or ", tall" selects a slice. A peer
+does the same job. A floor does a lighter one, such as a bare product that checks nothing.
 """
 
 import os
@@ -13,13 +13,17 @@ from types import SimpleNamespace
 
 import joblib
 import numpy as np
+import scipy.optimize
 import scipy.sparse
-from sklearn.base import clone
-from sklearn.decomposition import PCA, LatentDirichletAllocation
+from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import NMF, PCA, LatentDirichletAllocation
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.random_projection import GaussianRandomProjection
 
 import fewsense as fs
 from harness import Comparison
@@ -81,6 +85,22 @@ def fitter(model):
     return fit
 
 
+def factor_masks(X, y):
+    """The baseline of Wang et al.: the top twentieth of each factor's columns, and naive Bayes."""
+    factors = fitter(NMF(COUNT, random_state=0))(X, None).components_
+    masks = factors >= np.quantile(factors, 0.95, axis=1, keepdims=True)
+    return MultinomialNB().fit(X @ masks.T.astype(float), y)
+
+
+class NonNegativeLeastSquares(BaseEstimator):
+    def fit(self, X, _y):
+        self.references_ = X.T
+        return self
+
+    def predict(self, X):
+        return np.array([scipy.optimize.nnls(self.references_, row)[0] for row in X])
+
+
 @dataclass
 class Subject:
     """An estimator, the answers that it learns, and what it is measured against."""
@@ -96,9 +116,14 @@ class Subject:
     counts: bool = False
     #: If it designs from reference spectra: of how many classes, at most, the mean rows serve.
     n_references: int = 0
+    fit_floors: dict[str, Callable] = field(default_factory=dict)
+    decoder_floor: object = None
+    #: How many rows are decoded. Fewer where the peer loops over them in Python.
+    most_readings: int = MAX_ANSWERS
 
 
 _discriminant = LinearDiscriminantAnalysis()
+_network = MLPClassifier((128,), early_stopping=True, learning_rate_init=0.01, random_state=0)
 _pca = PCA(COUNT, random_state=0)
 _lda = LatentDirichletAllocation(10, max_iter=3, random_state=0)
 SUBJECTS = {
@@ -129,9 +154,11 @@ SUBJECTS = {
     "ProjectionClassifier": Subject(
         fs.ProjectionClassifier(COUNT),
         "label",
-        {"PCA, discriminant analysis": fitter(make_pipeline(_pca, _discriminant))},
+        {"PCA, network": fitter(make_pipeline(_pca, _network))},
         {"method": "principal"},
-        _discriminant,
+        clone(_network).set_params(early_stopping=False, max_iter=5),
+        fit_floors={"PCA, discriminant": fitter(make_pipeline(_pca, _discriminant))},
+        decoder_floor=_discriminant,
     ),
     "ProjectionReconstructor": Subject(
         fs.ProjectionReconstructor(COUNT),
@@ -143,10 +170,11 @@ SUBJECTS = {
     "CountClassifier": Subject(
         fs.CountClassifier(COUNT),
         "label",
-        {"naive Bayes": fitter(MultinomialNB())},
+        {"NMF masks": factor_masks},
         {"n_masks": None},
         MultinomialNB(),
         counts=True,
+        fit_floors={"naive Bayes": fitter(MultinomialNB())},
     ),
     "CountTopics": Subject(
         fs.CountTopics(COUNT, 10, max_passes=3),
@@ -155,14 +183,25 @@ SUBJECTS = {
         {"n_masks": None},
         _lda,
         counts=True,
+        most_readings=5_000,
     ),
     "SpectrumClassifier": Subject(
         fs.SpectrumClassifier(COUNT, photons=1000), "label", {}, {}, MultinomialNB(), True, 100
     ),
     "SpectrumUnmixer": Subject(
-        fs.SpectrumUnmixer(COUNT, photons=1000), "label", {}, {}, Ridge(), True, 5
+        fs.SpectrumUnmixer(COUNT, photons=1000),
+        "label",
+        {},
+        {},
+        NonNegativeLeastSquares(),
+        True,
+        5,
+        decoder_floor=Ridge(),
+        most_readings=20_000,
     ),
-    "Cascade": Subject(fs.Cascade(fs.SensorClassifier(COUNT)), "label", {}, {}, _discriminant),
+    "Cascade": Subject(
+        fs.Cascade(fs.SensorClassifier(COUNT)), "label", {}, decoder_floor=_discriminant
+    ),
 }
 
 
@@ -175,6 +214,21 @@ def examples(name, shape):
     return np.array([data.X[data.label == label].mean(axis=0) for label in labels]), labels
 
 
+def weights_of(model):
+    return getattr(model, "masks_", getattr(model, "projections_", None))
+
+
+def transformer_like(model):
+    """One of scikit-learn's, set to make the same measurements."""
+    if hasattr(model, "sensors_"):
+        transformer = SelectKBest(k=len(model.sensors_))
+        transformer.scores_ = np.isin(range(model.n_features_in_), model.sensors_).astype(float)
+    else:
+        transformer = GaussianRandomProjection()
+        transformer.components_ = weights_of(model).astype(float)
+    return transformer
+
+
 @lru_cache(1)
 def fitted(name, shape):
     """A design and a peer's decoder from the first rows, and all the rows with their readings."""
@@ -185,13 +239,26 @@ def fitted(name, shape):
         y_few = X_few.toarray() if scipy.sparse.issparse(X) else X_few
     elif name.endswith("Unmixer"):
         y_few = np.eye(len(y))
-    decoder = fitter(subject.decoder)(model.transform(X_few), y_few)
+    decoders = {
+        role: fitter(decoder)(model.transform(X_few), y_few)
+        for role, decoder in (("peer", subject.decoder), ("floor", subject.decoder_floor))
+        if decoder is not None
+    }
     X = table(shape, subject.counts).X
-    readings = model.transform(X)[: MAX_ANSWERS // model.design_.n_outputs]
+    readings = model.transform(X)[
+        : min(subject.most_readings, MAX_ANSWERS // model.design_.n_outputs)
+    ]
     if subject.n_references:
         readings = np.random.default_rng(0).poisson(readings).astype(float)
     path = Path(scratch().name) / "design"
-    return SimpleNamespace(model=model, decoder=decoder, X=X, readings=readings, path=path)
+    return SimpleNamespace(
+        model=model,
+        decoders=decoders,
+        transformer=transformer_like(model),
+        X=X,
+        readings=readings,
+        path=path,
+    )
 
 
 def by_hand(case):
@@ -199,12 +266,15 @@ def by_hand(case):
     if hasattr(case.model, "sensors_"):
         read = case.X[:, case.model.sensors_]
         return read.toarray() if scipy.sparse.issparse(read) else read
-    return case.X @ getattr(case.model, "masks_", getattr(case.model, "projections_", None)).T
+    return case.X @ weights_of(case.model).T
 
 
-def peer_answers(case):
-    names = ("predict_proba", "predict", "transform")
-    return next(getattr(case.decoder, n) for n in names if hasattr(case.decoder, n))(case.readings)
+def other_decoder(role, decoder):
+    def answers(case):
+        names, own = ("predict_proba", "predict", "transform"), case.decoders[role]
+        return next(getattr(own, name) for name in names if hasattr(own, name))(case.readings)
+
+    return {} if decoder is None else {type(decoder).__name__: answers}
 
 
 def our_answers(case):
@@ -239,22 +309,38 @@ def operations(name, shape):
         options = ", ".join(f"{key}={value}" for key, value in subject.like_for_like.items())
         fits[options] = fitter(clone(subject.model).set_params(**subject.like_for_like))
     takes_table = SHAPES[shape][3] is None or subject.counts or name.startswith("Projection")
+    # scikit-learn's LDA would take minutes.
+    takes_table &= (name, shape) != ("CountTopics", "tall")
     yield Comparison(
         f"fit, {name}, {shape}",
         partial(examples, name, shape),
         on_examples(fits),
         on_examples(subject.fit_peers if takes_table else {}),
         repeats=3 if shape == "tiny" else 1,
+        floors=on_examples(subject.fit_floors),
     )
-    for operation, prepare, ours, peers in [
-        ("transform", fitted, lambda case: case.model.transform(case.X), {"NumPy, SciPy": by_hand}),
-        ("decode", fitted, our_answers, {type(subject.decoder).__name__: peer_answers}),
-        ("save", saved, lambda case: case.model.save(case.path), {"joblib": dump}),
+    for operation, prepare, ours, peers, floors in [
+        (
+            "transform",
+            fitted,
+            lambda case: case.model.transform(case.X),
+            {"scikit-learn": lambda case: case.transformer.transform(case.X)},
+            {"NumPy, SciPy": by_hand},
+        ),
+        (
+            "decode",
+            fitted,
+            our_answers,
+            other_decoder("peer", subject.decoder),
+            other_decoder("floor", subject.decoder_floor),
+        ),
+        ("save", saved, lambda case: case.model.save(case.path), {"joblib": dump}, {}),
         (
             "load",
             saved,
             lambda case: fs.load(case.path),
             {"joblib": lambda case: joblib.load(case.path.with_suffix(".joblib"))},
+            {},
         ),
     ]:
         yield Comparison(
@@ -262,7 +348,8 @@ def operations(name, shape):
             partial(prepare, name, shape),
             {"fewsense": ours},
             peers,
-            repeats=20 if shape == "tiny" else 2,
+            repeats=20 if shape == "tiny" else 5,
+            floors=floors,
         )
 
 

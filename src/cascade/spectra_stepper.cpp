@@ -129,7 +129,9 @@ void SpectrumStepper::summarise(const Belief& belief) const {
   belief.stranger_odds = class_weights.back() / known.sum();
   if (fits_nothing(belief)) {
     belief.stranger_odds = std::numeric_limits<double>::infinity();
-    std::ranges::fill(belief.probabilities, 1 / double(n_outputs()));
+    // All but equal, so that a run that must answer still names the nearest reference.
+    for (double& chance : belief.probabilities)
+      chance = std::lerp(1 / double(n_outputs()), chance, 1e-9);
   }
   emphasise(class_weights);
 }
@@ -255,8 +257,7 @@ void SpectrumStepper::update(std::span<double> state, const Step& step,
 }
 
 bool SpectrumStepper::has_answer(std::span<const double> state) const {
-  return std::isfinite(stranger_odds(state)) &&
-         (plan_.always_answers || doubt(state) <= plan_.doubt);
+  return plan_.always_answers || doubt(state) <= plan_.doubt;
 }
 
 double SpectrumStepper::doubt(std::span<const double> state) const {

@@ -207,7 +207,8 @@ void design_for_values(Study& study, const Outputs& outputs, bool at_random, Des
 Index usual_modes(const Study& study, Index n_outputs) {
   if (study.rules.reads_everything()) return 32;
   const Index count = study.rules.expected_count();
-  return std::max(count, std::min(std::max<Index>(100, 3 * count), 20'000'000 / n_outputs));
+  const Index wanted = std::max(3 * count, std::min<Index>(100, 2'000'000 / study.n_rows()));
+  return std::max(count, std::min(wanted, 20'000'000 / n_outputs));
 }
 
 }  // namespace

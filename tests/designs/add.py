@@ -27,17 +27,23 @@ WAVES = np.sin(PHASES + np.arange(8)) + RNG.normal(0, 0.05, (120, 8))
 AXIS = np.linspace(400, 1500, 12)
 SPECTRA = 0.1 + np.exp(-(((AXIS - np.array([[600], [900], [1200]])) / 200) ** 2))
 NAMES = ["acetone", "benzene", "toluene"]
+WIDE = np.hstack([COUNTS[:24], RNG.poisson(2, (24, 254))])
+CURVE = np.sin(PHASES * np.arange(1, 4) / 3)
 REAL_INSTRUMENT = {"dark": 0.05, "background": 0.01, "leakage": 0.02, "two_detectors": True}
 
 DESIGNS = {
     "sensor_classifier": (fs.SensorClassifier(3, decoder="linear"), TABLE, LABELS),
     "sensor_classifier_network": (fs.SensorClassifier(2), SQUARE, CROSSED),
+    "sensor_classifier_everything": (fs.SensorClassifier(None), WIDE, LABELS[:24]),
+    "sensor_regressor_everything": (fs.SensorRegressor(None), WIDE, WIDE[:, 0] * 0.5),
     "sensor_regressor": (fs.SensorRegressor(2), SQUARE[:40], np.sin(3 * SQUARE[:40, 0])),
     "sensor_reconstructor": (fs.SensorReconstructor(3, method="qr"), WAVES, None),
     "sensor_reconstructor_everything": (fs.SensorReconstructor(None), WAVES[:30], None),
     "sensor_cascade": (fs.Cascade(fs.SensorClassifier(3, decoder="linear")), TABLE, LABELS),
     "count_classifier": (fs.CountClassifier(3, method="gradient"), COUNTS, LABELS),
     "count_classifier_network": (fs.CountClassifier(3), COUNTS, LABELS),
+    "count_classifier_everything": (fs.CountClassifier(None), COUNTS, LABELS),
+    "count_topics_everything": (fs.CountTopics(None, n_topics=2), WIDE, None),
     "count_topics": (fs.CountTopics(3, n_topics=3), COUNTS, None),
     "spectrum_classifier": (fs.SpectrumClassifier(2, photons=30), SPECTRA, NAMES),
     "spectrum_classifier_dark": (
@@ -54,6 +60,7 @@ DESIGNS = {
     ),
     "projection_classifier": (fs.ProjectionClassifier(2), TABLE, LABELS),
     "projection_reconstructor": (fs.ProjectionReconstructor(2, noise=0.1), WAVES, None),
+    "projection_reconstructor_network": (fs.ProjectionReconstructor(1), CURVE, None),
     "projection_reconstructor_everything": (fs.ProjectionReconstructor(None), WAVES, None),
 }
 

@@ -109,20 +109,24 @@ def test_a_run_ends_whatever_the_detector_says(cascade, reading):
     assert run.label is None
 
 
-@pytest.mark.parametrize("error_rate", [None, 0.01])
-def test_a_substance_that_is_not_in_the_library_is_often_flagged(error_rate):
-    cascade = designed({"photons": 2000}, error_rate=error_rate, min_exposure=2)
+def test_a_substance_that_is_not_in_the_library_is_often_flagged():
+    cascade = designed({"photons": 2000}, error_rate=0.01, min_exposure=2)
     stranger = DEMO.values[[1]]
     assert cascade.predict(stranger)[0] is None
-    assert cascade.predict_proba(stranger).max() == 0.25
     assert cascade.evaluate(np.tile(stranger, (500, 1)), NAMES[[0] * 500]).unsure_rate > 0.5
     assert cascade.evaluate(np.tile(SHAPES, (2000, 1)), np.tile(NAMES, 2000)).unsure_rate == 0
+
+
+def test_a_cascade_that_always_answers_gives_a_stranger_no_confidence():
+    cascade = designed({"photons": 2000}, min_exposure=2)
+    assert cascade.predict(DEMO.values[[1]])[0] in NAMES
+    assert cascade.predict_proba(DEMO.values[[1]]).max() == pytest.approx(0.25)
 
 
 def test_long_exposures_of_a_slightly_different_sample_are_not_flagged():
     cascade = designed({"photons": 1e6}, min_exposure=1e5)
     tilted = np.tile(SHAPES * np.linspace(0.85, 1.15, 480), (100, 1))
-    assert cascade.evaluate(tilted, np.tile(NAMES, 100)).unsure_rate == 0
+    assert cascade.evaluate(tilted, np.tile(NAMES, 100)).probabilities.min() > 0.5
 
 
 def test_a_featureless_reference_is_not_held_up_for_being_like_a_stranger():
