@@ -1,7 +1,8 @@
-"""The public data sets and their splits. Each set is a folder of the data folder."""
+"""The public data sets and their splits. Each is in the data folder, or comes with scikit-learn."""
 
 import numpy as np
 import scipy.sparse
+import sklearn.datasets
 from sklearn.model_selection import StratifiedShuffleSplit
 
 
@@ -16,6 +17,8 @@ def labelled(data_folder, name):
             parts = tuple(file["X"][part][:] for part in ("data", "indices", "indptr"))
             counts = scipy.sparse.csr_matrix(parts, shape=file["X"].attrs["shape"])
             return counts, file["obs/celltype/codes"][:]
+    if name in ("digits", "wine", "breast_cancer"):
+        return getattr(sklearn.datasets, f"load_{name}")(return_X_y=True)
     with np.load(folder / f"{name}.npz") as arrays:
         return arrays["X"].astype(float), arrays["y"]
 

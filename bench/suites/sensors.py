@@ -21,6 +21,7 @@ from datasets import labelled, snapshots, stratified_splits
 from harness import Comparison, _megabytes
 
 CLASSIFICATION = {"catdog": 20, "yaleb": 80, "fashion_mnist": 40, "indian_pines": 20}
+CLASSIFICATION |= {"digits": 16, "wine": 6, "breast_cancer": 6}
 FIELDS = {"sst_ersst": 20, "yaleb": 40, "cylinder": 10}
 
 

@@ -48,23 +48,29 @@ class ClassSearch {
     return pool_.search().best_forward(objective);
   }
 
-  /// Makes the proposals up to `last`. One that cannot be made repeats the one before.
+  /// Makes the proposals up to `last` that are not yet made. One that cannot be repeats the one
+  /// before.
   void propose(double nugget, Proposal last) {
     nugget_ = nugget;
-    rankings_.assign(1, rank_linear({}));
-    if (last == by_means) return;
-    patterns_ = find_patterns(pool_, rankings_[by_means].devices);
-    rankings_.push_back(patterns_.devices.empty() ? rankings_[by_means] : rank_linear(patterns_));
-    if (last == with_patterns) return;
-    const Devices& start = rankings_.back().devices;
-    const bool possible = std::ssize(pool_.devices) == pool_.n_columns() &&
-                          MixtureInformation::is_supported(pool_, classes_, std::ssize(start));
-    rankings_.push_back(possible ? rank_by_mixture(start) : rankings_.back());
+    while (rankings_.size() <= last) rankings_.push_back(next_ranking());
   }
 
   const Ranking& ranking(Proposal proposal) const { return rankings_[proposal]; }
 
  private:
+  Ranking next_ranking() {
+    if (rankings_.empty()) return rank_linear({});
+    const Ranking& before = rankings_.back();
+    if (rankings_.size() == with_patterns) {
+      patterns_ = find_patterns(pool_, before.devices);
+      return patterns_.devices.empty() ? before : rank_linear(patterns_);
+    }
+    const bool possible =
+        std::ssize(pool_.devices) == pool_.n_columns() &&
+        MixtureInformation::is_supported(pool_, classes_, std::ssize(before.devices));
+    return possible ? rank_by_mixture(before.devices) : before;
+  }
+
   Ranking rank_linear(const Patterns& patterns) const {
     ClassSeparation objective(pool_, classes_, nugget_);
     ClassSeparation empty = objective;
@@ -142,27 +148,34 @@ ClassChoice search_for_classes(const Study& study, bool or_network) {
   report_progress(study.context, "tuning the search", 0.2);
   const double nugget = tune_class_nugget(study, folds);
 
-  report_progress(study.context, "choosing sensors", 0.4);
-  const Proposal last = or_network ? by_mixture : by_means;
-  parallel_for(study.context, std::ssize(folds), [&](Index f) { folds[f].propose(nugget, last); });
   const auto readings_of = [&](Proposal proposal) {
     std::vector<Readings> readings(folds.size());
-    std::ranges::transform(folds, readings.begin(), [&](const ClassSearch& fold) {
-      return study.readings(fold.ranking(proposal).devices);
+    parallel_for(study.context, std::ssize(folds), [&](Index f) {
+      folds[f].propose(nugget, proposal);
+      readings[f] = study.readings(folds[f].ranking(proposal).devices);
     });
     return readings;
   };
+  const auto is_new = [&](Proposal proposal) {
+    return proposal == by_means || std::ranges::any_of(folds, [&](const ClassSearch& fold) {
+             return !std::ranges::is_permutation(fold.ranking(proposal).devices,
+                                                 fold.ranking(Proposal(proposal - 1)).devices);
+           });
+  };
 
-  report_progress(study.context, "choosing the decoder", 0.7);
+  report_progress(study.context, "choosing sensors", 0.4);
+  const ClassTrial linear = best_class_model(study, readings_of(by_means), false);
   Proposal best = by_means;
-  ClassTrial trial = best_class_model(study, readings_of(by_means), or_network);
-  for (const auto& [proposal, before] :
-       {std::pair(with_patterns, by_means), {by_mixture, with_patterns}}) {
-    const auto differs = [&, a = proposal, b = before](const ClassSearch& fold) {
-      return !std::ranges::is_permutation(fold.ranking(a).devices, fold.ranking(b).devices);
-    };
-    if (!or_network || std::ranges::none_of(folds, differs)) continue;
-    const ClassTrial rival = least_loss(try_class_models(study, readings_of(proposal), networks));
+  ClassTrial trial = linear;
+  bool is_curved = false;
+  for (const Proposal proposal : {by_means, with_patterns, by_mixture}) {
+    // The dearest search is no use where a network does not even equal a linear decoder.
+    if (!or_network || (proposal == by_mixture && !is_curved)) break;
+    report_progress(study.context, "choosing the decoder", 0.6 + 0.1 * double(proposal));
+    const std::vector<Readings> readings = readings_of(proposal);
+    if (!is_new(proposal)) continue;
+    const ClassTrial rival = least_loss(try_class_models(study, readings, networks));
+    is_curved |= rival.loss < linear.loss;
     if (!rival.clearly_beats(trial)) continue;
     best = proposal;
     trial = rival;
