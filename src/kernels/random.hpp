@@ -66,11 +66,17 @@ FEWSENSE_SHARED V poisson_quantile(V rate, V quantile) {
   V mass = exp(-rate);
   V remaining = quantile - mass;
   V count(0);
-  for (Real k = 1; any(remaining > V(0)); k += 1) {
-    count += select(remaining > V(0), V(1), V(0));
-    mass = select(remaining > V(0), mass * (rate * V(1 / k)), V(0));
+  // A vector waits for its slowest lane anyway, so it checks seldom.
+  constexpr int run = lane_count<V> > 1 ? 8 : 1;
+  for (Real k = 0; any(remaining > V(0)); k += run) {
+    mass = select(remaining > V(0), mass, V(0));
+    for (int step = 1; step <= run; ++step) {
+      count = select(remaining > V(0), count + V(1), count);
+      mass *= rate * V(1 / (k + Real(step)));
+      remaining -= mass;
+    }
     // Rounding can leave a remainder that the vanishing tail would never use up.
-    remaining = select(mass * V(Real(1e7)) < remaining && V(k) > rate, V(0), remaining - mass);
+    remaining = select(mass * V(Real(1e7)) < remaining && V(k + run) > rate, V(0), remaining);
   }
   return count;
 }
