@@ -122,6 +122,71 @@ def test_columns_are_matched_by_name_and_may_be_dead(design):
     assert "r.csv: no column is named '=1+1'" in refusal("decode d.json r.csv")
 
 
+def test_measuring_needs_only_the_columns_that_are_read(design, survey):
+    survey[["id", "<script>", "=1+1"]].to_csv("short.csv", index=False)
+    result = CliRunner().invoke(main, ["measure", "d.json", "short.csv"])
+    assert (result.stdout, result.stderr) == (run("measure d.json t.csv"), "")
+    survey.drop(columns="=1+1").to_csv("short.csv", index=False)
+    assert "short.csv: no column is named '=1+1'" in refusal("measure d.json short.csv")
+    assert "d.json: --simulate needs" in refusal("measure d.json t.csv --simulate")
+
+
+def test_pools_are_measured_without_the_words_that_they_leave_out(words):
+    run("design counts w.npz -n 2 --labels y.txt --exclude cat --no-assess -o d.json")
+    counts = pd.DataFrame(
+        sp.load_npz("w.npz").toarray(), columns=fs.load("d.json").feature_names_in_
+    )
+    counts.iloc[:, :0:-1].to_csv("fewer.csv", index=False)
+    assert run("measure d.json fewer.csv") == run("measure d.json w.npz")
+
+
+@pytest.mark.parametrize(
+    ("data", "unit"),
+    [
+        ("sensors t.csv --labels kind", "share of the class's entropy"),
+        ("sensors t.csv --labels kind --cascade", "share of the class's entropy"),
+        ("sensors t.csv --targets a", "share of the variance"),
+        ("sensors t.csv", "share of the variance"),
+        ("counts w.npz --labels y.txt", "nats of information"),
+        ("counts w.npz --topics 2", "nats of information"),
+        ("spectra s.csv --photons 300", "log of the error bound"),
+        ("spectra s.csv --photons 300 --unmix", "log of the summed variance"),
+        ("projections t.csv --labels kind", "nats of information"),
+        ("projections t.csv", "share of the variance"),
+    ],
+)
+def test_gains_come_with_their_unit(data, unit, spectra, words):
+    assert unit in run(f"design {data} -n 3 --no-assess -o d.json")
+    assert json.loads(run("show d.json --json"))["gain_unit"] == unit
+
+
+def test_a_simulation_from_the_references_themselves_is_called_one(spectra):
+    caveat = "simulated from the references themselves"
+    assert f"The figures are {caveat}" in run("design spectra s.csv -n 2 --photons 99 -o d.json")
+    run("report d.json")
+    assert caveat in Path("report.html").read_text("utf-8")
+    assert all(text in run("evaluate d.json s.csv") for text in (caveat, "flatters"))
+
+    references = pd.read_csv("s.csv", index_col=0)
+
+    def shown(**replicates):
+        for name, count in replicates.items():
+            Path("refs", name).mkdir(parents=True, exist_ok=True)
+            for number in range(count):
+                (references[name] + number / 100).to_csv(f"refs/{name}/{number}.csv")
+        return run("design spectra refs -n 2 --photons 99 --no-assess -o d.json")
+
+    assert "For tea, which had no replicates" in shown(oil=3, gin=3, tea=1)
+    assert caveat not in shown(tea=3)
+
+
+def test_a_file_error_names_the_file_once_and_no_number():
+    os.mkfifo("pipe.json")
+    for command in ("design sensors t.csv -n 2 --no-assess -o pipe.json", "show pipe.json"):
+        message = refusal(command)
+        assert (message.count("pipe.json"), "Errno" in message) == (1, False)
+
+
 def test_evaluate_says_when_the_rows_made_the_design(design, survey):
     seen = json.loads(run("evaluate d.json t.csv --json"))
     assert (seen["training_rows"], seen["held_out"]["designed"]["n_rows"] > 0) == (True, True)

@@ -52,12 +52,14 @@ class LazyGroup(click.Group):
         except (ValueError, OSError) as error:
             from fewsense.cli.terminal import printable
 
-            named = (
-                isinstance(error, OSError)
-                and error.filename
-                and f"{error.filename}: {error.strerror}"
-            )
-            raise click.ClickException(printable(named or str(error))) from None
+            raise click.ClickException(printable(_cause(error))) from None
+
+
+def _cause(error: Exception) -> str:
+    """The message without "[Errno 2]". The C++ library names the file within `strerror`."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
 
 
 _COMMANDS = {

@@ -34,46 +34,51 @@ def reading_positions(design: _core.Design, names: Sequence[str]) -> list[int]:
         raise ValueError(f"{error}; for a dead sensor, give a column of NaN") from None
 
 
+def _output_names(design: _core.Design) -> list[str]:
+    question, outputs = design.question.name, range(design.n_outputs)
+    if question == "field":
+        return column_labels(design, outputs)
+    return design.output_names or [f"{question.removesuffix('s')}_{k}" for k in outputs]
+
+
 class Answerer:
-    """Decodes blocks of readings into the rows of a table."""
+    """Decodes blocks of readings into the rows of a table.
+
+    `detailed` adds every class's probability, or a field's standard deviations.
+    """
 
     def __init__(self, design: _core.Design, detailed: bool) -> None:
-        self._design, question = design, design.question.name
-        self._classes, self._detailed = question == "label", detailed
-        self._std = design.gives_deviations and (detailed or question != "field")
-        self._flagged = question == "amounts"
-        names = design.output_names or [
-            f"{question.removesuffix('s')}_{k}" for k in range(design.n_outputs)
-        ]
-        if question == "field":
-            names = column_labels(design, range(design.n_outputs))
-        if self._classes:
+        question, names = design.question.name, _output_names(design)
+        self._design, self._detailed = design, detailed
+        self._classifies = question == "label"
+        self._with_std = design.gives_deviations and (detailed or question != "field")
+        self._with_fit = question == "amounts"
+        if self._classifies:
             self._labels = [*names, "unsure" if _core.is_cascade(design) else "unknown"]
             self.header = ["label", "probability", *(f"p({name})" for name in names if detailed)]
         else:
-            self.header = [
-                *names,
-                *(f"{name}_std" for name in names if self._std),
-                *["fits_references"] * self._flagged,
-            ]
+            self.header = [*names, *(f"{name}_std" for name in names if self._with_std)]
+        if self._with_fit:
+            self.header.append("fits_references")
 
     def decode(self, readings: Any, context: _core.Context) -> _core.Answers:
-        return self._design.decode(
-            _native.as_data(readings), context, self._std and not self._classes
-        )
+        return self._design.decode(_native.as_data(readings), context, self._with_std)
 
     def labels(self, answers: _core.Answers) -> list[str]:
         return [self._labels[k] for k in np.where(answers.recognised, answers.labels, -1).tolist()]
 
     def rows(self, answers: _core.Answers) -> Iterator[list[Any]]:
-        parts: list[Any] = [answers.values]
-        if self._classes:
-            table = np.hstack([answers.values.max(axis=1, keepdims=True), *parts * self._detailed])
-            return (
-                [label, *row]
-                for label, row in zip(self.labels(answers), table.round(6).tolist(), strict=True)
-            )
-        parts += [answers.deviations] * self._std + [answers.recognised[:, None]] * self._flagged
+        if self._classifies:
+            table = answers.values.max(axis=1, keepdims=True)
+            if self._detailed:
+                table = np.hstack([table, answers.values])
+            labelled = zip(self.labels(answers), table.round(6).tolist(), strict=True)
+            return ([label, *row] for label, row in labelled)
+        blocks: list[Any] = [answers.values]
+        if self._with_std:
+            blocks.append(answers.deviations)
+        if self._with_fit:
+            blocks.append(answers.recognised[:, None])
         return (
-            [value for part in row for value in part.tolist()] for row in zip(*parts, strict=True)
+            [value for part in row for value in part.tolist()] for row in zip(*blocks, strict=True)
         )

@@ -10,8 +10,9 @@ from fewsense import _core, _native, evaluation
 from fewsense.cli import options, terminal
 from fewsense.cli.answers import identifiers, reading_labels
 from fewsense.cli.problems import existing_design, working
-from fewsense.cli.samples import Samples, load_design, read_for, source_of
+from fewsense.cli.samples import Samples, read_for, source_of
 from fewsense.io import write_csv
+from fewsense.io.descriptions import is_spectral, simulation_caveat
 from fewsense.io.files import blamed_on, suffix
 from fewsense.io.writing import write_npy
 
@@ -42,10 +43,15 @@ def measure(
     seed: int,
     **arguments: Any,
 ) -> None:
-    """Write what the instrument would read from each full-width row of DATA."""
-    options.check_output(output, design_file, *paths, endings=(".csv", ".txt", ".npy", ""))
-    design = load_design(design_file)
-    samples = read_for(design, paths, arguments)
+    """Write what the instrument would read from each row of DATA.
+
+    Where columns have names, those that no sensor or mask reads may be absent.
+    """
+    options.check_output(output, design_file, *paths, endings=options.TABLE_ENDINGS)
+    design = _core.load_design(design_file)
+    if simulate and not is_spectral(design):
+        raise ValueError(f"{design_file}: --simulate needs a design for spectra")
+    samples = read_for(design, paths, arguments, only_measured=True)
     with blamed_on(samples.files), _native.running(seed=seed) as context:
         rows = _native.as_data(samples.data.values)
         readings = (
@@ -80,20 +86,22 @@ def _answers(design: _core.Design, samples: Samples) -> Any:
 @options.json_option
 def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
     """Score a design on DATA. Labels are found under the name that they had when it was made."""
-    design = load_design(design_file)
+    design = _core.load_design(design_file)
     samples = read_for(design, paths, arguments)
     if design.question.name == "amounts" and "targets" not in samples.asked:
         raise ValueError(f"{samples.files}: give the mixtures' true amounts with --targets FILE")
     answers, groups = _answers(design, samples), samples.groups()
     with blamed_on(samples.files):
         scores = evaluation.evaluate(design, samples.data.values, answers, groups)
-    seen = not scores.simulated and samples.fingerprint() == source_of(design).get("fingerprint")
+    seen = samples.fingerprint() == source_of(design).get("fingerprint")
     held_out = evaluation.stored_assessment(design) if seen else None
     if as_json:
         terminal.say(terminal.json_text({**scores, "training_rows": seen, "held_out": held_out}, 2))
         return
     if held_out:
         terminal.say(f"{held_out}\n")
+        if caveat := simulation_caveat(design):
+            terminal.say(f"{caveat}\n")
     if seen:
         terminal.say("The design was made from these same rows, so what follows flatters it.")
     terminal.say(str(scores))
@@ -123,7 +131,7 @@ def report(
     from fewsense.report import write_report
 
     options.check_output(output, design_file, *paths)
-    design = load_design(design_file)
+    design = _core.load_design(design_file)
     page = {name: arguments.pop(name) for name in ("title", "target", "n_splits", "n_jobs")}
     if not paths:
         if existing or page["target"] is not None:

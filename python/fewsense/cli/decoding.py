@@ -11,17 +11,19 @@ import click
 from fewsense import _core, _native
 from fewsense.cli import options, terminal
 from fewsense.cli.answers import Answerer, identifiers, reading_labels, reading_positions
-from fewsense.cli.samples import load_design
+from fewsense.cli.samples import remarks_for_design
 from fewsense.cli.streaming import decode_stream
 from fewsense.io import Dataset, Layout, ReadOptions, atomic, read, write_csv, write_fields
 from fewsense.io.files import blamed_on, suffix
 from fewsense.io.writing import write_npy
 
+_FIELD_ENDINGS = (".nc", ".png", ".tif", ".tiff", "")  # none is a folder of images
+
 
 def _read_readings(design: _core.Design, path: Path, reading: ReadOptions) -> Dataset:
     kept = (*reading_labels(design), *(f"column {column}" for column in range(design.n_readings)))
     data = read(path, replace(reading, keep=kept))
-    terminal.remark(text for text in data.remarks if not text.startswith("not used"))
+    terminal.remark(remarks_for_design(data))
     if data.names:
         with blamed_on(path):
             data.values = data.values[:, reading_positions(design, data.names)]
@@ -65,14 +67,10 @@ def decode(
 
     From standard input, each line is answered as soon as it comes.
     """
-    design, reading = load_design(design_file), options.take_reading(arguments)
-    drawn = (".nc", ".png", ".tif", ".tiff", "") if design.question.name == "field" else ()
-    options.check_output(
-        output,
-        design_file,
-        path,
-        endings=(".json",) if as_json else (".csv", ".txt", ".npy", *(drawn or [""])),
-    )
+    design, reading = _core.load_design(design_file), options.take_reading(arguments)
+    drawn = _FIELD_ENDINGS if design.question.name == "field" else ()
+    endings = (".json",) if as_json else (*options.TABLE_ENDINGS, *drawn)
+    options.check_output(output, design_file, path, endings=endings)
     ending = suffix(output) if output and output.parent != Path("/dev") else None
     answerer = Answerer(design, detailed or ending == ".nc")
     if str(path) == "-" and output is None:

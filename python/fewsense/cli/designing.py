@@ -13,7 +13,7 @@ from fewsense.cli import LazyGroup, options, terminal
 from fewsense.cli.problems import FAMILIES, existing_design, family_command, pose, working
 from fewsense.cli.showing import print_design
 from fewsense.io import atomic, write_csv
-from fewsense.io.files import blamed_on, suffix
+from fewsense.io.files import suffix
 
 
 @click.command()
@@ -65,8 +65,7 @@ def _design(
             if options.given(study):
                 raise
             remarks.append(f"the design could not be assessed: {error}")
-    with blamed_on(output):
-        model.save(output)
+    model.save(output)
     print_design(design, as_json)
     terminal.remark(remarks)
     click.echo(f"\nSaved {output}", err=True)

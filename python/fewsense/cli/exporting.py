@@ -11,10 +11,9 @@ import numpy as np
 from fewsense import _core
 from fewsense._native import Kind
 from fewsense.cli import options, terminal
-from fewsense.cli.samples import load_design
 from fewsense.cli.showing import headline, measurement_records
 from fewsense.io import Layout, ReadOptions, mirrors, read, write_csv
-from fewsense.io.descriptions import column_labels, topic_words
+from fewsense.io.descriptions import column_labels, measurement_noun, topic_words
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 
@@ -30,11 +29,12 @@ def _export_table(design: _core.Design, form: str) -> tuple[list[str], Iterable[
         )
     names = column_labels(design, range(measurements.n_columns))
     if form == "csv" and measurements.kind != Kind.all_columns:
-        kind = measurements.kind.name
-        shares = [[share] for share in measurements.shares] or [[]] * measurements.count
-        matrix = zip(shares, getattr(measurements, kind).tolist(), strict=True)
-        header = [f"{kind[:-1]}_id", *["share"] * len(shares[0]), *names]
-        return header, ([index, *share, *row] for index, (share, row) in enumerate(matrix))
+        leading: dict[str, Any] = {f"{measurement_noun(design)}_id": range(measurements.count)}
+        if measurements.shares:
+            leading["share"] = measurements.shares
+        weights = getattr(measurements, measurements.kind.name).tolist()
+        lines = zip(*leading.values(), weights, strict=True)
+        return [*leading, *names], ([*first, *row] for *first, row in lines)
     if form == "pools" and measurements.kind == Kind.masks:
         return ["mask", "name"], (
             [mask, names[column]] for mask, column in np.argwhere(measurements.masks).tolist()
@@ -79,7 +79,7 @@ def export(
 ) -> None:
     """Write a design as a table, or as images for a mirror array."""
     options.check_output(output, design_file, calibration)
-    design = load_design(design_file)
+    design = _core.load_design(design_file)
     if form not in mirrors.DEVICES:
         with blamed_on(design_file):
             header, rows = _export_table(design, form)

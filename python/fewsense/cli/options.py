@@ -24,6 +24,7 @@ _ALIASES = {
     "variable": "--sheet",
 }
 COUNTS = ("n_sensors", "n_masks", "n_projections")
+TABLE_ENDINGS = (".csv", ".txt", ".npy", "")
 #: How the parameters that are lists or arrays in Python are written here.
 _FORMS = {
     "include": "COLUMNS",

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,8 @@ import numpy as np
 from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
-from fewsense.io.files import FileError, blamed_on
+from fewsense.io.descriptions import is_spectral
+from fewsense.io.files import blamed_on
 from fewsense.io.names import as_text, listed
 from fewsense.io.reading import check_same_places
 from fewsense.io.spectra import read_spectra, spectrum_layout
@@ -79,21 +81,17 @@ class Samples:
         for reference in self.asked["targets"]:
             found |= columns_of(self.data, reference, self.reading)
         table = pd.DataFrame({name: as_numbers(values, name) for name, values in found.items()})
-        texts = [
-            v
-            for v in self.data.variables.values()
-            if v.dtype.kind in "SUO" and len(v) == len(found)
-        ]
-        if (
-            len(texts) == 1
-            and found.keys().isdisjoint(self.data.variables)
-            and len(found) != len(table)
-        ):
-            table.columns = pd.Index(as_text(texts[0]).tolist())  # names for a matrix's columns
+        # A matrix's columns take their names from the one list of texts that is as long.
+        variables = self.data.variables
+        texts = [v for v in variables.values() if v.dtype.kind in "SUO" and len(v) == len(found)]
+        is_matrix = found.keys().isdisjoint(variables)
+        if is_matrix and len(texts) == 1 and len(found) != len(table):
+            table.columns = pd.Index(as_text(texts[0]).tolist())
         return table
 
     def note(self) -> str:
         """What later commands need to read a like file in the same way, and to know this one."""
+        # Answers that came from another file belong to these rows alone.
         inside = {
             option: value
             for option, value in self.asked.items()
@@ -106,7 +104,7 @@ class Samples:
     def fingerprint(self) -> str:
         """Tells these rows from others, from a few of them."""
         values = self.data.values
-        rows = values[:: -(-values.shape[0] // 16)]
+        rows = values[:: math.ceil(values.shape[0] / 16)]
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
         content = np.nan_to_num(np.asarray(rows, np.float32)).tobytes()
         return hashlib.sha256(content).hexdigest()[:16]
@@ -150,20 +148,18 @@ def read_samples(
             name == "class_names" and "," in value
         ):
             asked.setdefault(name, value)
-    terminal.remark(data.remarks)
+    terminal.remark(remarks_for_design(data) if kept else data.remarks)
     return Samples(listed(paths, 3), data, reading, asked, _stamp(paths))
+
+
+def remarks_for_design(data: Dataset) -> list[str]:
+    """A design says which columns it wants, so the others' being set aside is no news."""
+    return [text for text in data.remarks if not text.startswith("not used as measurements")]
 
 
 def _stamp(paths: Sequence[Path]) -> str:
     files = repr([(path.name, path.stat().st_size) for path in paths])
     return hashlib.sha256(files.encode()).hexdigest()[:16]
-
-
-def load_design(file: str) -> _core.Design:
-    try:
-        return _core.load_design(file)
-    except ValueError as error:
-        raise FileError(str(error) if file in str(error) else f"{file}: {error}") from None
 
 
 def source_of(design: _core.Design) -> dict[str, Any]:
@@ -176,14 +172,30 @@ def source_of(design: _core.Design) -> dict[str, Any]:
     }
 
 
-def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, Any]) -> Samples:
+def _measured_names(design: _core.Design) -> list[str]:
+    """The design's column names, with a measured one standing in for each that is never read."""
+    names, parts = design.column_names, design.measurements
+    measured = set(parts.sensors or np.flatnonzero(parts.masks.any(axis=0)).tolist())
+    if not measured:
+        return names
+    stand_in = names[min(measured)]
+    return [name if column in measured else stand_in for column, name in enumerate(names)]
+
+
+def read_for(
+    design: _core.Design,
+    paths: Sequence[Path],
+    arguments: dict[str, Any],
+    only_measured: bool = False,
+) -> Samples:
     """Full-width rows for a design, with their columns in its order.
 
-    The files that made the design are read as they were then.
+    The files that made the design are read as they were then. With `only_measured`, named columns
+    that the design never reads may be absent, and the rows' values there mean nothing.
     """
     names, n_columns = design.column_names, design.measurements.n_columns
     layout = Layout.from_notes(design.notes, n_columns)
-    spectral = design.recipe.task.startswith("spectrum") and bool(layout.axes)
+    spectral = is_spectral(design) and bool(layout.axes)
     kept = tuple(names or (f"column {column}" for column in range(n_columns)))
     source = source_of(design)
     if source.get("stamp") == _stamp(paths):
@@ -194,7 +206,9 @@ def read_for(design: _core.Design, paths: Sequence[Path], arguments: dict[str, A
     samples = read_samples(paths, arguments, {"axis": design} if spectral else None, source, kept)
     with blamed_on(samples.files):
         check_same_places(samples.data.layout, layout, "the design")
-        data = samples.data.select(names) if names and not spectral else samples.data
+        data = samples.data
+        if names and not spectral and data.names != names:
+            data = data.select(_measured_names(design) if only_measured else names)
         if data.values.shape[1] != n_columns:
             raise ValueError(
                 f"it has {data.values.shape[1]} columns, but the design was made for {n_columns}"

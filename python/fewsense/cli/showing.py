@@ -1,6 +1,7 @@
 """`show`: what a design measures, and how well it should work."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -9,13 +10,23 @@ import numpy as np
 from fewsense import _core
 from fewsense._native import Kind, from_json
 from fewsense.cli import options, terminal
-from fewsense.cli.samples import load_design
 from fewsense.evaluation import stored_assessment
-from fewsense.io.descriptions import column_labels, mask_contents, topic_words
+from fewsense.io.descriptions import (
+    column_labels,
+    counted_measurements,
+    gain_meaning,
+    gain_unit,
+    is_spectral,
+    mask_contents,
+    purpose,
+    simulation_caveat,
+    topic_words,
+)
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 
 _MOST_LINES = 100
+_NOT_ASSESSED = "It has not been assessed; `fewsense evaluate` scores it on new data."
 _CASCADE_FIGURES = (
     "error_rate",
     "unsure_rate",
@@ -25,30 +36,22 @@ _CASCADE_FIGURES = (
     "equal_cost_error_rate",
 )
 _CASCADE_TEXT = """\
-                           mean cost  errors
+{basis:<27}mean cost  errors
 this cascade               {mean_cost:<9.4g}  {error_rate:.2%}, and unsure of {unsure_rate:.2%}
 fixed design of that cost  {mean_cost:<9.4g}  {equal_cost_error_rate:.2%}
 full fixed design          {fixed_cost:<9.4g}  {fixed_error_rate:.2%}"""
 
 
 def headline(design: _core.Design) -> str:
-    measurements, n, names = design.measurements, design.n_outputs, listed(design.output_names, 6)
-    noun = "bins" if design.recipe.task.startswith("spectrum") else "columns"
-    whole = f"{measurements.n_columns:,} {noun}"
-    kind = measurements.kind.name if measurements.count > 1 else measurements.kind.name[:-1]
-    what = f"{measurements.count:,} {kind} for {whole}"
-    if measurements.kind == Kind.all_columns:
+    whole = f"{design.measurements.n_columns:,} {'bins' if is_spectral(design) else 'columns'}"
+    if design.measurements.kind == Kind.all_columns:
         what = f"All {whole}"
-    purpose = {
-        "label": f"tell {n} classes apart: {names}",
-        "targets": f"predict {names or f'{n} targets'}",
-        "field": "reconstruct whole rows",
-        "topics": f"find the amounts of {n} topics",
-        "amounts": f"measure the amounts of {names or f'{n} substances'}",
-    }[design.question.name]
-    return (
-        f"{'A cascade that chooses among ' if _core.is_cascade(design) else ''}{what}, to {purpose}"
-    )
+    else:
+        what = f"{counted_measurements(design)} for {whole}"
+    if _core.is_cascade(design):
+        what = f"A cascade that chooses among {what}"
+    classes = f": {listed(design.output_names, 6)}" if design.question.name == "label" else ""
+    return f"{what}, to {purpose(design)}{classes}"
 
 
 def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
@@ -93,14 +96,13 @@ def _table(rows: list[dict[str, Any]]) -> str:
         {key: cell(key, row[key]) for key in sorted(row, key=lambda k: k == "holds")}
         for row in rows[:_MOST_LINES]
     ]
-    more = f"\nand {len(rows) - len(shown)} more, which `fewsense export` lists" * (
-        len(rows) > len(shown)
-    )
-    return terminal.table_text(shown) + more
+    text = terminal.table_text(shown)
+    if len(rows) > len(shown):
+        text += f"\nand {len(rows) - len(shown)} more, which `fewsense export` lists"
+    return text
 
 
-def print_design(design: _core.Design, as_json: bool) -> None:
-    """What to measure, and how well it should work."""
+def _facts(design: _core.Design) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "task": design.recipe.task,
         "n_columns": design.measurements.n_columns,
@@ -108,10 +110,12 @@ def print_design(design: _core.Design, as_json: bool) -> None:
         "outputs": design.output_names,
         "seed": design.seed,
         "measurements": measurement_records(design),
+        "gain_unit": gain_unit(design) if "gains" in design.details else None,
         "topics": [{"topic": k, "words": words} for k, words in enumerate(topic_words(design, 10))],
         "photons_for_1_percent": json.loads(design.notes.get("photons_for_1_percent", "null")),
         "cascade": None,
         "assessment": stored_assessment(design),
+        "caveat": simulation_caveat(design) or None,
         "warnings": design.warnings,
     }
     if design.measurements.kind == Kind.sensors:
@@ -119,25 +123,38 @@ def print_design(design: _core.Design, as_json: bool) -> None:
     if _core.is_cascade(design):
         summary = _core.cascade_summary(design)
         facts["cascade"] = {name: getattr(summary, name) for name in _CASCADE_FIGURES}
-    if as_json:
-        terminal.say(terminal.json_text(facts, 2))
-        return
-    bank = facts["cascade"] and design.measurements.kind == Kind.masks
-    parts = [headline(design)]
-    parts += [_table(facts[key]) for key in ("measurements", "topics") if facts[key] and not bank]
+    return facts
+
+
+def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
+    yield headline(design)
+    is_bank = facts["cascade"] and is_spectral(design)  # hundreds of masks, in no order
+    if facts["measurements"] and not is_bank:
+        yield _table(facts["measurements"])
+    if facts["gain_unit"]:
+        yield gain_meaning(design)
+    if facts["topics"]:
+        yield _table(facts["topics"])
     if facts["cascade"]:
-        parts.append(_CASCADE_TEXT.format(**facts["cascade"]))
-    parts.append(
-        str(
-            facts["assessment"]
-            or "It has not been assessed; `fewsense evaluate` scores it on new data."
-        )
-    )
+        basis = "In simulation:" if is_spectral(design) else "On its own held-out rows:"
+        yield _CASCADE_TEXT.format(basis=basis, **facts["cascade"])
+    yield str(facts["assessment"] or _NOT_ASSESSED)
     if isinstance(total := facts["photons_for_1_percent"], float):
         timed = from_json(design.recipe.options).get("exposure")
         needed = f"an exposure of {total:.3g}" if timed else f"{total:,.0f} photons"
-        parts.append(f"In simulation, an error of 1% needs {needed}.")
-    terminal.say("\n\n".join(parts + [f"Warning: {text}" for text in design.warnings]))
+        yield f"In simulation, an error of 1% needs {needed}."
+    if facts["caveat"] and (facts["assessment"] or facts["cascade"] or total):
+        yield facts["caveat"]
+    for text in design.warnings:
+        yield f"Warning: {text}"
+
+
+def print_design(design: _core.Design, as_json: bool) -> None:
+    """What to measure, and how well it should work."""
+    facts = _facts(design)
+    terminal.say(
+        terminal.json_text(facts, 2) if as_json else "\n\n".join(_paragraphs(design, facts))
+    )
 
 
 @click.command()
@@ -145,6 +162,6 @@ def print_design(design: _core.Design, as_json: bool) -> None:
 @options.json_option
 def show(design_file: str, as_json: bool) -> None:
     """Say what to measure, and how well it should work."""
-    design = load_design(design_file)
+    design = _core.load_design(design_file)
     with blamed_on(design_file):
         print_design(design, as_json)

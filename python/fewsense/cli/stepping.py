@@ -7,7 +7,6 @@ import click
 
 from fewsense import _core
 from fewsense.cli import options, terminal
-from fewsense.cli.samples import load_design
 from fewsense.io import cells
 from fewsense.io.descriptions import column_labels
 from fewsense.io.files import blamed_on, lines_of
@@ -21,7 +20,7 @@ def step(design_file: str) -> None:
     Each line of output is JSON: the sensors, or the mask and exposure, to read next; or else the
     answer. Reply to each step with one line of readings.
     """
-    design = load_design(design_file)
+    design = _core.load_design(design_file)
     with blamed_on(design_file):
         run = _core.CascadeRun(design)
         columns = design.measurements.sensors

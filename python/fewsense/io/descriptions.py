@@ -1,4 +1,4 @@
-"""A design's columns, masks and topics in its user's own words."""
+"""A design in its user's words, as the commands, the plots and the report all put it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,74 @@ from typing import Any
 import numpy as np
 
 from fewsense.io.layout import Layout
+from fewsense.io.names import listed
+
+_GAIN_UNITS = {
+    "sensor_classifier": "share of the class's entropy",
+    "sensor_cascade": "share of the class's entropy",
+    "sensor_regressor": "share of the variance",
+    "sensor_reconstructor": "share of the variance",
+    "count_classifier": "nats of information",
+    "count_topics": "nats of information",
+    "spectrum_classifier": "log of the error bound",
+    "spectrum_unmixer": "log of the summed variance",
+    "projection_classifier": "nats of information",
+    "projection_reconstructor": "share of the variance",
+}
+
+
+def is_spectral(design: Any) -> bool:
+    return bool(design.recipe.task.startswith("spectrum"))
+
+
+def measurement_noun(design: Any) -> str:
+    """What one measurement is called: "sensor", "mask" or "projection"."""
+    return str(design.measurements.kind.name).removesuffix("s")
+
+
+def counted_measurements(design: Any) -> str:
+    """Such as "1 mask" or "12 sensors"."""
+    count = design.measurements.count
+    return f"{count:,} {measurement_noun(design)}{'' if count == 1 else 's'}"
+
+
+def purpose(design: Any) -> str:
+    """What the design is made to do."""
+    count, names = f"{design.n_outputs:,}", listed(design.output_names, 6)
+    return {
+        "label": f"tell {count} {'substances' if is_spectral(design) else 'classes'} apart",
+        "targets": f"predict {names or f'{count} targets'}",
+        "field": "reconstruct whole rows",
+        "topics": f"find the amounts of {count} topics",
+        "amounts": f"measure the amounts of {names or f'{count} substances'}",
+    }[design.question.name]
+
+
+def gain_unit(design: Any) -> str:
+    return _GAIN_UNITS[design.recipe.task]
+
+
+def gain_meaning(design: Any) -> str:
+    """A sentence that defines the design's gains."""
+    noun, unit = measurement_noun(design), gain_unit(design)
+    if is_spectral(design):
+        return f"A gain is how much the {unit} would rise without that {noun}."
+    return f"A gain ({unit}) is what a {noun} adds to those before it, on the training rows."
+
+
+def simulation_caveat(design: Any) -> str:
+    """Says where a spectral design had only its own references to be scored on; else empty."""
+    held_out = design.details.get("held_out", np.zeros(design.n_outputs)).ravel()
+    if not is_spectral(design) or held_out.all():
+        return ""
+    subject = "The figures"
+    if held_out.any():
+        lone = (name for name, held in zip(design.output_names, held_out, strict=True) if not held)
+        subject = f"For {listed(lone)}, which had no replicates, the figures"
+    return (
+        f"{subject} are simulated from the references themselves. They show photon noise, "
+        "but not how real samples differ from their references."
+    )
 
 
 def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
@@ -29,7 +97,7 @@ def topic_words(design: Any, n_words: int) -> list[list[str]]:
 def mask_contents(design: Any) -> list[list[str]]:
     """Each mask's columns, its own and commonest first; for spectra, its bands, widest first."""
     masks = design.measurements.masks
-    if design.recipe.task.startswith("spectrum"):
+    if is_spectral(design):
         axes = Layout.from_notes(design.notes, masks.shape[1]).axes
         axis = axes[0].values if len(axes) == 1 else range(masks.shape[1])
         return [_open_bands(mask, axis) for mask in masks]

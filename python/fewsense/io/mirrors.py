@@ -100,7 +100,8 @@ def export_masks(
             row = pattern > 0 if driver.on is None else pattern * np.uint8(driver.on)
             Image.fromarray(np.tile(row, (n_rows, 1))).save(drafts.enter_context(atomic(file)))
         table: dict[str, Any] = {"mask": range(len(files)), "file": [file.name for file in files]}
-        table |= {"share": design.measurements.shares, "exposure_us": times}
+        if not _core.is_cascade(design):  # which chooses its exposures as it runs
+            table |= {"share": design.measurements.shares, "exposure_us": times}
         table = {name: column for name, column in table.items() if column}
         write_csv(folder / "exposures.csv", list(table), zip(*table.values(), strict=True))
     return [*files, folder / "exposures.csv"]

@@ -22,7 +22,7 @@ COLOURS = {
     "random": GREY,
     "everything": "#21876b",
 }
-WIDE, HALF = 8.6, 4.3
+WIDE, HALF = 8.6, 4.3  # inches
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -58,7 +58,10 @@ def _title(axis: Axis) -> str:
 
 
 class Places:
-    """Where a design's columns lie: on a grid, at points in a plane, or along a line."""
+    """Where a design's columns lie: on a grid, at points in a plane, or along a line.
+
+    They are `is_flat` in a plane, and `is_ordered` unless they are only a list of names.
+    """
 
     def __init__(self, design: _core.Design, shape: tuple[int, ...] = ()) -> None:
         n_columns = design.measurements.n_columns
@@ -93,10 +96,9 @@ class Places:
         return self.x[across], self.y[rows]
 
     def canvas(self, width: float = WIDE, rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
-        height = (
-            min(max(width / columns * self.aspect, 1.3), (4.6 if width > HALF else 2.8) / rows**0.5)
-            + 0.4
-        )
+        """A figure, and its panels in one list, shaped like the places."""
+        tallest = (4.6 if width > HALF else 2.8) / rows**0.5
+        height = min(max(width / columns * self.aspect, 1.3), tallest) + 0.4
         figure, panels = canvas(width, height * rows, nrows=rows, ncols=columns, squeeze=False)
         return figure, panels.ravel()
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fewsense import _core, _native
 from fewsense.evaluation import design_of
-from fewsense.io.descriptions import column_labels
+from fewsense.io.descriptions import column_labels, gain_unit, is_spectral, measurement_noun
 from fewsense.plots.canvas import (
     BLUE,
     HALF,
@@ -22,7 +22,6 @@ from fewsense.plots.canvas import (
     WIDE,
     Places,
     canvas,
-    literal,
     literals,
     ranked_bars,
     styled,
@@ -79,10 +78,23 @@ def _draw_panels(places: Places, rows: Any, title: str, first: int = 0) -> Figur
     return figure
 
 
+def _draw_spectra(axes: Any, x: Any, spectra: Any, y: Any) -> None:
+    """The first spectrum of each name, scaled to equal light."""
+    names, firsts = np.unique(np.arange(len(spectra)) if y is None else y, return_index=True)
+    lines = axes.plot(x, (spectra / spectra.sum(1, keepdims=True))[firsts].T, lw=0.8)
+    axes.set(yticks=[], ylabel="spectra")
+    if y is not None and len(names) <= 10:
+        labels = literals(map(str, names), 20)
+        axes.figure.legend(lines, labels, loc="outside upper center", ncols=5)
+
+
 def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
     masks = design.measurements.masks[: 16 if _core.is_cascade(design) else 40]
-    is_light = bool(design.measurements.shares) or _core.is_cascade(design)
-    heights = [2.2] * (is_light and X is not None) + [0.5 + 0.16 * len(masks)]
+    is_light = is_spectral(design)
+    with_spectra = is_light and X is not None
+    heights = [0.5 + 0.16 * len(masks)]
+    if with_spectra:
+        heights.insert(0, 2.2)
     figure, panels = canvas(
         WIDE, sum(heights) + 0.5, nrows=len(heights), height_ratios=heights, sharex=True
     )
@@ -101,13 +113,8 @@ def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
     title = "mask" if len(masks) == design.measurements.count else f"the first {len(masks)} masks"
     below.set(ylabel=title, yticks=numbers, ylim=(len(masks) - 0.5, -0.5))
     below.grid(False)
-    if len(heights) > 1:
-        spectra = np.asarray(X, float)
-        names, firsts = np.unique(np.arange(len(spectra)) if y is None else y, return_index=True)
-        lines = panels[0].plot(x, (spectra / spectra.sum(1, keepdims=True))[firsts].T, lw=0.8)
-        panels[0].set(yticks=[], ylabel="spectra")
-        if y is not None and len(names) <= 10:
-            figure.legend(lines, literals(map(str, names), 20), loc="outside upper center", ncols=5)
+    if with_spectra:
+        _draw_spectra(panels[0], x, np.asarray(X, float), y)
     return figure
 
 
@@ -131,16 +138,16 @@ def measurements(
 
 @styled
 def gains(model: Any) -> Figure:
-    """What each measurement adds to those before it."""
+    """What each measurement adds: the model's `gains_`."""
     design = design_of(model)
     if "gains" not in design.details:
         raise ValueError("this design's method does not say what each measurement adds")
     added = design.details["gains"][0]
     figure, axes = canvas(WIDE, 2.3)
     # Sensors go by rank. Masks and projections count from 0, as their readings do.
-    numbers = np.arange(len(added)) + bool(design.measurements.sensors)
+    numbers = np.arange(len(added)) + (1 if design.measurements.sensors else 0)
     axes.bar(numbers, added, color=BLUE)
-    axes.set(xlabel=design.measurements.kind.name[:-1], ylabel="gain", xmargin=0.005)
+    axes.set(xlabel=measurement_noun(design), ylabel=f"gain\n({gain_unit(design)})", xmargin=0.005)
     axes.xaxis.set_major_locator(MaxNLocator(25, integer=True, min_n_ticks=1))
     axes.grid(False, axis="x")
     return figure
@@ -221,5 +228,5 @@ def discriminant(model: Any, explanation: Result) -> Figure:
     axes.scatter(*centroids.T, 60, colours, marker="D", edgecolors=INK, zorder=3)
     if len(names) <= 20:
         marks = [axes.scatter([], [], 30, [colour], marker="D") for colour in colours]
-        figure.legend(marks, [literal(name) for name in names], loc="outside right center")
+        figure.legend(marks, literals(names), loc="outside right center")
     return figure

@@ -61,9 +61,10 @@ def curve(traced: Curve) -> Figure:
         axes.axvline(traced.smallest, color=INK, linestyle=":", linewidth=1)
     if is_size or traced.against == "rows":
         ticks: list[float] = []
-        for point in traced.series.get("designed", ()):
-            if not ticks or point.x > 1.24 * ticks[-1]:
-                ticks.append(point.x)
+        series = (traced.series.get(key, ()) for key in ("designed", "published", "random"))
+        for size in sorted(point.x for points in series for point in points):
+            if not ticks or size > 1.24 * ticks[-1]:  # closer labels would touch
+                ticks.append(size)
         axes.set_xscale("log")
         axes.set_xticks(ticks, [f"{tick:.0f}" if tick > 99 else f"{tick:.3g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())

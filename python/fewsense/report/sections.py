@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from fewsense import _core, _native, evaluation, plots
+from fewsense import _core, evaluation, plots
+from fewsense.io.descriptions import gain_meaning
 from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
 from fewsense.report import summary
@@ -44,14 +45,13 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
     if _core.is_cascade(design):
         caption = "Easy samples stop early. A fixed design spends the same on every sample."
         yield picture(plots.cascade(design), "Measuring until sure", caption)
-    can_draw = X is not None or "mean" in design.details or Places(design).is_flat
-    if kind in ("masks", "projections") or (
-        kind == "sensors" and can_draw and Places(design).is_ordered
-    ):
+    places = Places(design)
+    has_backdrop = places.is_flat or X is not None or "mean" in design.details
+    if kind != "all_columns" and (kind != "sensors" or (places.is_ordered and has_backdrop)):
         yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
     yield from summary.measurement_table(design)
     if "gains" in design.details:
-        caption = "Given those before it. Low bars are the first to drop."
+        caption = f"{gain_meaning(design)} Low bars are the first to drop."
         yield picture(plots.gains(design), "What each measurement adds", caption)
 
 
@@ -100,12 +100,13 @@ def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:
 
 
 def _worth_tracing(design: _core.Design, assessment: Assessment) -> list[str]:
-    kind = design.measurements.kind
+    kind = design.measurements.kind.name
     if assessment.simulated:
         return ["measurements", "photons"]
-    if kind == _native.Kind.all_columns:
+    if kind == "all_columns":
         return ["measurements", "rows"]
-    return ["measurements", "rows", "noise", "failure"] + ["resamples"] * (kind.name == "sensors")
+    usual = ["measurements", "rows", "noise", "failure"]
+    return [*usual, "resamples"] if kind == "sensors" else usual
 
 
 def report_html(

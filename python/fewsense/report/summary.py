@@ -7,20 +7,21 @@ import numpy as np
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.io.descriptions import column_labels, mask_contents, topic_words
+from fewsense.io.descriptions import (
+    column_labels,
+    counted_measurements,
+    is_spectral,
+    mask_contents,
+    purpose,
+    simulation_caveat,
+    topic_words,
+)
 from fewsense.io.names import listed
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
 from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_text
 
 _Kind = _native.Kind
-_PURPOSES = {
-    "label": "tell {} classes apart",
-    "targets": "predict {}",
-    "field": "recover all the rest",
-    "topics": "find the amounts of {} topics",
-    "amounts": "find the amounts of {} substances",
-}
 _MEANINGS = {
     "accuracy": "Accuracy is the share of samples that got the right answer.",
     "relative_error": "A relative error of 0 is perfect, and 1 is no better than not measuring.",
@@ -35,39 +36,39 @@ def _headline(design: _core.Design) -> str:
         found = _core.cascade_summary(design)
         return f"Measure until sure, for {found.mean_cost / found.fixed_cost:.0%} of the fixed cost"
     places = Places(design)
-    noun = "spectral bins" if parts.shares else "places" if places.is_flat else "columns"
+    noun = "spectral bins" if is_spectral(design) else "places" if places.is_flat else "columns"
     whole = f"{parts.n_columns:,} {'pixels' if places.is_image else noun}"
     if parts.kind == _Kind.all_columns:
         return f"Measure all {whole}"
     if parts.kind == _Kind.sensors:
         return f"Measure {parts.count:,} of the {whole}"
-    kind = parts.kind.name if parts.count > 1 else parts.kind.name[:-1]
-    return f"Use {parts.count:,} {kind} in place of {whole}"
+    return f"Use {counted_measurements(design)} in place of {whole}"
 
 
 def recommendation(
     design: _core.Design, assessment: Assessment | None, curves: list[Curve]
 ) -> Iterator[Markup]:
     yield tag("h1", _headline(design))
-    is_named = design.question == _core.Question.targets and design.output_names
-    outputs = listed(design.output_names, 4) if is_named else f"{design.n_outputs:,}"
-    purpose = _PURPOSES[design.question.name].format(outputs)
-    if photons := _native.from_json(design.recipe.options).get("photons"):
-        purpose += f" from {photons:,g} photons" * (not _core.is_cascade(design))
+    aim = f"The design is made to {purpose(design)}"
+    photons = _native.from_json(design.recipe.options).get("photons")
+    if photons and not _core.is_cascade(design):
+        aim += f" from {photons:,g} photons"
     if assessment is None:
-        yield tag("p", f"The design is made to {purpose}.", kind="lead")
+        yield tag("p", f"{aim}.", kind="lead")
         yield tag("p", "It has not been scored. Make the report with its data.", kind="warning")
     else:
         name, ours = assessment.designed.name, assessment.designed
-        score = f"{'simulated ' * assessment.simulated}{SCORE_NAMES[name]}"
+        score = f"simulated {SCORE_NAMES[name]}" if assessment.simulated else SCORE_NAMES[name]
         claim = f"Its {score} is {figure_text(name, ours.value)}."
-        yield tag("p", f"The design is made to {purpose}. {claim}", kind="lead")
+        yield tag("p", f"{aim}. {claim}", kind="lead")
         for verdict in filter(None, map(Curve.verdict, curves)):
             yield tag("p", tag("b", verdict), kind="lead")
         yield tag("div", *_cards(assessment), kind="cards")
-        how = " The design was made again without them." * ("held-out" in assessment.basis)
+        how = " The design was made again without them." if "held-out" in assessment.basis else ""
         basis = f"Scored on {assessment.basis}.{how} Ranges are 95% intervals. {_MEANINGS[name]}"
         yield tag("p", basis, kind="small")
+        if caveat := simulation_caveat(design):
+            yield tag("p", caveat, kind="warning")
     for warning in [*design.warnings, *(assessment.remarks if assessment else ())]:
         yield tag("p", warning[:1].upper(), warning[1:], ".", kind="warning")
 
@@ -78,7 +79,7 @@ def _cards(assessment: Assessment) -> Iterator[Markup]:
             value, low, high = (
                 figure_text(scores.name, scores[k]) for k in ("value", "low", "high")
             )
-            size = f"{scores.count:,} measurement{'s' * (scores.count > 1)}"
+            size = f"{scores.count:,} measurement{'' if scores.count == 1 else 's'}"
             if "mean_cost" in scores.figures:
                 size = f"mean cost {scores.figures.mean_cost.value:.3g}"
             notes = (tag("span", text, kind="small") for text in (f"{low} to {high}", size))
