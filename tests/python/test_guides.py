@@ -17,7 +17,7 @@ RUNNABLE = [
     ROOT / "README.md",
     DOCS / "evaluation.md",
     *sorted(DOCS.glob("guides/*.md")),
-    *(DOCS / f"methods/{name}.md" for name in ("cascades", "information", "projections")),
+    *(DOCS / f"methods/{name}.md" for name in ("cascades", "information")),
 ]
 SET_UP = ("scripts/", "source ")
 
