@@ -43,6 +43,15 @@ _FORMS = {
     "keep": "NAMES",
     "shape": "ROWSxCOLUMNS",
 }
+#: Where a parameter's own description would be untrue of its option.
+_OWN_HELP = {
+    "n_sensors": 'How many to choose, or "all". It is optional with --budget or --method sspoc.',
+    "regions": "The least and most sensors among some columns; either number may be left out.",
+    "column_groups": "A label for each column. Those with one label are a device, which is chosen "
+    "whole and counts as one sensor.",
+    "min_distance": "The least distance between two sensors: in kilometres on a map, in pixels on "
+    "an image, or else in the coordinates' units.",
+}
 _REPEATABLE = ("COLUMNS", "COLUMNS:LEAST:MOST", "NAMES")
 
 existing_path = click.Path(exists=True, path_type=Path)
@@ -109,7 +118,7 @@ def options_of(
 
 
 def _option(name: str, kinds: list[str], text: str) -> click.Option:
-    flag = "--" + name.replace("_", "-")
+    flag, text = "--" + name.replace("_", "-"), _OWN_HELP.get(name, text)
     settings: dict[str, Any] = {"default": None}
     word = re.split(r"\W", kinds[0])[0]
     if name in COUNTS:

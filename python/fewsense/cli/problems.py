@@ -74,14 +74,16 @@ def family_command(family: str, base: click.Command) -> click.Command:
             )
         )
         classes.append(fewsense.Cascade)
-    own = options.options_of([*classes, Designer], without=("estimator", "verbose", "coordinates"))
+    hidden = ["estimator", "verbose", "coordinates"]
+    hidden += ["min_exposure"] if family == "sensors" else []
+    count, *own = options.options_of([*classes, Designer], without=hidden)
     assert base.callback is not None
     command = click.Command(
-        family, None, partial(base.callback, family), [own[0], *base.params], summary, _EPILOG
+        family, None, partial(base.callback, family), [count, *base.params], summary, _EPILOG
     )
     for declare in extras:
         declare(command)
-    command.params += own[1:]
+    command.params += own
     return options.with_reading()(command)
 
 
