@@ -461,6 +461,12 @@ def test_stepping_follows_the_cascade(spectra):
     assert "line 1: " in refusal("step d.json", "1,2,3\n")
 
 
+def test_a_cascades_masks_are_exported_without_exposures(spectra):
+    run("design spectra s.csv -n 3 --photons 30 --cascade --no-assess -o d.json")
+    run("export d.json --format alp --size 60x8 --calibration 400,2 -o bank")
+    assert list(pd.read_csv("bank/exposures.csv")) == ["mask", "file"]
+
+
 def test_stepping_names_sensors_and_needs_a_cascade(design):
     assert "d.json: " in refusal("step d.json")
     run("design sensors t.csv -n 2 --labels kind --cascade --no-assess -o d.json")
