@@ -60,8 +60,8 @@ std::vector<double> stated_noise(const Design& design) {
   const Record options = Record::parse(design.recipe.options);
   if (!options.has("noise")) return {};
   const Record noise = options.at("noise");
-  const auto given = noise.dump().starts_with('[') ? noise.as<std::vector<double>>()
-                                                   : std::vector{noise.as<double>()};
+  const auto given = design.recipe.task.starts_with("sensor") ? noise.as<std::vector<double>>()
+                                                              : std::vector{noise.as<double>()};
   if (given.empty()) return {};
   if (given.size() == 1) return std::vector(design.n_readings(), given[0]);
   require(std::ssize(given) == design.measurements.n_columns, "noise does not match the columns");

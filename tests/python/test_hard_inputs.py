@@ -198,17 +198,88 @@ def test_a_field_near_300_kelvin_with_more_modes_than_readings_gets_true_interva
     assert np.mean((np.abs(estimate - wild) < 1.96 * deviation)[:, unread]) > 0.6
 
 
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_intervals_hold_when_a_network_has_nothing_to_add_to_gaussian_signals(noise):
+    rng = np.random.default_rng(0)
+    modes = rng.normal(size=(8, 20)) * 0.7 ** np.arange(8)[:, None]
+    signals = rng.normal(size=(3000, 8)) @ modes
+    # Rows enough for training to outlast the network's trial.
+    model = fs.ProjectionReconstructor(3, noise=noise).fit(signals[:700])
+    readings = rng.normal(model.transform(signals[700:]), noise)
+    estimate, deviation = model.decode(readings, return_std=True)
+    covered = np.abs(estimate - signals[700:]) < 1.96 * deviation
+    assert covered.mean() == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize("name", LEARNED_CLASSIFIERS)
+def test_with_every_reading_dead_the_answer_is_about_the_classes_shares(name):
+    X, y = counts(400)
+    model = clone(ESTIMATORS[name]).fit(X, y == 0)
+    np.testing.assert_allclose(model.decode_proba([[np.nan] * 3]), [[2 / 3, 1 / 3]], atol=0.12)
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name.startswith("Sensor")])
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [
+        ({"costs": [np.nan] * 12}, "costs has NaN"),
+        ({"include": [1], "exclude": [1]}, "include.*exclude"),
+    ],
+)
+def test_impossible_limits_are_refused_by_name(name, limits, message):
+    model = clone(ESTIMATORS[name])
+    getattr(model, "estimator", model).set_params(**limits)
+    with pytest.raises(ValueError, match=message):
+        model.fit(*examples(name))
+
+
+@pytest.mark.parametrize(
+    "name", ["SensorClassifier", "SensorReconstructor", "SensorCascade", "SpectrumUnmixer"]
+)
+def test_an_option_for_each_of_many_columns_survives_saving_and_assessing(name, tmp_path):
+    """Over 100 numbers are stored in base64."""
+    X, y = examples(name)
+    X = np.tile(X, 9)
+    values = np.linspace(0.001, 0.002, X.shape[1])
+    options = ["background"] if "Spectrum" in name else ["noise", "costs"]
+    model = clone(ESTIMATORS[name])
+    getattr(model, "estimator", model).set_params(**dict.fromkeys(options, values))
+    model.fit(X, y).save(tmp_path / "design.json")
+
+    loaded = fs.load(tmp_path / "design.json")
+    for option in options:
+        np.testing.assert_array_equal(getattr(getattr(loaded, "estimator", loaded), option), values)
+    np.testing.assert_array_equal(answers(clone(loaded).fit(X, y), X), answers(model, X))
+    assert np.isfinite(fs.assess(loaded, X, y, n_splits=2).designed.value)
+
+
+def huge_sparse_table():
+    """As doubles it would fill 320 GB."""
+    rows = np.arange(200_000)
+    X = scipy.sparse.csr_array((np.ones(len(rows)), (rows, rows % 2)), shape=(len(rows),) * 2)
+    return X, rows % 2
+
+
 @pytest.mark.parametrize(
     "model",
     [
         fs.CountClassifier(2, method="random"),
         fs.CountTopics(2, 2, method="random", max_passes=2),
         fs.ProjectionClassifier(2, method="random"),
+        fs.SensorRegressor(2),
+        fs.Cascade(fs.SensorClassifier(2)),
     ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_sparse_table_is_never_made_dense(model):
-    """As doubles it would fill 320 GB."""
-    rows = np.arange(200_000)
-    X = scipy.sparse.csr_array((np.ones(len(rows)), (rows, rows % 2)), shape=(len(rows),) * 2)
-    assert np.isfinite(answers(model.fit(X, rows % 2), X)).all()
+    X, y = huge_sparse_table()
+    assert np.isfinite(answers(model.fit(X, y), X)).all()
+
+
+@pytest.mark.parametrize("kind", [fs.SensorReconstructor, fs.ProjectionReconstructor])
+def test_a_sparse_table_is_rebuilt_only_in_the_rows_that_are_asked_for(kind):
+    X = huge_sparse_table()[0]
+    model = kind(2).fit(X)
+    np.testing.assert_allclose(model.decode(model.transform(X[:4])), X[:4].toarray(), atol=0.05)
+    with pytest.raises(ValueError, match="would turn sparse rows into dense"):
+        model.predict(X)
