@@ -3,6 +3,7 @@
 #include "core/linalg.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
@@ -87,6 +88,18 @@ void gram_with(Blas::Syrk<T>* syrk, Factor<T> a, MatrixView<T> out, T keep) {
   const SerialBlas serial;
   syrk("U", a.transposed ? "N" : "T", Int(a.rows()), Int(a.cols()), &one, a.stored.data,
        leading(a.stored), &keep, out.data, leading(out));
+}
+
+/// Whether each orthonormal row takes only modest multiples of the given rows at unit length.
+/// The factor's own diagonal can hide large ones.
+bool far_from_dependent(const Matrix& gram, const Matrix& lower) {
+  Matrix multiples(gram.rows(), gram.rows());
+  for (Index i = 0; i < gram.rows(); ++i) {
+    if (!std::isnormal(gram(i, i))) return false;
+    multiples(i, i) = std::sqrt(gram(i, i));
+  }
+  solve_lower(lower, multiples);
+  return std::ranges::all_of(multiples, [](double value) { return value * value < 1e3; });
 }
 
 }  // namespace
@@ -205,11 +218,7 @@ void orthonormalise_rows(MatrixView<double> matrix) {
 void orthonormalise_rows(const Context& context, MatrixView<double> matrix) {
   const Matrix gram = lower_gram(context, matrix);
   Matrix lower = gram;
-  bool independent = cholesky(lower);
-  for (Index i = 0; i < matrix.rows; ++i) {
-    independent &= lower(i, i) * lower(i, i) > 1e-3 * gram(i, i);
-  }
-  if (!independent) {
+  if (!cholesky(lower) || !far_from_dependent(gram, lower)) {
     orthonormalise_rows(matrix);
     return;
   }

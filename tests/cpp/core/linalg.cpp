@@ -99,5 +99,55 @@ TEST(Linalg, OrthonormalRowsAreGramSchmidts) {
   EXPECT_LT(gap(rows, {{0.6, 0, 0.8}, {-4 / length, 2 / length, 3 / length}}), 1e-14);
 }
 
+Matrix identity_matrix(Index size) {
+  Matrix identity(size, size);
+  for (Index i = 0; i < size; ++i) identity(i, i) = 1;
+  return identity;
+}
+
+TEST(Linalg, AGramMatrixInPartsMatchesLoopsOnAnyThreads) {
+  for (const auto [rows, cols] : {std::array<Index, 2>{0, 5}, {3, 0}, {5, 3}, {70, 6301}}) {
+    const Matrix a = normal_matrix(rows, cols);
+    Matrix expected = product_by_loops(a, a.transposed());
+    for (Index i = 0; i < rows; ++i) std::ranges::fill(expected.row(i).subspan(i + 1), 0.0);
+    const Matrix found = lower_gram({.n_threads = 1}, a);
+    EXPECT_LT(gap(found, expected), 1e-11);
+    EXPECT_EQ(lower_gram({.n_threads = 4}, a), found);
+  }
+}
+
+void expect_quick_rows_are_householders(Matrix rows) {
+  Matrix expected = rows;
+  orthonormalise_rows(expected);
+  orthonormalise_rows({.n_threads = 3}, rows);
+  EXPECT_LT(gap(rows, expected), 1e-12);
+  EXPECT_LT(gap(product_by_loops(rows, rows.transposed()), identity_matrix(rows.rows())), 1e-12);
+}
+
+TEST(Linalg, RowsOfAnyScaleBecomeOrthonormal) {
+  for (const double scale : {1.0, 0.0, 1e-30, 1e30, 1e-162, 1e200}) {
+    SCOPED_TRACE(scale);
+    Matrix rows = normal_matrix(6, 2500);
+    for (double& cell : rows.row(2)) cell *= scale;
+    expect_quick_rows_are_householders(rows);
+  }
+}
+
+TEST(Linalg, ARowThatRepeatsAnotherBecomesOrthonormal) {
+  for (const double difference : {0.0, 1e-8, 1e-4, 0.05}) {
+    SCOPED_TRACE(difference);
+    Matrix rows = normal_matrix(6, 300);
+    for (Index j = 0; j < rows.cols(); ++j) rows(4, j) = rows(1, j) + difference * rows(4, j);
+    expect_quick_rows_are_householders(rows);
+  }
+}
+
+// As in Kahan's matrix, no row lies near those before it, yet the first lies near the rest.
+TEST(Linalg, RowsWhoseDependenceNoPivotShowsBecomeOrthonormal) {
+  Matrix mixing = identity_matrix(24);
+  for (Index i = 0; i < mixing.rows(); ++i) std::ranges::fill(mixing.row(i).first(i), -1.0);
+  expect_quick_rows_are_householders(product_by_loops(mixing, normal_matrix(24, 300)));
+}
+
 }  // namespace
 }  // namespace fewsense
