@@ -5,6 +5,7 @@
 
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "evaluation/intervals.hpp"
 
 namespace fewsense::cascade {
 namespace {
@@ -25,8 +26,7 @@ struct Tally : RunSums {
 
   // Each bound allows for chance, and for choosing the luckiest of many rules.
   double error_bound() const {
-    const double spread = std::sqrt(wrong * (1 - score().error_rate));
-    return (wrong + 0.5 + 1.5 * spread) / std::max(1.0, answered);
+    return answered > 0 ? wilson_interval(wrong / answered, answered, 1.5).high : 1;
   }
   double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_runs; }
 };

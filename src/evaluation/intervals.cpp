@@ -31,14 +31,14 @@ double variance_of_sum(const std::vector<double>& residuals) {
   return n > 1 ? squares * n / (n - 1) : 0;
 }
 
+}  // namespace
+
 Estimate wilson_interval(double share, double n, double quantile) {
   const double pull = quantile * quantile / n;
   const double centre = (share + pull / 2) / (1 + pull);
   const double reach = std::sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull);
   return {share, std::clamp(centre - reach, 0.0, share), std::clamp(centre + reach, share, 1.0)};
 }
-
-}  // namespace
 
 double student_quantile(Index degrees_of_freedom) {
   constexpr std::array first{12.7062, 4.3027, 3.1824, 2.7764};

@@ -35,6 +35,9 @@ class Sampling {
   double inflation_ = 1;
 };
 
+/// Wilson's interval for a share of `n` independent trials, at this point of the normal.
+Estimate wilson_interval(double share, double n, double quantile);
+
 /// The 97.5% point of Student's t.
 double student_quantile(Index degrees_of_freedom);
 

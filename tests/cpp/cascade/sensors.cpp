@@ -88,9 +88,12 @@ TEST(Stopping, CountsEachPartUnderTheRuleThatTheOthersChoose) {
 }
 
 TEST(Stopping, WarnsWhenTheRowsAreTooFewToConfirmTheRate) {
-  const Stopping stopping = choose_stopping(easy_and_hard_rows(), {.error_rate = 1e-6}, {});
-  ASSERT_EQ(stopping.warnings.size(), 1);
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "too few to confirm", stopping.warnings[0]);
+  // A cascade that errs once in 1,000 has more than a third of a chance of no error in these rows.
+  for (const double error_rate : {1e-6, 1e-3}) {
+    const Stopping stopping = choose_stopping(easy_and_hard_rows(), {.error_rate = error_rate}, {});
+    ASSERT_EQ(stopping.warnings.size(), 1);
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "too few to confirm", stopping.warnings[0]);
+  }
 }
 
 TEST(SensorCascade, RefusesAModelWhosePartsDoNotFit) {
