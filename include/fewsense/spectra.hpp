@@ -92,7 +92,7 @@ Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOp
 /// A cascade that chooses each mask, from a bank designed for it, and each exposure from what it
 /// has counted so far. `options` give the instrument, and the fixed design that it is compared
 /// with. The bank is in `Measurements::masks`, and `Design::measure` gives each mask's count rate.
-/// A run whose counts fit no reference ends unsure, whatever the `error_rate`.
+/// Given an `error_rate`, a run whose counts fit no reference ends unsure.
 Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& options,
                                const CascadeOptions& cascade, const Context& context = {});
 

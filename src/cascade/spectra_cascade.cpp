@@ -194,6 +194,7 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
       fixed_error_at(summary.mean_cost, examples, options, cascade.switch_cost, context);
   note_shortfalls(summary, cascade, design);
   store_summary(summary, design);
+  design.details["held_out"] = fixed.details.at("held_out");
   design.measurements = std::move(draft.masks);
   design.decoder = std::make_shared<SpectrumStepper>(std::move(draft.plan));
   return design;
