@@ -38,6 +38,22 @@ void copy_live_readings(std::span<const Index> outputs, std::span<const double> 
   }
 }
 
+Index count_dead(std::span<const double> readings) {
+  return std::ranges::count_if(readings, [](double reading) { return std::isnan(reading); });
+}
+
+/// Marks as dead each sum most of whose terms are. At its mean, it would pass for evidence.
+void discard_dead_sums(const FloatMatrix& reduction, std::span<const double> readings,
+                       std::span<double> sums) {
+  for (Index m = 0; m < reduction.rows(); ++m) {
+    Index live_less_dead = 0;
+    for (Index j = 0; j < reduction.cols(); ++j) {
+      if (reduction(m, j) != 0) live_less_dead += std::isnan(readings[j]) ? -1 : 1;
+    }
+    if (live_less_dead < 0) sums[m] = NAN;
+  }
+}
+
 }  // namespace
 
 void Inputs::check() const {
@@ -222,6 +238,9 @@ bool ReducedDecoder::decode_one(std::span<const double> readings, std::span<doub
       if (std::isnan(reading)) continue;
       as_vector(sums) += (reading - mean(0, j)) * as_eigen(reduction).col(j).cast<double>();
     }
+    if (read_outputs.empty() && 2 * count_dead(readings) > n_readings()) {
+      discard_dead_sums(reduction, readings, sums);
+    }
     inner->decode_one(sums, values, deviations, workspace);
   }
   copy_live_readings(read_outputs, readings, values, deviations);
@@ -234,22 +253,27 @@ void ReducedDecoder::decode_block(const Data& readings, Index begin, Index end,
   constexpr Index width = 512;
   Matrix sums(n, reduction.rows());
   Matrix room(n, width);
+  std::vector<Index> n_dead(n);
   for (Index left = 0; left < n_readings(); left += width) {
     const auto tile = room.view().block(0, 0, n, std::min(width, n_readings() - left));
     readings.read_block(begin, left, tile, mean.row(0).subspan(left, tile.cols));
-    for (double& cell : room) cell = std::isnan(cell) ? 0 : cell;
+    for (Index i = 0; i < n; ++i) {
+      if (!any_missing(tile.row(i))) continue;
+      n_dead[i] += count_dead(tile.row(i));
+      for (double& cell : tile.row(i)) cell = std::isnan(cell) ? 0 : cell;
+    }
     const Matrix weights(reduction.view().block(0, left, reduction.rows(), tile.cols));
     multiply(tile, transpose(weights), sums, 1.0, 1.0);
   }
   std::vector<double> workspace(workspace_size());
   Matrix sample(1, std::ssize(read_outputs));
   for (Index row = begin; row < end; ++row) {
-    const auto deviations = deviations_in_row(answers, row);
-    readings.read_block(row, 0, sample.view());
-    if (any_missing(sample.row(0))) {
-      decode_one(sample.row(0), answers.values.row(row), deviations, workspace);
+    if (n_dead[row - begin] > (read_outputs.empty() ? n_readings() / 2 : 0)) {
+      Decoder::decode_block(readings, row, row + 1, answers);
       continue;
     }
+    const auto deviations = deviations_in_row(answers, row);
+    readings.read_block(row, 0, sample.view());
     inner->decode_one(sums.row(row - begin), answers.values.row(row), deviations, workspace);
     copy_live_readings(read_outputs, sample.row(0), answers.values.row(row), deviations);
   }

@@ -116,7 +116,8 @@ void visit_fields(ValueDecoder& decoder, auto&& visit) {
 }
 
 /// For a design that reads very many columns: reduces them to a few sums for another decoder.
-/// A dead reading counts as its column's mean, unless it is part of a field.
+/// A dead reading counts as its column's mean, unless it is part of a field. If most are dead, the
+/// other decoder does without the sums that they spoil.
 struct ReducedDecoder final : Decoder {
   /// 1 x readings.
   Matrix mean;

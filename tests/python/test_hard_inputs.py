@@ -218,6 +218,18 @@ def test_with_every_reading_dead_the_answer_is_about_the_classes_shares(name):
     np.testing.assert_allclose(model.decode_proba([[np.nan] * 3]), [[2 / 3, 1 / 3]], atol=0.12)
 
 
+@pytest.mark.parametrize("n_dead", [240, 300])
+def test_many_dead_columns_do_not_vouch_for_the_class_that_lies_at_the_mean(n_dead):
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1, 0, 1], 600, p=[0.45, 0.1, 0.45])
+    X = rng.normal(np.outer(y, rng.normal(0, 0.5, 300)))
+    model = fs.SensorClassifier(None).fit(X[:300], y[:300])
+    X[:, :n_dead] = np.nan
+    probabilities = model.predict_proba(X[300:])
+    # Dead readings are drawn from one Gaussian, so that class still gets more than its share.
+    assert probabilities[:, 1].mean() < 0.5
+
+
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name.startswith("Sensor")])
 @pytest.mark.parametrize(
     ("limits", "message"),
