@@ -178,6 +178,7 @@ def test_a_simulation_from_the_references_themselves_is_called_one(spectra):
 
     assert "For tea, which had no replicates" in shown(oil=3, gin=3, tea=1)
     assert caveat not in shown(tea=3)
+    assert caveat not in run("design spectra refs -n 2 --photons 9 --cascade --no-assess -o d.json")
 
 
 def test_a_file_error_names_the_file_once_and_no_number():

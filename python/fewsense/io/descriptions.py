@@ -69,9 +69,7 @@ def simulation_caveat(design: Any) -> str:
     if not is_spectral(design) or held_out.all():
         return ""
     subject = "The figures"
-    if design.recipe.task == "spectrum_cascade" and "held_out" not in design.details:
-        subject = "For any substance without replicates, the figures"
-    elif held_out.any():
+    if held_out.any():
         lone = (name for name, held in zip(design.output_names, held_out, strict=True) if not held)
         subject = f"For {listed(lone)}, which had no replicates, the figures"
     return (
