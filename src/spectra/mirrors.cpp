@@ -159,6 +159,7 @@ MirrorPatterns mirror_patterns(const Design& design, std::span<const double> axi
 
 std::vector<std::int64_t> mirror_exposures(const Design& design, const MirrorTiming& timing) {
   require_spectral_masks(design);
+  if (design.recipe.task == "spectrum_cascade") return {};
   const Record options = Record::parse(design.recipe.options);
   if (!timing.seconds && !options.has("exposure")) return {};
   const double seconds = timing.seconds ? *timing.seconds : options.get<double>("exposure");

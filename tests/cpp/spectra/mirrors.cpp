@@ -51,5 +51,12 @@ TEST(Mirrors, ExposuresAreWholeMicrosecondsWithinTheArraysLimits) {
   EXPECT_THROW(mirror_exposures(design, {.longest = 1499}), InvalidInput);
 }
 
+TEST(Mirrors, ACascadeHasNoExposuresToRefuse) {
+  const Matrix spectra{{4, 3, 2, 1}, {1, 2, 3, 4}};
+  const Design cascade = design_spectrum_cascade({.rows = spectra, .labels = {0, 1}},
+                                                 {.n_masks = 2, .instrument = {.exposure = 5}}, {});
+  EXPECT_TRUE(mirror_exposures(cascade, {.longest = 1000}).empty());
+}
+
 }  // namespace
 }  // namespace fewsense
