@@ -26,7 +26,7 @@ def figure_text(name: str, value: float) -> str:
     """A figure as people read it: shares as percentages."""
     if name in _SHARES:
         # Rounding must not turn a near miss into certainty.
-        return f"{min(value, 0.9999):.2%}" if 0.999 < value < 1 else f"{value:.1%}"
+        return f"{min(value, 0.9999):.2%}" if 0.99905 < value < 1 else f"{value:.1%}"
     return (
         f"{value:.3f}"
         if name == "log_likelihood"
@@ -98,8 +98,9 @@ class Assessment(Result):
         for key, title in CONTENDERS.items():
             if scores := self.get(key):
                 cost = scores.figures.get("mean_cost")
-                size = f"cost {cost.value:.3g}" if cost else scores.count
-                lines.append(f"{title:<21}{size:>10}  {estimate_text(name, scores)}")
+                count = f"{scores.count} measurement" + "s" * (scores.count != 1)
+                size = f"cost {cost.value:.3g}" if cost else count
+                lines.append(f"{title:<21}{size:>19}  {estimate_text(name, scores)}")
         return "\n".join(lines + self.remarks)
 
 

@@ -190,8 +190,8 @@ def test_topics_with_dark_counts_are_compared_with_reading_every_word():
 
 
 def test_a_share_just_short_of_one_is_not_printed_as_certain():
-    texts = [figure_text("accuracy", value) for value in (0.627, 0.9993, 0.999999, 1)]
-    assert texts == ["62.7%", "99.93%", "99.99%", "100.0%"]
+    texts = [figure_text("accuracy", value) for value in (0.627, 0.99902, 0.9993, 0.999999, 1)]
+    assert texts == ["62.7%", "99.9%", "99.93%", "99.99%", "100.0%"]
 
 
 def test_the_papers_scores():
