@@ -41,7 +41,7 @@ void encode_group(const std::byte* bytes, char* digits) {
   std::memcpy(digits + 2, digit_pairs[bits & 4095U].data(), 2);
 }
 
-std::uint32_t decode_group(const char* digits) {
+std::uint32_t decode_group(std::string_view digits) {
   const auto at = [&](int place) { return digit_bytes[place][std::uint8_t(digits[place])]; };
   return at(0) | at(1) | at(2) | at(3);
 }
@@ -69,13 +69,13 @@ bool from_base64(std::string_view text, std::span<std::byte> bytes) {
   std::uint32_t seen = 0;
   // Four bytes are quicker to store than three, and the next group overwrites the last of them.
   for (; bytes.size() > 3; bytes = bytes.subspan(3), text.remove_prefix(4)) {
-    const std::uint32_t group = decode_group(text.data());
+    const std::uint32_t group = decode_group(text);
     std::memcpy(bytes.data(), &group, 4);
     seen |= group;
   }
   std::array digits{'A', 'A', 'A', 'A'};
   text.copy(digits.data(), bytes.size() + 1);
-  const std::uint32_t group = decode_group(digits.data());
+  const std::uint32_t group = decode_group({digits.data(), digits.size()});
   std::memcpy(bytes.data(), &group, bytes.size());
   return (seen | group) < not_a_digit;
 }
