@@ -42,16 +42,16 @@ Index count_dead(std::span<const double> readings) {
   return std::ranges::count_if(readings, [](double reading) { return std::isnan(reading); });
 }
 
-/// Marks as dead each sum most of whose terms are. At its mean, it would pass for evidence.
-void discard_dead_sums(const FloatMatrix& reduction, std::span<const double> readings,
-                       std::span<double> sums) {
-  for (Index m = 0; m < reduction.rows(); ++m) {
-    Index live_less_dead = 0;
-    for (Index j = 0; j < reduction.cols(); ++j) {
-      if (reduction(m, j) != 0) live_less_dead += std::isnan(readings[j]) ? -1 : 1;
-    }
-    if (live_less_dead < 0) sums[m] = NAN;
+/// The share of a weighted sum's terms that are live, or NaN if under half are: near its mean, such
+/// a sum would pass for evidence.
+double live_share(std::span<const float> weights, std::span<const double> readings) {
+  double n_terms = 0;
+  double n_dead = 0;
+  for (std::size_t j = 0; j < weights.size(); ++j) {
+    n_terms += double(weights[j] != 0);
+    n_dead += double(weights[j] != 0 && std::isnan(readings[j]));
   }
+  return 2 * n_dead > n_terms ? NAN : 1 - n_dead / std::max(1.0, n_terms);
 }
 
 }  // namespace
@@ -239,11 +239,22 @@ bool ReducedDecoder::decode_one(std::span<const double> readings, std::span<doub
       as_vector(sums) += (reading - mean(0, j)) * as_eigen(reduction).col(j).cast<double>();
     }
     if (read_outputs.empty() && 2 * count_dead(readings) > n_readings()) {
-      discard_dead_sums(reduction, readings, sums);
+      for (Index m = 0; m < reduction.rows(); ++m) {
+        if (std::isnan(live_share(reduction.row(m), readings))) sums[m] = NAN;
+      }
     }
     inner->decode_one(sums, values, deviations, workspace);
   }
   copy_live_readings(read_outputs, readings, values, deviations);
+  if (!read_outputs.empty() || deviations.empty() || !any_missing(readings)) return true;
+
+  // Dead readings draw the answer towards the mean, by about as much as making up for them moves
+  // it.
+  const auto made_up = take(workspace, n_outputs());
+  for (Index m = 0; m < reduction.rows(); ++m) sums[m] /= live_share(reduction.row(m), readings);
+  inner->decode_one(sums, made_up, deviations, workspace);
+  for (Index k = 0; k < n_outputs(); ++k)
+    deviations[k] = std::hypot(deviations[k], made_up[k] - values[k]);
   return true;
 }
 
@@ -267,8 +278,10 @@ void ReducedDecoder::decode_block(const Data& readings, Index begin, Index end,
   }
   std::vector<double> workspace(workspace_size());
   Matrix sample(1, std::ssize(read_outputs));
+  const Index most_ignored =
+      read_outputs.empty() && answers.deviations.empty() ? n_readings() / 2 : 0;
   for (Index row = begin; row < end; ++row) {
-    if (n_dead[row - begin] > (read_outputs.empty() ? n_readings() / 2 : 0)) {
+    if (n_dead[row - begin] > most_ignored) {
       Decoder::decode_block(readings, row, row + 1, answers);
       continue;
     }

@@ -130,7 +130,9 @@ struct ReducedDecoder final : Decoder {
   Index n_readings() const override { return reduction.cols(); }
   Index n_outputs() const override { return inner->n_outputs(); }
   bool gives_deviations() const override { return inner->gives_deviations(); }
-  Index workspace_size() const override { return reduction.rows() + inner->workspace_size(); }
+  Index workspace_size() const override {
+    return reduction.rows() + n_outputs() + inner->workspace_size();
+  }
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;

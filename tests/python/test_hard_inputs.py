@@ -230,6 +230,20 @@ def test_many_dead_columns_do_not_vouch_for_the_class_that_lies_at_the_mean(n_de
     assert probabilities[:, 1].mean() < 0.5
 
 
+@pytest.mark.parametrize("n_dead", [3, 30, 140, 200, 300])
+def test_intervals_allow_for_any_number_of_dead_columns_among_many(n_dead):
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(800, 5))
+    X = rng.normal(causes @ rng.normal(size=(5, 300)), 0.3)
+    y = rng.normal(causes.sum(axis=1), 0.1)
+    model = fs.SensorRegressor(None).fit(X[:300], y[:300])
+    X[:, :n_dead] = np.nan
+    estimate, deviation = model.predict(X[300:], return_std=True)
+    assert np.mean(np.abs(estimate - y[300:]) < 1.96 * deviation) > 0.87
+    assert deviation.mean() < 3 * np.std(estimate - y[300:])
+    np.testing.assert_allclose(estimate, model.predict(X[300:]), atol=1e-9)
+
+
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name.startswith("Sensor")])
 @pytest.mark.parametrize(
     ("limits", "message"),
