@@ -60,8 +60,9 @@ std::vector<double> stated_noise(const Design& design) {
   const Record options = Record::parse(design.recipe.options);
   if (!options.has("noise")) return {};
   const Record noise = options.at("noise");
-  const auto given = design.recipe.task.starts_with("sensor") ? noise.as<std::vector<double>>()
-                                                              : std::vector{noise.as<double>()};
+  // A short list is written out, and a long one is an object that holds base64.
+  const bool is_list = noise.dump().find_first_of("[{") == 0;
+  const auto given = is_list ? noise.as<std::vector<double>>() : std::vector{noise.as<double>()};
   if (given.empty()) return {};
   if (given.size() == 1) return std::vector(design.n_readings(), given[0]);
   require(std::ssize(given) == design.measurements.n_columns, "noise does not match the columns");
