@@ -88,6 +88,14 @@ std::vector<double> log_priors_of(const Examples& examples) {
   return class_log_priors(examples.labels, std::ssize(class_names(examples)));
 }
 
+Index training_steps(const Examples& examples, const ProjectionOptions& options) {
+  const Index n_classes = std::ssize(class_names(examples));
+  const Index steps = std::clamp<Index>(examples.rows.rows() / 2, n_classes > 0 ? 400 : 100, 2000);
+  // Many classes in few dimensions are slow to untangle.
+  const bool crowded = n_classes > 2 * options.n_projections.value_or(n_classes);
+  return crowded ? std::min<Index>(3 * steps, 3000) : steps;
+}
+
 struct Choice {
   Candidate candidate;
   /// For classes, the factor on what the scores add to the log priors.
@@ -171,7 +179,7 @@ Design design_projections(std::string_view task, Question question, const Exampl
   examples = sample_examples(examples, enough_rows, context.seed);
   examples.time_ordered = given.time_ordered || options.time_ordered;
 
-  const Index steps = std::clamp<Index>(examples.rows.rows() / 2, classifies ? 400 : 100, 2000);
+  const Index steps = training_steps(examples, options);
   Choice choice = choose(examples, options, steps, context);
   const Fitter fitter(examples, options, context);
   auto [projections, model] = fitter.fit(choice.candidate, steps);

@@ -67,6 +67,7 @@ std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool cla
   return {moving(discriminant, firm),
           moving(contrast, {.blur = 0.2}),
           moving(discriminant, gentle),
+          {discriminant, gentle},
           {principal, {.blur = 0.25}}};
 }
 
