@@ -9,6 +9,7 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/imputer.hpp"
 #include "sensors/tasks.hpp"
 
 namespace fewsense::cascade {
@@ -130,9 +131,7 @@ std::span<const double> Walk::inputs() {
   return inputs_;
 }
 
-bool Walk::has_reading() const {
-  return !std::ranges::all_of(readings_, [](double value) { return std::isnan(value); });
-}
+bool Walk::has_reading() const { return !all_missing(readings_); }
 
 void Walk::answer(std::span<double> probabilities, std::span<double> network_workspace) {
   if (!has_reading()) {

@@ -26,7 +26,7 @@ struct Tally : RunSums {
 
   // Each bound allows for chance, and for choosing the luckiest of many rules.
   double error_bound() const {
-    return answered > 0 ? wilson_interval(wrong / answered, answered, 1.5).high : 1;
+    return answered > 0 ? wilson_interval(wrong / answered, answered, 2).high : 1;
   }
   double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_runs; }
 };

@@ -122,6 +122,11 @@ void ClassDecoder::calibrate(double total, std::span<double> scores) const {
 
 bool ClassDecoder::decode_one(std::span<const double> readings, std::span<double> values,
                               std::span<double>, std::span<double> workspace) const {
+  if (all_missing(readings)) {
+    std::ranges::copy(scorer_.log_priors, values.begin());
+    softmax(values);
+    return true;
+  }
   const Index m = n_readings();
   std::ranges::fill(values, 0.0);
   if (scorer_.model) {

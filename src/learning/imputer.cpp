@@ -18,6 +18,10 @@ bool any_missing(std::span<const double> inputs) {
   return found != 0;
 }
 
+bool all_missing(std::span<const double> inputs) {
+  return std::ranges::all_of(inputs, [](double input) { return std::isnan(input); });
+}
+
 Imputer Imputer::fit(MatrixView<const double> inputs, const Context& context) {
   const Index n = inputs.cols;
   Matrix centred(inputs);

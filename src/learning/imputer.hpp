@@ -43,5 +43,6 @@ void visit_fields(Imputer& imputer, auto&& visit) {
 }
 
 bool any_missing(std::span<const double> inputs);
+bool all_missing(std::span<const double> inputs);
 
 }  // namespace fewsense

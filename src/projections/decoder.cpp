@@ -24,7 +24,12 @@ void check_model(const Model& model) {
     model.network->check();
     require(model.network->n_inputs() == n_features, "the network does not fit the features");
   }
-  if (!model.signal) return;
+  if (!model.signal) {
+    require(std::ssize(model.log_priors) == model.network->n_outputs() &&
+                as_vector(model.log_priors).allFinite(),
+            "the priors do not match the classes");
+    return;
+  }
   const SignalModel& signal = *model.signal;
   const Index n_modes = signal.modes.rows();
   require(signal.linear.rows() == n_features && signal.linear.cols() == n_modes &&
@@ -58,6 +63,11 @@ class ProjectionDecoder final : public Decoder {
 
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override {
+    if (!model_.signal && all_missing(readings)) {
+      std::ranges::copy(model_.log_priors, values.begin());
+      softmax(values);
+      return true;
+    }
     const auto centred = take(workspace, n_readings());
     as_vector(centred) = as_vector(readings) - as_vector(model_.centre);
     if (!deviations.empty()) set_deviations(centred, deviations);

@@ -44,6 +44,8 @@ struct Model {
   /// A model of the readings less their centre. Where every column is read there is none, and a
   /// dead reading is taken to be at its centre.
   std::optional<Imputer> imputer;
+  /// For classes. They are the answer when every reading is dead.
+  std::vector<double> log_priors;
 
   /// The classes' scores, or the signals, from readings less their centre; on this thread.
   Matrix apply(MatrixView<const double> centred) const;
@@ -55,6 +57,7 @@ void visit_fields(Model& model, auto&& visit) {
   visit("network", model.network);
   visit("signal", model.signal);
   visit("imputer", model.imputer);
+  visit("log_priors", model.log_priors);
 }
 
 /// Refuses a model whose parts do not fit together.

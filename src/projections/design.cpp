@@ -185,9 +185,10 @@ Design design_projections(std::string_view task, Question question, const Exampl
   auto [projections, model] = fitter.fit(choice.candidate, steps);
   const Space& space = fitter.space();
   if (classifies) {
+    model.log_priors = log_priors_of(examples);
     model.network->scale_outputs(choice.calibration);
     as_vector(model.network->layers.back().bias) +=
-        ((1 - choice.calibration) * as_vector(log_priors_of(examples))).cast<float>();
+        ((1 - choice.calibration) * as_vector(model.log_priors)).cast<float>();
   } else {
     if (choice.deviations.empty()) {
       choice.deviations.assign(space.mean.size(), space.unit);

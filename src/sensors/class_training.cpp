@@ -239,8 +239,9 @@ ClassTrial best_class_model(const Study& study, std::span<const Readings> readin
   return network.clearly_beats(best) ? network : best;
 }
 
-std::shared_ptr<const Decoder> train_class_decoder(const Study& study, const Readings& readings,
-                                                   const ClassTrial& trial, bool balanced) {
+std::shared_ptr<const InputDecoder> train_class_decoder(const Study& study,
+                                                        const Readings& readings,
+                                                        const ClassTrial& trial, bool balanced) {
   const std::vector<Index> rows = index_range(study.n_rows());
   auto decoder = std::make_shared<ClassDecoder>();
   decoder->inputs = {
@@ -249,8 +250,9 @@ std::shared_ptr<const Decoder> train_class_decoder(const Study& study, const Rea
                    study.context)};
   decoder->network = fit_class_model(study, readings, rows, trial.model);
   decoder->network.scale_outputs(trial.calibration);
-  const std::vector<double> priors = log_priors(study, balanced ? 0 : 1);
-  as_vector(decoder->network.layers.back().bias.row(0)) += as_vector(priors).cast<float>();
+  decoder->log_priors = log_priors(study, balanced ? 0 : 1);
+  as_vector(decoder->network.layers.back().bias.row(0)) +=
+      as_vector(decoder->log_priors).cast<float>();
   return decoder;
 }
 

@@ -50,8 +50,9 @@ ClassTrial best_class_model(const Study& study, std::span<const Readings> readin
                             bool or_network);
 
 /// Trains on all the study's rows. If `balanced`, the classes are equally likely beforehand.
-std::shared_ptr<const Decoder> train_class_decoder(const Study& study, const Readings& readings,
-                                                   const ClassTrial& trial, bool balanced);
+std::shared_ptr<const InputDecoder> train_class_decoder(const Study& study,
+                                                        const Readings& readings,
+                                                        const ClassTrial& trial, bool balanced);
 
 /// Fisher's directions as rows of unit length, the most separating first, with the first class's
 /// mean on the negative side of each.

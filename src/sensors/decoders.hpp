@@ -32,16 +32,33 @@ void visit_fields(Inputs& inputs, auto&& visit) {
   visit("imputer", inputs.imputer);
 }
 
-/// Class probabilities: the softmax of a network's outputs. One layer is a linear classifier.
-struct ClassDecoder final : Decoder {
-  Inputs inputs;
-  Network network;
+/// One row of inputs or, if a reading is dead, `Imputer::n_completions` plausible ones.
+struct Plausible {
+  MatrixView<const double> rows;
+  bool all_dead = false;
+};
 
-  Index n_readings() const override { return inputs.size(); }
+/// A decoder that averages its answers over plausible inputs.
+struct InputDecoder : Decoder {
+  Inputs inputs;
+
+  Index n_readings() const final { return inputs.size(); }
+  bool decode_one(std::span<const double> readings, std::span<double> values,
+                  std::span<double> deviations, std::span<double> workspace) const final;
+  virtual void answer(Plausible plausible, std::span<double> values, std::span<double> deviations,
+                      std::span<double> workspace) const = 0;
+};
+
+/// Class probabilities: the softmax of a network's outputs. One layer is a linear classifier.
+struct ClassDecoder final : InputDecoder {
+  Network network;
+  /// Up to a constant. They are the answer when every reading is dead.
+  std::vector<double> log_priors;
+
   Index n_outputs() const override { return network.n_outputs(); }
   Index workspace_size() const override;
-  bool decode_one(std::span<const double> readings, std::span<double> values,
-                  std::span<double> deviations, std::span<double> workspace) const override;
+  void answer(Plausible plausible, std::span<double> values, std::span<double> deviations,
+              std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
   Record write() const override;
   void check_parts() const;
@@ -50,6 +67,7 @@ struct ClassDecoder final : Decoder {
 void visit_fields(ClassDecoder& decoder, auto&& visit) {
   visit("inputs", decoder.inputs);
   visit("network", decoder.network);
+  visit("log_priors", decoder.log_priors);
 }
 
 /// A map from inputs to a few components: a linear term, and Gaussian bumps about some centres.
@@ -79,8 +97,7 @@ void visit_fields(KernelModel& model, auto&& visit) {
 }
 
 /// Target values or a field: baseline + components x patterns, with standard deviations.
-struct ValueDecoder final : Decoder {
-  Inputs inputs;
+struct ValueDecoder final : InputDecoder {
   KernelModel model;
   /// components x outputs.
   Matrix patterns;
@@ -95,12 +112,11 @@ struct ValueDecoder final : Decoder {
     return std::max(1.0, inputs.imputer.widening(row) / held_out_widening);
   }
 
-  Index n_readings() const override { return inputs.size(); }
   Index n_outputs() const override { return patterns.cols(); }
   bool gives_deviations() const override { return true; }
   Index workspace_size() const override;
-  bool decode_one(std::span<const double> readings, std::span<double> values,
-                  std::span<double> deviations, std::span<double> workspace) const override;
+  void answer(Plausible plausible, std::span<double> values, std::span<double> deviations,
+              std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
   Record write() const override;
   void check_parts() const;
@@ -113,50 +129,6 @@ void visit_fields(ValueDecoder& decoder, auto&& visit) {
   visit("baseline", decoder.baseline);
   visit("deviation", decoder.deviation);
   visit("held_out_widening", decoder.held_out_widening);
-}
-
-/// For a design that reads very many columns: reduces them to a few sums for another decoder.
-/// A dead reading counts as its column's mean, unless it is part of a field. If most are dead, the
-/// other decoder does without the sums that they spoil.
-struct ReducedDecoder final : Decoder {
-  /// 1 x readings.
-  Matrix mean;
-  /// sums x readings.
-  FloatMatrix reduction;
-  /// For a field, the output that each reading is, which takes its value unless it is dead.
-  std::vector<Index> read_outputs;
-  std::shared_ptr<const Decoder> inner;
-
-  Index n_readings() const override { return reduction.cols(); }
-  Index n_outputs() const override { return inner->n_outputs(); }
-  bool gives_deviations() const override { return inner->gives_deviations(); }
-  Index workspace_size() const override {
-    return reduction.rows() + n_outputs() + inner->workspace_size();
-  }
-  bool decode_one(std::span<const double> readings, std::span<double> values,
-                  std::span<double> deviations, std::span<double> workspace) const override;
-  void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
-  Record write() const override;
-  void check_parts() const;
-};
-
-void visit_fields(ReducedDecoder& decoder, auto&& visit) {
-  visit("mean", decoder.mean);
-  visit("reduction", decoder.reduction);
-  visit("read_outputs", decoder.read_outputs);
-}
-
-/// Reads what a `Plain` decoder wrote, or a `ReducedDecoder` around one.
-template <class Plain>
-std::shared_ptr<const Decoder> read_sensor_decoder(const Record& record) {
-  const bool reduced = record.has("reduction");
-  auto plain = std::make_shared<Plain>((reduced ? record.at("inner") : record).as<Plain>());
-  plain->check_parts();
-  if (!reduced) return plain;
-  auto outer = std::make_shared<ReducedDecoder>(record.as<ReducedDecoder>());
-  outer->inner = std::move(plain);
-  outer->check_parts();
-  return outer;
 }
 
 }  // namespace fewsense::sensors

@@ -23,7 +23,8 @@ class Reduction {
   std::span<const Readings> in_folds() const;
   const Readings& in_all_rows() const { return readings_.back(); }
   /// The decoder of the columns, from one of the sums. A field takes its live readings as they are.
-  std::shared_ptr<const Decoder> around(std::shared_ptr<const Decoder> inner, bool is_field) const;
+  std::shared_ptr<const Decoder> around(std::shared_ptr<const InputDecoder> inner,
+                                        bool is_field) const;
 
  private:
   const Study& study_;

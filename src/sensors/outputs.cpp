@@ -60,10 +60,11 @@ Ranking Outputs::gains_in_order(const Study& study, const Devices& devices) cons
   return as_shares_of_all(study, rank_devices(objective, devices, std::ssize(devices)));
 }
 
-std::shared_ptr<const Decoder> Outputs::decoder(Inputs inputs, KernelModel model,
-                                                const Matrix& error_covariance,
-                                                const Readings& readings, const Context& context,
-                                                double held_out_widening) const {
+std::shared_ptr<const InputDecoder> Outputs::decoder(Inputs inputs, KernelModel model,
+                                                     const Matrix& error_covariance,
+                                                     const Readings& readings,
+                                                     const Context& context,
+                                                     double held_out_widening) const {
   auto decoder = std::make_shared<ValueDecoder>();
   decoder->held_out_widening = held_out_widening;
   const Matrix axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);

@@ -22,10 +22,10 @@ struct Outputs {
 
   /// A decoder around a model of the amounts. `error_covariance` is that of its errors on new rows,
   /// to which the standard deviations add whatever the modes leave out.
-  std::shared_ptr<const Decoder> decoder(Inputs inputs, KernelModel model,
-                                         const Matrix& error_covariance, const Readings& readings,
-                                         const Context& context,
-                                         double held_out_widening = 1) const;
+  std::shared_ptr<const InputDecoder> decoder(Inputs inputs, KernelModel model,
+                                              const Matrix& error_covariance,
+                                              const Readings& readings, const Context& context,
+                                              double held_out_widening = 1) const;
 
   const CentredData& data;
   Modes modes;

@@ -1,7 +1,7 @@
 #include "sensors/tasks.hpp"
 
-#include "sensors/decoders.hpp"
 #include "sensors/options.hpp"
+#include "sensors/reduced_decoder.hpp"
 
 namespace fewsense {
 

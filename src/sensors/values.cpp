@@ -157,9 +157,9 @@ ValueProposal search_for_values(const Study& study, const Matrix& scores, bool w
 
 /// Trains on all the rows. The errors of these very sensors in the folds say where the answer is
 /// unsure; but the sensors were chosen with those rows, so the trial says by how much.
-std::shared_ptr<const Decoder> train_value_decoder(const Study& study, const Outputs& outputs,
-                                                   const Readings& readings,
-                                                   const RidgeTrial& trial) {
+std::shared_ptr<const InputDecoder> train_value_decoder(const Study& study, const Outputs& outputs,
+                                                        const Readings& readings,
+                                                        const RidgeTrial& trial) {
   report_progress(study.context, "training the decoder", 0.8);
   KernelModel model =
       fit_ridge(study, readings, index_range(study.n_rows()), outputs.scores, trial);

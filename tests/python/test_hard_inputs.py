@@ -212,10 +212,11 @@ def test_intervals_hold_when_a_network_has_nothing_to_add_to_gaussian_signals(no
 
 
 @pytest.mark.parametrize("name", LEARNED_CLASSIFIERS)
-def test_with_every_reading_dead_the_answer_is_about_the_classes_shares(name):
+def test_with_every_reading_dead_the_answer_is_the_classes_shares(name):
     X, y = counts(400)
     model = clone(ESTIMATORS[name]).fit(X, y == 0)
-    np.testing.assert_allclose(model.decode_proba([[np.nan] * 3]), [[2 / 3, 1 / 3]], atol=0.12)
+    shares = [[np.mean(y != 0), np.mean(y == 0)]]
+    np.testing.assert_allclose(model.decode_proba([[np.nan] * 3]), shares, atol=1e-6)
 
 
 @pytest.mark.parametrize("n_dead", [240, 300])
@@ -226,8 +227,7 @@ def test_many_dead_columns_do_not_vouch_for_the_class_that_lies_at_the_mean(n_de
     model = fs.SensorClassifier(None).fit(X[:300], y[:300])
     X[:, :n_dead] = np.nan
     probabilities = model.predict_proba(X[300:])
-    # Dead readings are drawn from one Gaussian, so that class still gets more than its share.
-    assert probabilities[:, 1].mean() < 0.5
+    assert probabilities[:, 1].mean() == pytest.approx(0.1, abs=0.1)
 
 
 @pytest.mark.parametrize("n_dead", [3, 30, 140, 200, 300])
@@ -242,6 +242,20 @@ def test_intervals_allow_for_any_number_of_dead_columns_among_many(n_dead):
     assert np.mean(np.abs(estimate - y[300:]) < 1.96 * deviation) > 0.87
     assert deviation.mean() < 3 * np.std(estimate - y[300:])
     np.testing.assert_allclose(estimate, model.predict(X[300:]), atol=1e-9)
+    assert n_dead == 300 or np.std(estimate - y[300:]) < 0.2
+
+
+@pytest.mark.parametrize("n_dead", [3, 140, 285, 300])
+def test_the_gaps_in_a_wide_field_are_filled_with_honest_intervals(n_dead):
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.normal(size=(800, 5)) @ rng.normal(size=(5, 300)), 0.3)
+    model = fs.SensorReconstructor(None).fit(X[:300])
+    readings = X[300:].copy()
+    readings[:, :n_dead] = np.nan
+    estimate, deviation = (part[:, :n_dead] for part in model.decode(readings, return_std=True))
+    errors = estimate - X[300:, :n_dead]
+    assert np.mean(np.abs(errors) < 1.96 * deviation) == pytest.approx(0.94, abs=0.05)
+    assert n_dead == 300 or errors.std() < 0.45
 
 
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name.startswith("Sensor")])
