@@ -31,6 +31,7 @@ void bind_spectra(nb::module_& module) {
       [](const Matrix& counts, const std::vector<double>& source,
          const std::vector<double>& target) { return resample(counts, source, target); },
       "counts"_a, "source"_a, "target"_a);
+  module.def("mean_spectrum", mean_spectrum, "spectra"_a);
 }
 
 }  // namespace fewsense

@@ -130,4 +130,7 @@ std::vector<double> common_axis(const std::vector<std::vector<double>>& axes,
 /// Counts outside `to` are dropped, and bins outside `from` get none.
 Matrix resample(const Matrix& counts, std::span<const double> from, std::span<const double> to);
 
+/// The mean of rows x bins, as of several blanks for an instrument's background.
+std::vector<double> mean_spectrum(Matrix spectra);
+
 }  // namespace fewsense

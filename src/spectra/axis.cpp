@@ -3,6 +3,7 @@
 
 #include "core/require.hpp"
 #include "fewsense/spectra.hpp"
+#include "learning/moments.hpp"
 
 namespace fewsense {
 namespace {
@@ -100,6 +101,11 @@ Matrix resample(const Matrix& counts, std::span<const double> from, std::span<co
     }
   }
   return moved;
+}
+
+std::vector<double> mean_spectrum(Matrix spectra) {
+  require(spectra.rows() > 0, "there are no spectra to average");
+  return centre_columns(spectra);
 }
 
 }  // namespace fewsense

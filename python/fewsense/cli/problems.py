@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import fewsense
+from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.cli.columns import Columns
 from fewsense.cli.samples import Samples, read_samples
@@ -172,12 +173,11 @@ def _converted(texts: dict[str, Any], samples: Samples, spectral: bool) -> dict[
 
 
 def _background(file: str, axis: list[float], is_relative: bool) -> Any:
-    blanks = read_spectra(file, axis=axis).values
-    background = blanks.mean(axis=0)
-    if is_relative and background.sum() > _MOST_BACKGROUND:
+    background = _core.mean_spectrum(read_spectra(file, axis=axis).values)
+    if is_relative and sum(background) > _MOST_BACKGROUND:
         raise ValueError(
             f"with --photons, a background is a fraction of the whole signal, but {file} sums to "
-            f"{background.sum():,.0f}; divide it by a reference's total, or design with --exposure"
+            f"{sum(background):,.0f}; divide it by a reference's total, or design with --exposure"
         )
     return background
 

@@ -5,8 +5,8 @@
 
 #include "fewsense/error.hpp"
 #include "fewsense/sensors.hpp"
-#include "sensors/decoders.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/reduced_decoder.hpp"
 
 namespace fewsense::sensors {
 namespace {
