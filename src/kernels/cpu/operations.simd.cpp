@@ -34,11 +34,12 @@ template <class Op>
       kept[k] = Random(op.chances.stream.at(first + k))
                     .thin_few(int(kept[k]), op.chances.of(op.entry_samples[first + k]));
     }
-    store(op.kept + first, load<Lanes<float>>(kept));
-    if (!any(few != counts)) continue;
-    for (Index entry = first; entry < first + width; ++entry) {
-      if (op.counts[entry] > 8) op.row<float>(entry);
+    if (any(few != counts)) {
+      for (Index k = 0; k < width; ++k) {
+        if (op.counts[first + k] > 8) kept[k] = op.thinned(first + k);
+      }
     }
+    store(op.kept + first, load<Lanes<float>>(kept));
   }
   for (; first < end; ++first) op.row<float>(first);
 }

@@ -102,10 +102,13 @@ struct ThinCounts {
 
   static Index row_work() { return 8; }
 
+  FEWSENSE_SHARED float thinned(Index entry) const {
+    return Random(chances.stream.at(entry)).thin(counts[entry], chances.of(entry_samples[entry]));
+  }
+
   template <class V>
   FEWSENSE_SHARED void row(Index entry) const {
-    Random random(chances.stream.at(entry));
-    kept[entry] = random.thin(counts[entry], chances.of(entry_samples[entry]));
+    kept[entry] = thinned(entry);
   }
 };
 
