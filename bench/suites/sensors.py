@@ -254,15 +254,20 @@ def mapped_file(n_rows=10_000, n_columns=50_000):
         return np.load(path, mmap_mode="r"), np.arange(n_rows) % 10
 
 
-def most_allocated(model, data):
-    """Megabytes. The resident memory that the harness shows counts the file's cached pages too."""
-    before, samples = _megabytes("RssAnon"), []
+def bytes_from_disk():
+    return int(Path("/proc/self/io").read_text().split("read_bytes:")[1].split()[0])
+
+
+def mapped_costs(model, data):
+    """The resident memory that the harness shows counts the file's cached pages too."""
+    before, samples, read = _megabytes("RssAnon"), [], bytes_from_disk()
     fitting = threading.Thread(target=model.fit, args=data)
     fitting.start()
     while fitting.is_alive():
         samples.append(_megabytes("RssAnon"))
         time.sleep(0.002)
-    return max(samples) - before
+    passes = (bytes_from_disk() - read) / data[0].nbytes
+    return {"allocated MB": max(samples) - before, "passes from disk": passes}
 
 
 def comparisons(data_folder):
@@ -284,6 +289,6 @@ def comparisons(data_folder):
     yield Comparison(
         "mapped 4 GB file",
         mapped_file,
-        ours={name: partial(most_allocated, model) for name, model in models.items()},
-        score=lambda _data, megabytes: {"allocated MB": megabytes},
+        ours={name: partial(mapped_costs, model) for name, model in models.items()},
+        score=lambda _data, costs: costs,
     )

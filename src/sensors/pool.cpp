@@ -20,7 +20,7 @@ Pool::Pool(const Study& study, std::vector<Index> some_rows, Devices some_device
       study_columns(study.rules.columns_of(devices)),
       targets(take_rows(study.targets, rows)),
       first_columns_(study.rules.n_devices(), -1) {
-  cells = study.data.select_rows(rows).read_columns(study_columns, study.context);
+  cells = study.cells(rows, study_columns);
   const std::vector<double> mean = centre_columns(cells);
   centre_columns(targets);
   cross = product(study.context, transpose(targets), cells);

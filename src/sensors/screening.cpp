@@ -144,11 +144,9 @@ void widen(const Pool& pool, Index count, bool on_squares, Candidates& candidate
   }
 }
 
-}  // namespace
-
-std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all_rows) {
+/// The devices that are worth searching in these rows.
+Devices screen_devices(const Study& study, const std::vector<Index>& rows) {
   const Rules& rules = study.rules;
-  const std::vector<Index> rows = pool_rows(study, all_rows);
   const Index n_allowed = std::ssize(rules.allowed);
   const Index n_columns = std::ssize(rules.columns_of(rules.allowed));
   const Index width = block_count(n_columns, n_allowed);
@@ -159,7 +157,7 @@ std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all
   const bool fits =
       n_columns * std::ssize(rows) * (study.n_tuning_folds + 1) <= 2 * most_pool_cells &&
       n_columns * (study.targets.cols() + count) <= 200'000;
-  if (fits || n_allowed <= size) return std::make_unique<Pool>(study, rows, rules.allowed);
+  if (fits || n_allowed <= size) return rules.allowed;
 
   Candidates candidates(rules);
   for (const Index device : rules.witness) candidates.take(device);
@@ -172,7 +170,14 @@ std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all
   }
   Devices devices = candidates.devices();
   std::ranges::sort(devices);
-  return std::make_unique<Pool>(study, rows, std::move(devices));
+  return devices;
+}
+
+}  // namespace
+
+std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all_rows) {
+  const std::vector<Index> rows = pool_rows(study, all_rows);
+  return std::make_unique<Pool>(study, rows, screen_devices(study, rows));
 }
 
 std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_all_rows) {
@@ -180,8 +185,19 @@ std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_al
   const std::vector<Index> all_rows = index_range(study.n_rows());
   std::vector<std::unique_ptr<Pool>> pools(std::ssize(folds) + Index(with_all_rows));
   report_progress(study.context, "screening columns", 0);
+  std::vector<std::vector<Index>> rows(pools.size());
+  std::vector<Devices> devices(pools.size());
   parallel_for(study.context, std::ssize(pools), [&](Index i) {
-    pools[i] = gather_pool(study, i < std::ssize(folds) ? folds[i].train : all_rows);
+    rows[i] = pool_rows(study, i < std::ssize(folds) ? folds[i].train : all_rows);
+    devices[i] = screen_devices(study, rows[i]);
+  });
+  std::vector<Index> columns;
+  for (const Devices& some : devices) {
+    std::ranges::copy(study.rules.columns_of(some), std::back_inserter(columns));
+  }
+  study.expect_to_read(std::move(columns));
+  parallel_for(study.context, std::ssize(pools), [&](Index i) {
+    pools[i] = std::make_unique<Pool>(study, std::move(rows[i]), std::move(devices[i]));
     pools[i]->expect_covariances(8 * study.rules.expected_count() *
                                  pools[i]->width(pools[i]->devices[0]));
   });

@@ -77,9 +77,34 @@ Study::Study(const Examples& all, const SensorOptions& options, Units units, con
   }
 }
 
+void Study::expect_to_read(std::vector<Index> columns) const {
+  constexpr Index large_table = 100'000'000;
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  if (examples.rows.is_sparse() || n_rows() * data.cols() < large_table ||
+      20 * std::ssize(columns) > data.cols()) {
+    return;
+  }
+  kept_cells_ = data.read_columns(columns, context);
+  kept_columns_ = std::move(columns);
+}
+
+Matrix Study::cells(std::span<const Index> rows, std::span<const Index> columns) const {
+  std::vector<Index> places;
+  for (const Index column : columns) {
+    const auto place = std::ranges::lower_bound(kept_columns_, column);
+    if (place == kept_columns_.end() || *place != column) break;
+    places.push_back(place - kept_columns_.begin());
+  }
+  if (places.empty() || places.size() < columns.size()) {
+    return data.select_rows(rows).read_columns(columns, context);
+  }
+  return read_columns(Data(kept_cells_).select_rows(rows), places, context);
+}
+
 Readings Study::readings(std::span<const Index> devices) const {
   const std::vector<Index> columns = rules.columns_of(devices);
-  Readings readings{.values = data.read_columns(columns, context), .copies = noise_copies};
+  Readings readings{.values = cells(index_range(n_rows()), columns), .copies = noise_copies};
   for (const Index column : columns) {
     readings.noise.push_back(noise[column]);
     readings.mean.push_back(data.mean()[column]);

@@ -38,6 +38,11 @@ struct Study {
   Index n_rows() const { return data.rows(); }
   /// The folds in which the search is repeated: all of them, unless the table is large.
   std::span<const Split> tuning_folds() const { return std::span(folds).last(n_tuning_folds); }
+  /// The centred and scaled cells of some columns, in some rows.
+  Matrix cells(std::span<const Index> rows, std::span<const Index> columns) const;
+  /// Keeps these columns in memory if the table is so large that it may be on disk, where reading
+  /// a few columns costs as much as reading them all. No other thread may be using the study.
+  void expect_to_read(std::vector<Index> columns) const;
   Readings readings(std::span<const Index> devices) const;
   /// Sets the design's measurements and the details that describe them.
   void record(const Ranking& ranking, Design& design) const;
@@ -61,6 +66,11 @@ struct Study {
   /// A class counts in every choice as its share of the rows to this power. The root keeps a rare
   /// class from being passed over; 0 makes the classes equal.
   double class_power = 0.5;
+
+ private:
+  /// Rising, and rows x those.
+  mutable std::vector<Index> kept_columns_;
+  mutable Matrix kept_cells_;
 };
 
 /// Scales each column to unit variance, or all alike to a mean variance of one.

@@ -150,6 +150,15 @@ def test_known_noise_moves_the_choice_and_lowers_the_confidence():
     assert noisy.decode_proba(readings).max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
 
 
+def test_a_table_so_large_that_its_candidates_are_kept_in_memory():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 100, (2200, 50_000), np.uint8)
+    y = (X[:, 7] > X[:, 40_001]).astype(int)
+    model = fs.SensorClassifier(2).fit(X[:2000], y[:2000])
+    assert sorted(model.sensors_) == [7, 40_001]
+    assert model.score(X[2000:], y[2000:]) > 0.97
+
+
 def test_a_sparse_table_far_too_large_to_be_dense():
     rng = np.random.default_rng(0)
     y = np.arange(38_000) % 2
