@@ -178,11 +178,13 @@ Fitted Fitter::fit(const Candidate& candidate, Index n_steps) const {
     return {outside_, model_of(std::move(trained), std::move(whitening), outside_)};
   }
   if (!options_.n_projections && n_classes_ == 0) return {{}, denoiser()};
-  Trained trained = train(lesson_, start_of(candidate), candidate.plan, n_steps, context_);
+  const Matrix start = start_of(candidate);
+  Trained trained = train(lesson_, start, candidate.plan, n_steps, context_);
   Matrix projections;
   Matrix whitening;
   if (options_.n_projections) {
-    Matrix in_modes = trained.encoder.transposed();
+    // Training keeps only the span of projections that it does not move.
+    Matrix in_modes = candidate.plan.moves_projections ? trained.encoder.transposed() : start;
     orthonormalise_rows(in_modes);
     projections = product(context_, in_modes, space_.modes);
     whitening = product(context_, in_modes, trained.encoder);

@@ -55,9 +55,12 @@ def test_projections_are_orthonormal_and_transform_applies_them(method):
 def test_published_baselines_match_scikit_learn():
     X, y = blobs(600)
     principal = fs.ProjectionClassifier(2, method="principal").fit(X, y)
-    assert angle(principal.projections_, PCA(2).fit(X).components_) < 1e-6
+    overlaps = principal.projections_ @ PCA(2).fit(X).components_.T
+    np.testing.assert_allclose(abs(overlaps), np.eye(2), atol=1e-6)
     fisher = fs.ProjectionClassifier(2, method="discriminant").fit(X, y)
-    assert angle(fisher.projections_, LinearDiscriminantAnalysis().fit(X, y).scalings_.T) < 0.1
+    directions = LinearDiscriminantAnalysis().fit(X, y).scalings_.T
+    assert angle(fisher.projections_, directions) < 0.1
+    assert angle(fisher.projections_[:1], directions[:1]) < 0.3
 
 
 @pytest.mark.parametrize("method", ["auto", "gradient"])
