@@ -4,8 +4,7 @@ target_link_libraries(_core PRIVATE fewsense_objects)
 target_compile_definitions(_core PRIVATE FEWSENSE_VERSION="${PROJECT_VERSION}")
 fewsense_unite(_core)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(_core PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-                      "LINKER:--wrap=_Znwm")
+  target_link_options(_core PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 endif()
 
 if(SKBUILD)

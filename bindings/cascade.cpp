@@ -37,11 +37,6 @@ void bind_cascade(nb::module_& module) {
       .def_ro("unsure_rate", &CascadeScore::unsure_rate)
       .def_ro("mean_cost", &CascadeScore::mean_cost);
 
-  nb::class_<CascadeSummary, CascadeScore>(module, "CascadeSummary")
-      .def_ro("fixed_cost", &CascadeSummary::fixed_cost)
-      .def_ro("fixed_error_rate", &CascadeSummary::fixed_error_rate)
-      .def_ro("equal_cost_error_rate", &CascadeSummary::equal_cost_error_rate);
-
   nb::class_<CascadeOutcomes>(module, "CascadeOutcomes")
       .def_ro("labels", &CascadeOutcomes::labels)
       .def_ro("probabilities", &CascadeOutcomes::probabilities)
@@ -55,7 +50,6 @@ void bind_cascade(nb::module_& module) {
           "truth"_a);
 
   module.def("is_cascade", is_cascade, "design"_a);
-  module.def("cascade_summary", cascade_summary, "design"_a);
   module.def("run_cascade", run_cascade, "design"_a, "rows"_a, "context"_a, ReleaseGil());
 }
 

@@ -1,5 +1,6 @@
+#include "catalog/tasks.hpp"
 #include "convert.hpp"
-#include "design/decoder.hpp"
+#include "design/summary_fields.hpp"
 
 namespace fewsense {
 namespace {
@@ -9,6 +10,63 @@ template <class T>
 auto lend(const BasicMatrix<T>& matrix, nb::handle owner) {
   return nb::ndarray<nb::numpy, const T, nb::ndim<2>>(
       matrix.data(), {std::size_t(matrix.rows()), std::size_t(matrix.cols())}, owner);
+}
+
+/// A part of a summary. Structs become namespaces, and lists of numbers become arrays.
+template <class T>
+nb::object lend_field(const T& value, nb::handle owner) {
+  if constexpr (is_a<T, BasicMatrix>) {
+    return nb::cast(lend(value, owner), nb::rv_policy::reference);
+  } else if constexpr (is_a<T, std::optional>) {
+    return value ? lend_field(*value, owner) : nb::none();
+  } else if constexpr (is_a<T, std::vector>) {
+    if constexpr (std::is_arithmetic_v<typename T::value_type>) {
+      using Array = nb::ndarray<nb::numpy, const typename T::value_type, nb::ndim<1>>;
+      return nb::cast(Array(value.data(), {value.size()}, owner), nb::rv_policy::reference);
+    } else {
+      nb::list items;
+      for (const auto& item : value) items.append(lend_field(item, owner));
+      return items;
+    }
+  } else if constexpr (std::is_aggregate_v<T>) {
+    nb::object fields = nb::module_::import_("types").attr("SimpleNamespace")();
+    visit_fields(const_cast<T&>(value), [&](const char* name, const auto& field) {
+      fields.attr(name) = lend_field(field, owner);
+    });
+    return fields;
+  } else {
+    return nb::cast(value);
+  }
+}
+
+void bind_tasks(nb::module_& module) {
+  const auto name_of = [](auto value) { return names_of(value).at(std::size_t(value)); };
+  nb::class_<OptionSpec>(module, "Option")
+      .def_ro("name", &OptionSpec::name)
+      .def_ro("help", &OptionSpec::help)
+      .def_ro("alias", &OptionSpec::alias)
+      .def_ro("type", &OptionSpec::type)
+      .def_ro("choices", &OptionSpec::choices)
+      .def_prop_ro("role", [=](const OptionSpec& self) { return name_of(self.role); })
+      .def_prop_ro("form", [=](const OptionSpec& self) { return name_of(self.form); })
+      .def_prop_ro("default_json", [](const OptionSpec& self) {
+        return self.default_value.is_empty() ? "null" : self.default_value.dump();
+      });
+  nb::class_<Task>(module, "Task")
+      .def_ro("name", &Task::name)
+      .def_ro("family", &Task::family)
+      .def_ro("question", &Task::question)
+      .def_ro("measures", &Task::measures)
+      .def_ro("options", &Task::options, nb::rv_policy::copy)
+      .def_ro("fixed_task", &Task::fixed_task)
+      .def_ro("gain_unit", &Task::gain_unit)
+      .def_ro("published_method", &Task::published_method)
+      .def_ro("published_needs_no_size", &Task::published_needs_no_size)
+      .def_ro("published_is_slow", &Task::published_is_slow)
+      .def_prop_ro("learns_from_references",
+                   [](const Task& self) { return self.simulate != nullptr; });
+  module.def("all_tasks", all_tasks, nb::rv_policy::copy);
+  module.def("find_task", find_task, "name"_a, nb::rv_policy::copy);
 }
 
 }  // namespace
@@ -58,6 +116,7 @@ void bind_design(nb::module_& module) {
           "recognised", [](const Answers& answers) { return to_array(answers.recognised); },
           nb::rv_policy::reference);
 
+  bind_tasks(module);
   nb::class_<Recipe>(module, "Recipe")
       .def(nb::init<std::string, std::string>(), "task"_a, "options"_a)
       .def_ro("task", &Recipe::task)
@@ -71,14 +130,11 @@ void bind_design(nb::module_& module) {
       .def_ro("column_names", &Design::column_names)
       .def_ro("output_names", &Design::output_names)
       .def_prop_ro(
-          "details",
-          [](const Design& self) {
-            std::map<std::string, decltype(lend(Matrix(), {}))> details;
-            for (const auto& [name, matrix] : self.details)
-              details[name] = lend(matrix, nb::find(self));
-            return details;
-          },
-          nb::rv_policy::reference)
+          "task", [](const Design& self) { return find_task(self.recipe.task); },
+          nb::rv_policy::move)
+      .def_prop_ro(
+          "summary", [](const Design& self) { return lend_field(self.summary, nb::find(self)); },
+          nb::sig("def summary(self) -> types.SimpleNamespace"))
       .def_ro("warnings", &Design::warnings)
       .def_ro("notes", &Design::notes)
       .def_prop_ro("n_readings", &Design::n_readings)

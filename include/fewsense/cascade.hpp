@@ -74,15 +74,6 @@ class CascadeRun {
   Index n_steps_ = 0;
 };
 
-/// How a cascade fares on many samples.
-struct CascadeScore {
-  /// Wrong answers over answers.
-  double error_rate = 0;
-  /// The share of samples that got no answer.
-  double unsure_rate = 0;
-  double mean_cost = 0;
-};
-
 /// One entry for each run.
 struct CascadeOutcomes {
   std::vector<int> labels;
@@ -98,16 +89,7 @@ struct CascadeOutcomes {
 /// fresh noise for each row, drawn from the context's seed.
 CascadeOutcomes run_cascade(const Design& design, const Data& rows, const Context& context = {});
 
-/// What was found at design time, on held-out rows or fresh simulated samples. `Design::details`
-/// holds each figure under its name here.
-struct CascadeSummary : CascadeScore {
-  /// The fixed design that the options describe.
-  double fixed_cost = 0;
-  double fixed_error_rate = 0;
-  /// A fixed design that spends `mean_cost` on every sample, and always answers.
-  double equal_cost_error_rate = 0;
-};
-
+/// `design.summary.cascade`. Refuses a design that is not a cascade.
 CascadeSummary cascade_summary(const Design& design);
 
 }  // namespace fewsense

@@ -69,28 +69,15 @@ struct CountTopicsOptions : MaskOptions, TopicModelOptions {
   double dark = 0;
 };
 
-struct TopicModel {
-  /// topics x columns, largest topic first. Each row sums to 1.
-  Matrix components;
-  /// Each topic's share of the counts.
-  std::vector<double> shares;
-  /// The rows' log-likelihood per count, before each pass.
-  std::vector<double> log_likelihoods;
-  /// False if it stopped at `max_passes`.
-  bool converged = false;
-};
-
 TopicModel fit_topics(const Data& counts, const TopicModelOptions& options = {},
                       const Context& context = {});
 
-/// Masks that tell the labels of `examples` apart, with calibrated probabilities. Both designs have
-/// the details "column_means" and, with masks, "gains": about how many nats each adds to those
-/// before.
+/// Masks that tell the labels of `examples` apart, with calibrated probabilities. In both designs,
+/// a mask's gain is about how many nats it adds to those before it.
 Design design_count_classifier(const Examples& examples, const CountClassifierOptions& options = {},
                                const Context& context = {});
 
-/// Topics, and masks from which their amounts are decoded. The details "components", "shares",
-/// "log_likelihoods" and "converged" are those of the `TopicModel`.
+/// Topics, which are in `Summary::topics`, and masks from which their amounts are decoded.
 Design design_count_topics(const Examples& examples, const CountTopicsOptions& options = {},
                            const Context& context = {});
 

@@ -32,6 +32,13 @@ class Data {
   template <class T>
   Data(const BasicMatrix<T>& matrix)
       : Data(dense(matrix.data(), matrix.rows(), matrix.cols(), matrix.cols(), 1)) {}
+  /// A temporary is kept, for as long as any copy of this lives.
+  template <class T>
+  Data(BasicMatrix<T>&& matrix) {
+    const auto kept = std::make_shared<const BasicMatrix<T>>(std::move(matrix));
+    *this = *kept;
+    owner_ = kept;
+  }
   template <class T>
   Data(const BasicMatrix<T>&&) = delete;
 
@@ -72,6 +79,7 @@ class Data {
   template <class Visit>
   void visit_stored(Index row, Index first_col, Index end_col, Visit visit) const;
 
+  std::shared_ptr<const void> owner_;
   Values values_;
   Indices columns_;
   Indices row_starts_;
@@ -83,10 +91,13 @@ class Data {
   bool sparse_ = false;
 };
 
+/// The label of a row whose class is not known.
+constexpr int no_label = -1;
+
 /// What a design learns from. Everything but `rows` may be left empty.
 struct Examples {
   Data rows;
-  /// Each row's class, from 0.
+  /// Each row's class, from 0. A row with `no_label`, or with a NaN target, is left out.
   std::vector<int> labels;
   /// rows x quantities to predict.
   Matrix targets;
@@ -97,6 +108,8 @@ struct Examples {
   std::vector<std::string> column_names;
   /// The names of the classes, or of the targets.
   std::vector<std::string> output_names;
+  /// Without `groups`, keep together the rows that the data show to depend on each other.
+  bool infer_groups = true;
 };
 
 }  // namespace fewsense

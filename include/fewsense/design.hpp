@@ -10,6 +10,7 @@
 
 #include "fewsense/context.hpp"
 #include "fewsense/data.hpp"
+#include "fewsense/summary.hpp"
 
 namespace fewsense {
 
@@ -69,8 +70,7 @@ struct Design {
   std::vector<std::string> column_names;
   /// The names of the classes or targets; empty where outputs have none.
   std::vector<std::string> output_names;
-  /// What the method found on the way, by name. Each task's header lists its own.
-  std::map<std::string, Matrix> details;
+  Summary summary;
   /// What the user should know before relying on it.
   std::vector<std::string> warnings;
   /// JSON documents kept with the design, by name, such as its "assessment".

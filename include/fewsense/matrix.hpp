@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <type_traits>
 #include <vector>
+
+#include "fewsense/error.hpp"
 
 namespace fewsense {
 
@@ -28,9 +31,18 @@ struct MatrixView {
   operator MatrixView<const T>() const { return {data, rows, cols, stride}; }
 };
 
+/// Asks the system for large pages, without which a large matrix spends most of its time in faults.
+void advise_large_pages(void* memory, std::size_t n_bytes);
+
 /// Leaves alone the numbers that a vector is given no value for.
 template <class T>
 struct UnsetAllocator : std::allocator<T> {
+  T* allocate(std::size_t count) {
+    constexpr std::size_t large = std::size_t(4) << 20U;
+    T* const memory = std::allocator<T>::allocate(count);
+    if (count >= large / sizeof(T)) advise_large_pages(memory, count * sizeof(T));
+    return memory;
+  }
   template <class... Value>
   void construct([[maybe_unused]] T* place, const Value&... value) {
     ((*place = value), ...);
@@ -48,8 +60,8 @@ class BasicMatrix {
       : BasicMatrix(Index(rows.size()), rows.size() == 0 ? 0 : Index(rows.begin()->size())) {
     Index i = 0;
     for (const auto& row : rows) {
-      for (Index j = 0; j < cols_ && j < Index(row.size()); ++j) (*this)(i, j) = row.begin()[j];
-      ++i;
+      if (Index(row.size()) != cols_) throw InvalidInput("a matrix's rows must have one length");
+      std::copy(row.begin(), row.end(), data() + cols_ * i++);
     }
   }
   /// A copy, converting the elements.

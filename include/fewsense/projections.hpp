@@ -34,14 +34,13 @@ struct ProjectionOptions {
   bool time_ordered = false;
 };
 
-/// The task "projection_classifier". `details["gains"]` has the nats that each reading adds to
+/// The task "projection_classifier". A gain is the nats that a reading adds to
 /// those before it, if the classes were Gaussian with one covariance.
 Design design_projection_classifier(const Examples& examples, const ProjectionOptions& options,
                                     const Context& context = {});
 
 /// The task "projection_reconstructor", whose standard deviations come from held-out rows.
-/// `details["gains"]` has the share of the variance that each reading adds to a linear decoder,
-/// and `details["mean"]` the mean signal.
+/// A gain is the share of the variance that a reading adds to a linear decoder.
 Design design_projection_reconstructor(const Examples& examples, const ProjectionOptions& options,
                                        const Context& context = {});
 

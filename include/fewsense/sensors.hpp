@@ -3,10 +3,7 @@
 // Designs whose measurements are single columns: pixels, probes, bands, genes or questions.
 // Cells may be missing (NaN), and the rows are read in blocks, so they may be a mapped file.
 //
-// A design's details hold, each as 1 x sensors in the order of `Measurements::sensors`:
-//   "gains"    the share of the answer's uncertainty that a sensor removes, given those before it
-//   "devices"  the rank of the device that it belongs to, from 0
-//   "costs"    its cost, if costs were given
+// A sensor's gain is the share of the answer's uncertainty that it removes, given those before it.
 
 #include <cstdint>
 #include <optional>
@@ -53,7 +50,7 @@ struct SensorOptions {
 
 struct SensorClassifierOptions : SensorOptions {
   /// `sspoc` is Brunton, Brunton, Proctor and Kutz (2016). Without `n_sensors` it keeps the columns
-  /// that pass their threshold. It adds the detail "sensor_weights", their s: columns x directions.
+  /// that pass their threshold.
   enum class Method : std::uint8_t { automatic, sspoc, random };
   enum class DecoderKind : std::uint8_t { automatic, linear };
 
@@ -95,7 +92,7 @@ Design design_sensor_regressor(const Examples& examples, const SensorRegressorOp
                                const Context& context = {});
 
 /// The decoder gives whole rows and their standard deviations, with NaN in the columns that were
-/// never valid. Adds the detail "mean", 1 x columns.
+/// never valid.
 Design design_sensor_reconstructor(const Examples& examples,
                                    const SensorReconstructorOptions& options,
                                    const Context& context = {});

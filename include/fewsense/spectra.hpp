@@ -72,20 +72,15 @@ struct SpectrumUnmixerOptions {
 /// Classes are equally likely beforehand. Readings that fit no reference are not `recognised`, and
 /// give every class the same probability.
 ///
-/// Details: "error_rate" (1 x 1) and "confusion" (true x named), both simulated; "held_out"
-/// (1 x classes), 1 where that was from replicates that took no part in the design, and 0 where it
-/// could only be from the references themselves; "confusable" (pairs x 2), the classes often taken
-/// for each other; "gains" (1 x masks), the log of the factor by which each mask lowers the error
-/// bound. Those named "fold_..." hold the designs that left replicates out, for `expected_error`.
+/// A mask's gain is the log of the factor by which it lowers the error bound.
 Design design_spectrum_classifier(const Examples& examples, const SpectrumOptions& options,
                                   const Context& context = {});
 
 /// Masks and shares that minimise the summed variance of the amounts of the spectra in a mixture.
 /// Rows with one label are averaged; without labels each row is a substance.
 ///
-/// Details: "variances" (1 x outputs), the Cramér-Rao bounds at the typical "amounts", and their
-/// sum "variance"; "gains" (1 x masks), the log of the factor by which each mask lowers that sum if
-/// every amount is known beforehand to within its typical size.
+/// A mask's gain is the log of the factor by which it lowers that sum if every amount is known
+/// beforehand to within its typical size.
 Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOptions& options,
                                const Context& context = {});
 
@@ -101,8 +96,8 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
 Matrix simulate_readings(const Design& design, const Data& spectra, const Context& context = {});
 
 /// A classifier's simulated error rate, with `total` in place of the design's photons or exposure.
-/// Classes count equally. It is that on the labelled samples or, if there are none, as the detail
-/// "error_rate" was found.
+/// Classes count equally. It is that on the labelled samples or, if there are none, as the
+/// summary's `error_rate` was found.
 double expected_error(const Design& design, const Examples& samples = {},
                       std::optional<double> total = {}, const Context& context = {});
 

@@ -12,11 +12,11 @@ from sklearn.utils import column_or_1d, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
+from fewsense._options import Seed
 from fewsense.estimator import Classifier, estimator_class
 from fewsense.scores import accuracy
 
-_CASCADE_TASK = {"sensor_classifier": "sensor_cascade", "spectrum_classifier": "spectrum_cascade"}
-_OWN_OPTIONS = ("error_rate", "max_cost", "min_exposure", "switch_cost")
+_CASCADE_TASK = {task.fixed_task: task.name for task in _core.all_tasks() if task.fixed_task}
 
 
 @dataclass(frozen=True)
@@ -101,15 +101,6 @@ class Cascade(Classifier):
     ----------
     estimator : SensorClassifier or SpectrumClassifier, optional
         The fixed design, with its limits or its instrument; by default a `SensorClassifier`.
-    error_rate : float, optional
-        The greatest share of answers that may be wrong; by default, be as accurate as the fixed
-        design and always answer.
-    max_cost : float, optional
-        The most that one sample may cost; given an error rate, one still in doubt is then unsure.
-    min_exposure : float, optional
-        For spectra, the shortest exposure of a step, in photons or time.
-    switch_cost : float, default=0.0
-        What each stage of sensors, or each change of mask, costs besides its measurements.
 
     Attributes
     ----------
@@ -123,7 +114,8 @@ class Cascade(Classifier):
         That of a fixed design which spends `mean_cost_` on every sample.
     """
 
-    estimator: Classifier | None
+    # The other cascade adds the same options to its fixed design's.
+    _task = "sensor_cascade"
 
     def __init__(
         self,
@@ -133,12 +125,20 @@ class Cascade(Classifier):
         max_cost: float | None = None,
         min_exposure: float | None = None,
         switch_cost: float = 0.0,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
+        self.estimator = estimator
+        self.error_rate = error_rate
+        self.max_cost = max_cost
+        self.min_exposure = min_exposure
+        self.switch_cost = switch_cost
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **fit_params: Any) -> Self:
         """Design the cascade. It takes what its estimator's `fit` takes."""
@@ -194,7 +194,7 @@ class Cascade(Classifier):
         recipe, examples = fixed._prepare(X, y, groups, **getattr(self, "_fit_params", {}))
         self.classes_ = fixed.classes_
         self.__dict__.pop("feature_names_in_", None)
-        own = _native.as_recipe("", {name: getattr(self, name) for name in _OWN_OPTIONS})
+        own = _native.as_recipe("", self._options(()))
         options = json.loads(recipe.options) | {"cascade": json.loads(own.options)}
         return _native.as_recipe(_CASCADE_TASK[recipe.task], options), examples
 
@@ -209,7 +209,7 @@ class Cascade(Classifier):
             self.sensors_ = np.array(design.measurements.sensors, np.intp)
         else:
             self.masks_ = design.measurements.masks
-        summary = _core.cascade_summary(design)
+        summary = design.summary.cascade
         self.error_rate_ = summary.error_rate
         self.unsure_rate_ = summary.unsure_rate
         self.mean_cost_ = summary.mean_cost
@@ -218,10 +218,12 @@ class Cascade(Classifier):
         self.equal_cost_error_rate_ = summary.equal_cost_error_rate
 
     @classmethod
-    def _unfitted_for(cls, options: dict[str, Any], seed: int) -> Self:
-        task = "sensor_classifier" if "n_sensors" in options else "spectrum_classifier"
-        cascade = super()._unfitted_for(dict.fromkeys(_OWN_OPTIONS) | options["cascade"], seed)
-        cascade.set_params(estimator=estimator_class(task)._unfitted_for(options, seed))
+    def _unfitted_for(cls, task: _core.Task, options: dict[str, Any], seed: int) -> Self:
+        fixed = _core.find_task(task.fixed_task)
+        cascade = super()._unfitted_for(task, options["cascade"], seed)
+        cascade.set_params(
+            estimator=estimator_class(fixed.name)._unfitted_for(fixed, options, seed)
+        )
         return cascade
 
     def _seed(self) -> int:

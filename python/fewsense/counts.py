@@ -1,36 +1,19 @@
 """Masks for counts: each reading is the sum of a set of columns, such as words or pooled genes."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
+from fewsense._options import Columns, Seed
 from fewsense.estimator import Classifier, Designer
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_MASK_PARAMETERS = """
-    method : {"auto", "gradient", "random", "orthogonal", "nmf", "lda"}, default="auto"
-        "auto" is our best; the others are the recipe and baselines of Wang et al. (2013).
-    include : list of columns, optional
-        Columns that must be in at least one mask.
-    exclude : list of columns, optional
-        Columns that must be in none.
-    max_masks_per_column : int, optional
-        The most masks that one column may be in; 1 gives disjoint groups.
-    max_columns_per_mask : int, optional
-        The most columns that one mask may hold.
-    max_columns : int, optional
-        The most columns that all the masks together may use.
-    masks : array of shape (masks, columns), optional
-        Masks that you already have, for which only the decoder is fitted.
-"""
 
 
 class _CountDesigner(Designer):
@@ -70,11 +53,6 @@ class _CountDesigner(Designer):
         names = self.design_.column_names or [f"x{j}" for j in range(self.n_features_in_)]
         return np.array(names, dtype=object)
 
-    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
-        options = super()._options(column_names)
-        options["masks"] = _native.binary_masks(options["masks"])
-        return options
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
@@ -84,12 +62,8 @@ class _CountDesigner(Designer):
 
 
 class CountClassifier(Classifier, _CountDesigner):
-    __doc__ = f"""Masks whose counts tell classes apart, with calibrated probabilities.
+    """Masks whose counts tell classes apart, with calibrated probabilities.
 
-    Parameters
-    ----------
-    n_masks : int or None, default=10
-        The number of masks; None reads every column.{_MASK_PARAMETERS}
     Attributes
     ----------
     masks_ : array of shape (masks, columns)
@@ -105,18 +79,29 @@ class CountClassifier(Classifier, _CountDesigner):
         n_masks: int | None = 10,
         *,
         method: str = "auto",
-        include: Any = None,
-        exclude: Any = None,
+        include: Columns | None = None,
+        exclude: Columns | None = None,
         max_masks_per_column: int | None = None,
         max_columns_per_mask: int | None = None,
         max_columns: int | None = None,
-        masks: Any = None,
-        random_state: Any = 0,
+        masks: ArrayLike | None = None,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
+        self.n_masks = n_masks
+        self.method = method
+        self.include = include
+        self.exclude = exclude
+        self.max_masks_per_column = max_masks_per_column
+        self.max_columns_per_mask = max_columns_per_mask
+        self.max_columns = max_columns
+        self.masks = masks
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -126,26 +111,7 @@ class CountClassifier(Classifier, _CountDesigner):
 
 
 class CountTopics(_CountDesigner):
-    __doc__ = f"""Topics, and masks from whose counts each row's topic amounts are decoded.
-
-    Parameters
-    ----------
-    n_masks : int or None, default=10
-        The number of masks; None reads every column.
-    n_topics : int, default=100
-        The number of topics.{_MASK_PARAMETERS}\
-    dark : float, default=0.0
-        The mean count that the instrument adds to each reading.
-    topic_prior : float, default=0.1
-        The Dirichlet prior of each topic over the columns.
-    amount_shape : float, default=0.1
-        The shape of each amount's gamma prior, whose rate matches the rows' mean total.
-    variational_topics : bool, default=False
-        Learn the topics by the paper's mean-field updates, not by their posterior means.
-    max_passes : int, default=300
-        The most passes over the rows in learning the topics.
-    tolerance : float, default=0.0002
-        Learning stops when a pass changes the log-likelihood per count by less.
+    """Topics, and masks from whose counts each row's topic amounts are decoded.
 
     Attributes
     ----------
@@ -171,24 +137,42 @@ class CountTopics(_CountDesigner):
         n_topics: int = 100,
         *,
         method: str = "auto",
-        include: Any = None,
-        exclude: Any = None,
+        include: Columns | None = None,
+        exclude: Columns | None = None,
         max_masks_per_column: int | None = None,
         max_columns_per_mask: int | None = None,
         max_columns: int | None = None,
-        masks: Any = None,
+        masks: ArrayLike | None = None,
         dark: float = 0.0,
         topic_prior: float = 0.1,
         amount_shape: float = 0.1,
         variational_topics: bool = False,
         max_passes: int = 300,
         tolerance: float = 2e-4,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
+        self.n_masks = n_masks
+        self.n_topics = n_topics
+        self.method = method
+        self.include = include
+        self.exclude = exclude
+        self.max_masks_per_column = max_masks_per_column
+        self.max_columns_per_mask = max_columns_per_mask
+        self.max_columns = max_columns
+        self.masks = masks
+        self.dark = dark
+        self.topic_prior = topic_prior
+        self.amount_shape = amount_shape
+        self.variational_topics = variational_topics
+        self.max_passes = max_passes
+        self.tolerance = tolerance
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def top_words(self, n_words: int = 10) -> list[list[str]]:
         """The names of each topic's most probable columns."""
@@ -199,8 +183,8 @@ class CountTopics(_CountDesigner):
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
-        details = design.details
-        self.components_ = details["components"]
-        self.topic_shares_ = details["shares"][0]
-        self.log_likelihoods_ = details["log_likelihoods"][0]
-        self.converged_ = bool(details["converged"].item())
+        topics = design.summary.topics
+        self.components_ = topics.components
+        self.topic_shares_ = topics.shares
+        self.log_likelihoods_ = topics.log_likelihoods
+        self.converged_ = topics.converged

@@ -1,14 +1,13 @@
 """The scikit-learn protocol that every estimator shares, and loading."""
 
-import inspect
 import json
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import cache
 from numbers import Integral
+from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,14 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fewsense
 from fewsense import _core, _native
-
-# These say how the work is run. Every other parameter is an option of the C++ task.
-_CONTEXT_PARAMETERS = ("random_state", "n_threads", "device", "verbose")
-
-
-@cache
-def _parameters(function: Any) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(function).parameters
+from fewsense._options import Seed, converted, documented
 
 
 def _print_progress(stage: str, fraction: float) -> None:
@@ -52,13 +44,16 @@ class Designer(TransformerMixin, BaseEstimator):
     """
 
     _task: ClassVar[str]
-    #: Parameters that list columns, which may be given by name.
-    _column_parameters: ClassVar[tuple[str, ...]] = ("include", "exclude")
 
-    random_state: Any
+    random_state: Seed
     n_threads: int | None
     device: str
     verbose: bool | _native.Progress
+
+    def __init_subclass__(cls, **keywords: object) -> None:
+        super().__init_subclass__(**keywords)
+        if "_task" in vars(cls):
+            cls.__doc__ = documented(cls.__doc__, _core.find_task(cls._task))
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Design the measurements. Rows that share a value of `groups` are never split up."""
@@ -105,6 +100,12 @@ class Designer(TransformerMixin, BaseEstimator):
             )
         return np.array(_native.reading_names(self.design_, given), dtype=object)
 
+    @property
+    def summary_(self) -> SimpleNamespace:
+        """What the fit found: the `search`, `decoder` and `settings` that won, and more."""
+        check_is_fitted(self)
+        return self.design_.summary
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "design_")
 
@@ -112,12 +113,6 @@ class Designer(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's arguments, given as its `locals()`, under their own names."""
-        for name, value in arguments.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
 
     def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[_core.Recipe, _core.Examples]:
         """What `fit` passes to C++. Sets `n_features_in_`, and `classes_` for a classifier."""
@@ -137,14 +132,16 @@ class Designer(TransformerMixin, BaseEstimator):
         self._add_answers(examples, y)
         return _native.as_recipe(self._task, options), examples
 
-    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
+    def _options(self, column_names: Sequence[str]) -> dict[str, object]:
         return {
-            name: _native.column_indices(name, value, column_names, self.n_features_in_)
-            if name in self._column_parameters
-            else value
-            for name, value in self.get_params(deep=False).items()
-            if name not in _CONTEXT_PARAMETERS
+            option.name: self._converted(option, getattr(self, option.name), column_names)
+            for option in _core.find_task(self._task).options
         }
+
+    def _converted(
+        self, option: _core.Option, value: object, column_names: Sequence[str]
+    ) -> object:
+        return converted(option, value, column_names, getattr(self, "n_features_in_", 0))
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
         """Put the labels or targets into the examples."""
@@ -156,20 +153,21 @@ class Designer(TransformerMixin, BaseEstimator):
         """Set the fitted attributes, after fitting or loading."""
         self.design_ = design
         self.n_features_in_ = design.measurements.n_columns
-        self.gains_ = design.details.get("gains", [None])[0]
+        gains = design.summary.gains
+        self.gains_ = gains if gains.size else None
         if design.column_names:
             self.feature_names_in_ = np.array(design.column_names, dtype=object)
 
     @classmethod
-    def _unfitted_for(cls, options: dict[str, Any], seed: int) -> Self:
+    def _unfitted_for(cls, task: _core.Task, options: dict[str, Any], seed: int) -> Self:
         """The estimator whose parameters are a saved design's options."""
-        parameters: dict[str, Any] = {"random_state": seed}
-        for name, parameter in _parameters(cls.__init__).items():
-            if name in options:
-                value = options[name]
-                empty = isinstance(value, list | np.ndarray) and len(value) == 0
-                parameters[name] = parameter.default if empty else value
-        return cls(**parameters)
+        parameters = {
+            option.name: value
+            for option in task.options
+            if option.name in options
+            if not isinstance(value := options[option.name], list | np.ndarray) or len(value)
+        }
+        return cls(random_state=seed, **parameters)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -274,7 +272,7 @@ class Classifier(ClassifierMixin, Designer):
 
 def estimator_class(task: str) -> type[Designer]:
     """The class of a C++ task: "count_classifier" is `CountClassifier`."""
-    name = "Cascade" if task.endswith("cascade") else task.title().replace("_", "")
+    name = "Cascade" if _core.find_task(task).fixed_task else task.title().replace("_", "")
     found: type[Designer] = getattr(fewsense, name)
     return found
 
@@ -283,11 +281,11 @@ def from_design(design: _core.Design) -> Designer:
     """The fitted estimator that holds a design."""
     try:
         options = _native.from_json(design.recipe.options)
-        model = estimator_class(design.recipe.task)._unfitted_for(options, design.seed)
+        model = estimator_class(design.recipe.task)._unfitted_for(design.task, options, design.seed)
         model._adopt(design)
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(
-            "the design is damaged: its options or details do not fit its task"
+            "the design is damaged: its options or summary do not fit its task"
         ) from error
     return model
 

@@ -71,14 +71,14 @@ def explain(model: Any, X: Any, y: Any = None) -> Result:
         return Result(_native.from_json(_core.explain(design, examples, context)))
 
 
-def _existing_parts(existing: Any, task: str, examples: _core.Examples) -> Any:
+def _existing_parts(existing: Any, kind: _native.Kind, examples: _core.Examples) -> Any:
     column_names, n_columns = examples.column_names, examples.rows.shape[1]
     if existing is None or isinstance(existing, Mapping):
         return existing
-    if task.startswith("sensor"):
+    if kind == _native.Kind.sensors:
         return {"sensors": _native.column_indices("existing", existing, column_names, n_columns)}
     table = np.asarray(in_order(existing, column_names, "the existing design"), float)
-    if task.startswith("projection"):
+    if kind == _native.Kind.projections:
         return {"projections": table}
     if not np.isin(table, (0, 1)).all():
         raise ValueError("the existing masks must hold only 0 and 1")
@@ -118,7 +118,9 @@ def _study(
     else:
         X, seed = data[0], model._seed()
         recipe, examples = copy.copy(model)._prepare(*data)
-    options["existing"] = _existing_parts(options["existing"], recipe.task, examples)
+    options["existing"] = _existing_parts(
+        options["existing"], _core.find_task(recipe.task).measures, examples
+    )
     settings = _native.as_recipe("", options).options
     runner = _joblib_runner(model, X, examples, n_jobs)
     with model._running(seed) if hasattr(model, "fit") else _native.running(seed=seed) as context:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from fewsense import _core, _native
+from fewsense._options import Seed
 from fewsense._reconstructor import Reconstructor
 from fewsense.estimator import Classifier, Designer
 
@@ -16,14 +18,22 @@ class _Projections(Designer):
         *,
         method: str = "auto",
         noise: float = 0.0,
-        projections: Any = None,
+        projections: ArrayLike | None = None,
         time_ordered: bool = False,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
+        self.n_projections = n_projections
+        self.method = method
+        self.noise = noise
+        self.projections = projections
+        self.time_ordered = time_ordered
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def _rows(self, X: Any) -> _core.Data:
         rows = super()._rows(X)
@@ -41,19 +51,6 @@ class _Projections(Designer):
 class ProjectionClassifier(Classifier, _Projections):
     """Design a few weighted sums of the columns that tell classes apart.
 
-    Parameters
-    ----------
-    n_projections : int, optional
-        The number of projections; by default every column is read.
-    method : {"auto", "gradient", "random", "principal", "discriminant"}, default="auto"
-        How the projections are found; all get the same kind of decoder.
-    noise : float, default=0.0
-        The standard deviation that the instrument adds to each reading, in the data's units.
-    projections : array of shape (projections, columns), optional
-        Projections that you already have, for which only the decoder is designed.
-    time_ordered : bool, default=False
-        The rows are a time series, so those held out are blocks of neighbours.
-
     Attributes
     ----------
     projections_ : ndarray of shape (projections, columns)
@@ -67,19 +64,6 @@ class ProjectionClassifier(Classifier, _Projections):
 
 class ProjectionReconstructor(Reconstructor, _Projections):
     """Design a few weighted sums of the columns from which whole signals are recovered.
-
-    Parameters
-    ----------
-    n_projections : int, optional
-        The number of projections; by default every column is read.
-    method : {"auto", "gradient", "random", "principal"}, default="auto"
-        How the projections are found; all get the same kind of decoder.
-    noise : float, default=0.0
-        The standard deviation that the instrument adds to each reading, in the data's units.
-    projections : array of shape (projections, columns), optional
-        Projections that you already have, for which only the decoder is designed.
-    time_ordered : bool, default=False
-        The rows are a time series, so those held out are blocks of neighbours.
 
     Attributes
     ----------

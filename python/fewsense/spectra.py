@@ -5,51 +5,22 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
+from fewsense._options import Columns, Seed
 from fewsense.estimator import Classifier, Designer
 from fewsense.io.layout import Layout
 from fewsense.io.spectra import axis_of, spectrum_layout
 from fewsense.scores import accuracy
 
-_INSTRUMENT_PARAMETERS = """\
-    photons : float, optional
-        The signal photons that an open mask would pass in the whole exposure; spectra are then
-        shapes, each scaled to sum to 1.
-    exposure : float, optional
-        In place of photons, the whole exposure time; spectra are then count rates in its unit.
-    background : float or array of float, optional
-        Light in each bin that passes the mask, in the scaled spectra's units.
-    dark : float, default=0.0
-        Each detector's counts that no mask stops, in the scaled spectra's units.
-    leakage : float, default=0.0
-        The fraction of the light that still arrives from a mirror that is off.
-    brightness_cv : float, optional
-        The relative standard deviation of a sample's brightness, if it is known.
-    two_detectors : bool, default=False
-        A second detector reads the light that each mask rejects.
-    min_exposure : float, default=0.0
-        The least that one mask can be shown for, in the unit of photons or exposure.
-    exclude : list, optional
-        Bins that no mask may open, or ranges of the axis written as "LOW:HIGH".
-    masks : array, optional
-        Masks of 0 and 1 that you already have, masks x bins, to be used in place of designed ones.
-    shares : array of float, optional
-        Those masks' shares of the exposure; equal by default."""
-
 
 class _Spectral(Designer):
     """What both spectral estimators share: the axis, the instrument and its simulator."""
 
-    _column_parameters = ()
     _layout = Layout()
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        cls.__doc__ = (cls.__doc__ or "").replace("    {instrument}", _INSTRUMENT_PARAMETERS)
 
     def fit(
         self, X: Any, y: Any = None, groups: Any = None, *, axis: Any = None, unit: str = ""
@@ -93,21 +64,14 @@ class _Spectral(Designer):
             self._layout = Layout()
         return super()._prepare(X, y, groups)
 
-    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
-        options = super()._options(column_names)
-        if options["background"] is not None:
-            options["background"] = np.ravel(options["background"])
-        options["masks"] = _native.binary_masks(options["masks"])
-        if options["exclude"] is not None:
-            options["exclude"] = self._excluded_bins(options["exclude"], column_names)
-        return options
-
-    def _excluded_bins(self, exclude: Any, column_names: Sequence[str]) -> list[int]:
-        bins: list[Any] = []
-        for entry in [exclude] if np.isscalar(exclude) else exclude:
-            is_range = isinstance(entry, str) and ":" in entry and entry not in column_names
-            bins += self._bins_within(str(entry)) if is_range else [entry]
-        return list(_native.column_indices("exclude", bins, column_names, self.n_features_in_))
+    def _converted(self, option: _core.Option, value: Any, column_names: Sequence[str]) -> object:
+        if option.form == "columns" and value is not None:
+            bins: list[Any] = []
+            for entry in [value] if np.isscalar(value) else value:
+                is_range = isinstance(entry, str) and ":" in entry and entry not in column_names
+                bins += self._bins_within(str(entry)) if is_range else [entry]
+            value = bins
+        return super()._converted(option, value, column_names)
 
     def _bins_within(self, text: str) -> list[int]:
         try:
@@ -137,14 +101,6 @@ class SpectrumClassifier(_Spectral, Classifier):
 
     Readings that fit no reference decode to None, and give every class the same probability.
 
-    Parameters
-    ----------
-    n_masks : int or None, default=5
-        The number of masks; None is the ideal spectrometer, which counts every bin.
-    method : {"auto", "gradient", "random"}, default="auto"
-        Our search, the recipe of Wang et al. (2013), or masks that open a random tenth of the bins.
-    {instrument}
-
     Attributes
     ----------
     masks_, shares_, gains_ : ndarray
@@ -169,21 +125,37 @@ class SpectrumClassifier(_Spectral, Classifier):
         method: str = "auto",
         photons: float | None = None,
         exposure: float | None = None,
-        background: Any = None,
+        background: ArrayLike | None = None,
         dark: float = 0.0,
         leakage: float = 0.0,
         brightness_cv: float | None = None,
         two_detectors: bool = False,
         min_exposure: float = 0.0,
-        exclude: Any = None,
-        masks: Any = None,
-        shares: Any = None,
-        random_state: Any = 0,
+        exclude: Columns | None = None,
+        masks: ArrayLike | None = None,
+        shares: ArrayLike | None = None,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
+        self.n_masks = n_masks
+        self.method = method
+        self.photons = photons
+        self.exposure = exposure
+        self.background = background
+        self.dark = dark
+        self.leakage = leakage
+        self.brightness_cv = brightness_cv
+        self.two_detectors = two_detectors
+        self.min_exposure = min_exposure
+        self.exclude = exclude
+        self.masks = masks
+        self.shares = shares
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def expected_error(self, X: Any = None, y: Any = None, photons: float | None = None) -> float:
         """The simulated error rate on fresh named spectra or, by default, as in `error_rate_`.
@@ -214,32 +186,17 @@ class SpectrumClassifier(_Spectral, Classifier):
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
-        details = design.details
-        self.error_rate_ = float(details["error_rate"].item())
-        self.held_out_ = details["held_out"][0] > 0
-        self.confusion_ = details["confusion"]
-        pairs = self.classes_[details["confusable"].astype(int)]
-        self.confusable_ = list(map(tuple, pairs.tolist()))
+        found = design.summary.spectra
+        self.error_rate_ = float(found.error_rate)
+        self.held_out_ = found.held_out > 0
+        self.confusion_ = found.confusion
+        self.confusable_ = [tuple(self.classes_[pair].tolist()) for pair in found.confusable]
 
 
 class SpectrumUnmixer(_Spectral):
     """Masks and exposure shares that measure the amounts of substances in a mixture.
 
     An amount of 1 gives the light of one reference: `photons` of it, or its count rates.
-
-    Parameters
-    ----------
-    n_masks : int or None, default=5
-        The number of masks, at least that of the unknowns; None is the ideal spectrometer.
-    method : {"auto", "random"}, default="auto"
-        Our search, or masks that open a random tenth of the bins.
-    nuisance : list of str, optional
-        References that are present in samples but whose amounts are not wanted.
-    fluorescence : int, optional
-        The degree of an unknown smooth baseline to allow for, which takes that many masks and one.
-    amounts : array of float, optional
-        Each substance's typical amount, at which the variance is minimised; 1 by default.
-    {instrument}
 
     Attributes
     ----------
@@ -258,32 +215,45 @@ class SpectrumUnmixer(_Spectral):
         n_masks: int | None = 5,
         *,
         method: str = "auto",
-        nuisance: Any = None,
+        nuisance: Sequence[str] | None = None,
         fluorescence: int | None = None,
-        amounts: Any = None,
+        amounts: ArrayLike | None = None,
         photons: float | None = None,
         exposure: float | None = None,
-        background: Any = None,
+        background: ArrayLike | None = None,
         dark: float = 0.0,
         leakage: float = 0.0,
         brightness_cv: float | None = None,
         two_detectors: bool = False,
         min_exposure: float = 0.0,
-        exclude: Any = None,
-        masks: Any = None,
-        shares: Any = None,
-        random_state: Any = 0,
+        exclude: Columns | None = None,
+        masks: ArrayLike | None = None,
+        shares: ArrayLike | None = None,
+        random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
         verbose: bool | _native.Progress = False,
     ) -> None:
-        self._store(locals())
-
-    def _options(self, column_names: Sequence[str]) -> dict[str, Any]:
-        options = super()._options(column_names)
-        if options["nuisance"] is not None:
-            options["nuisance"] = list(map(str, np.ravel(options["nuisance"])))
-        return options
+        self.n_masks = n_masks
+        self.method = method
+        self.nuisance = nuisance
+        self.fluorescence = fluorescence
+        self.amounts = amounts
+        self.photons = photons
+        self.exposure = exposure
+        self.background = background
+        self.dark = dark
+        self.leakage = leakage
+        self.brightness_cv = brightness_cv
+        self.two_detectors = two_detectors
+        self.min_exposure = min_exposure
+        self.exclude = exclude
+        self.masks = masks
+        self.shares = shares
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
         if y is not None:
@@ -295,5 +265,5 @@ class SpectrumUnmixer(_Spectral):
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
         self.substances_ = np.array(design.output_names)
-        self.variances_ = design.details["variances"][0]
-        self.variance_ = float(design.details["variance"].item())
+        self.variances_ = design.summary.spectra.variances
+        self.variance_ = float(design.summary.spectra.variance)

@@ -2,7 +2,6 @@
 
 #include "assessment/study.hpp"
 #include "core/examples.hpp"
-#include "core/record.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
 
@@ -46,7 +45,7 @@ Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOp
     assessment.existing = study.scores(existing);
   }
 
-  const bool sized = stated_count(fixed) || Record::parse(fixed.options).has("budget");
+  const bool sized = stated_count(fixed) || stated(fixed, Role::budget);
   if (!sized && assessment.designed.count == examples.rows.cols()) return assessment;
   const Study::Entry random =
       study.plan(random_contender(sized ? fixed : with_count(fixed, designed[0]->size)));

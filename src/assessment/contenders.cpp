@@ -1,7 +1,6 @@
 #include "assessment/contenders.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "catalog/tasks.hpp"
 #include "core/require.hpp"
@@ -9,90 +8,132 @@
 namespace fewsense {
 namespace {
 
-using OptionNames = std::initializer_list<std::string_view>;
+/// A fixed recipe's options, addressed by their roles.
+class Settings {
+ public:
+  explicit Settings(const Recipe& recipe)
+      : task_(find_task(recipe.task)), values_(Record::parse(recipe.options)) {}
 
-Record without(const Record& options, OptionNames dropped) {
-  Record kept;
-  for (const std::string& key : options.keys()) {
-    if (std::ranges::find(dropped, key) == dropped.end()) kept.set(key, options.at(key));
+  /// The first option that is given a value, and whose `member` is as wanted.
+  template <class Trait>
+  const OptionSpec* given(Trait wanted, Trait Option::* member) const {
+    for (const OptionSpec& option : task_.options) {
+      if (option.*member != wanted || !values_.has(option.name)) continue;
+      if (!values_.at(option.name).is_empty()) return &option;
+    }
+    return nullptr;
   }
-  return kept;
-}
+  std::optional<Record> value(Role role) const {
+    const OptionSpec* const option = given(role, &Option::role);
+    return option == nullptr ? std::nullopt : std::optional(values_.at(option->name));
+  }
+
+  Settings& set(std::string_view name, const auto& value) {
+    values_.set(name, value);
+    return *this;
+  }
+  Settings& set(Role role, const auto& value) { return set(task_.option(role)->name, value); }
+  Settings& drop(std::initializer_list<Role> roles) {
+    for (const OptionSpec& option : task_.options) {
+      if (std::ranges::count(roles, option.role) > 0) values_.erase(option.name);
+    }
+    return *this;
+  }
+  Settings& drop_limits() { return drop({Role::limit, Role::budget, Role::installed}); }
+  std::string text() const { return values_.dump(); }
+
+ private:
+  const Task& task_;
+  Record values_;
+};
 
 /// The options, less any that dictate the whole design or tune one method.
-Record free_options(const Recipe& recipe) {
-  Record options = without(Record::parse(recipe.options),
-                           {"masks", "shares", "projections", "method", "n_modes", "coupling"});
-  const std::optional<Index> count = stated_count(recipe);
-  const bool all_included = count && options.has("include") &&
-                            find_task(recipe.task).count_option == "n_sensors" &&
-                            std::ssize(options.get<std::vector<Index>>("include")) >= *count;
-  return all_included ? without(options, {"include"}) : options;
-}
-
-/// "exclude" stays, because it names what cannot be measured at all.
-Record without_limits(const Record& options) {
-  return without(options, {"include", "costs", "budget", "column_groups", "regions", "coordinates",
-                           "min_distance", "max_masks_per_column", "max_columns_per_mask",
-                           "max_columns", "min_exposure"});
+Settings free_settings(const Recipe& recipe) {
+  Settings settings(recipe);
+  const std::optional<Record> size = settings.value(Role::size);
+  const std::optional<Record> installed = settings.value(Role::installed);
+  if (size && installed && std::ssize(installed->as<std::vector<Index>>()) >= size->as<Index>()) {
+    settings.drop({Role::installed});
+  }
+  return settings.drop({Role::given, Role::method, Role::tuning});
 }
 
 Contender with_method(const Recipe& recipe, std::string_view method) {
-  Record options = free_options(recipe);
-  options.set("method", method);
-  Contender contender{recipe.task, {options.dump()}};
+  Settings settings = free_settings(recipe).set(Role::method, method);
+  Contender contender{recipe.task, {settings.text()}};
   // Without its devices, the count would mean columns.
-  const bool by_device = options.has("column_groups") && options.at("column_groups").dump() != "[]";
-  if (stated_count(recipe) && !by_device)
-    contender.options.push_back(without_limits(options).dump());
+  if (settings.value(Role::size) && settings.given(Form::devices, &Option::form) == nullptr) {
+    contender.options.push_back(settings.drop_limits().text());
+  }
   return contender;
 }
 
-std::string fixed_task(std::string_view task) {
-  constexpr std::string_view suffix = "cascade";
-  if (!task.ends_with(suffix)) return std::string(task);
-  return concat(task.substr(0, task.size() - suffix.size()), "classifier");
+const Task& fixed_task(std::string_view name) {
+  const Task& task = find_task(name);
+  return task.fixed_task.empty() ? task : find_task(task.fixed_task);
+}
+
+/// As lists, which a task can read as whichever number type its masks have.
+std::vector<std::vector<int>> listed_masks(const ByteMatrix& masks) {
+  std::vector<std::vector<int>> lists(masks.rows());
+  for (Index i = 0; i < masks.rows(); ++i)
+    lists[i].assign(masks.row(i).begin(), masks.row(i).end());
+  return lists;
 }
 
 }  // namespace
 
-bool learns_from_references(std::string_view task) {
-  return find_task(fixed_task(task)).simulate != nullptr;
-}
+bool learns_from_references(std::string_view task) { return fixed_task(task).simulate != nullptr; }
 
 Examples as_recipe_sees(const Recipe& recipe, Examples examples) {
-  const Record options = Record::parse(recipe.options);
-  examples.time_ordered |= options.has("time_ordered") ? options.get<bool>("time_ordered")
-                                                       : recipe.task == "sensor_reconstructor";
+  if (const OptionSpec* const option = fixed_task(recipe.task).option(Role::time_order)) {
+    examples.time_ordered |=
+        stated(fixed_recipe(recipe), Role::time_order).value_or(option->default_value).as<bool>();
+  }
   return examples;
 }
 
 Recipe fixed_recipe(const Recipe& recipe) {
-  return {fixed_task(recipe.task), without(Record::parse(recipe.options), {"cascade"}).dump()};
+  const Task& task = fixed_task(recipe.task);
+  if (task.name == recipe.task) return recipe;
+  const Record options = Record::parse(recipe.options);
+  Record kept;
+  for (const std::string& key : options.keys()) {
+    if (std::ranges::count(task.options, key, &OptionSpec::name) > 0)
+      kept.set(key, options.at(key));
+  }
+  return {std::string(task.name), kept.dump()};
+}
+
+std::optional<Record> stated(const Recipe& recipe, Role role) {
+  return Settings(recipe).value(role);
 }
 
 std::optional<Index> stated_count(const Recipe& recipe) {
-  const Record options = Record::parse(recipe.options);
-  const std::string_view name = find_task(recipe.task).count_option;
-  return options.has(name) ? std::optional(options.get<Index>(name)) : std::nullopt;
+  const std::optional<Record> count = stated(recipe, Role::size);
+  return count ? std::optional(count->as<Index>()) : std::nullopt;
 }
 
 Recipe with_count(const Recipe& recipe, Index count) {
-  Record options = Record::parse(recipe.options);
-  options.set(find_task(recipe.task).count_option, count);
-  return {recipe.task, options.dump()};
+  return {recipe.task, Settings(recipe).set(Role::size, count).text()};
+}
+
+Recipe with_exposure(const Recipe& recipe, double exposure) {
+  Settings settings(recipe);
+  return {recipe.task,
+          settings.set(settings.given(Role::exposure, &Option::role)->name, exposure).text()};
 }
 
 Contender as_given(const Recipe& recipe) {
-  const Record options = Record::parse(recipe.options);
+  const std::optional<Record> method = stated(fixed_recipe(recipe), Role::method);
   return {recipe.task,
-          {options.dump()},
-          options.has("method") && options.get<std::string>("method") == "random" &&
+          {Settings(recipe).text()},
+          method && method->as<std::string>() == fixed_task(recipe.task).chance_method &&
               !learns_from_references(recipe.task)};
 }
 
 Contender random_contender(const Recipe& recipe) {
-  Contender contender = with_method(recipe, "random");
+  Contender contender = with_method(recipe, find_task(recipe.task).chance_method);
   contender.by_chance = true;
   return contender;
 }
@@ -103,34 +144,33 @@ std::optional<Contender> published_contender(const Recipe& recipe) {
 }
 
 std::optional<Contender> everything_contender(const Recipe& recipe) {
-  if (recipe.task == "sensor_reconstructor") return std::nullopt;
-  Record options = without_limits(free_options(recipe));
-  // The dark counts of topics belong to their masks.
-  if (recipe.task == "count_topics") options = without(options, {"dark"});
-  options.set(find_task(recipe.task).count_option, std::optional<Index>());
-  return Contender{recipe.task, {options.dump(), without(options, {"exclude"}).dump()}};
+  const Task& task = find_task(recipe.task);
+  if (task.question == Question::field && task.measures == Measurements::Kind::sensors) {
+    return std::nullopt;
+  }
+  Settings settings = free_settings(recipe);
+  settings.drop_limits().drop({Role::mask_instrument}).set(Role::size, std::optional<Index>());
+  return Contender{recipe.task, {settings.text(), settings.drop({Role::unavailable}).text()}};
 }
 
 Contender existing_contender(const Recipe& recipe, const Measurements& existing) {
-  using Kind = Measurements::Kind;
-  constexpr std::array<std::string_view, 4> counts{"", "n_sensors", "n_masks", "n_projections"};
-  const std::string_view count_option = find_task(recipe.task).count_option;
-  require(counts.at(std::size_t(existing.kind)) == count_option && existing.count() > 0,
-          "the existing design must be one or more ", count_option.substr(2));
-  Record options = without(without_limits(free_options(recipe)), {"exclude"});
-  options.set(count_option, existing.count());
-  if (existing.kind == Kind::sensors) options.set("include", existing.sensors);
-  if (existing.kind == Kind::masks) {
-    // As lists, which a task can read as whichever number type its masks have.
-    std::vector<std::vector<int>> masks(existing.masks.rows());
-    for (Index i = 0; i < existing.masks.rows(); ++i) {
-      masks[i].assign(existing.masks.row(i).begin(), existing.masks.row(i).end());
-    }
-    options.set("masks", masks);
+  const Task& task = find_task(recipe.task);
+  require(existing.kind == task.measures && existing.count() > 0,
+          "the existing design must be one or more ",
+          names_of(task.measures).at(std::size_t(task.measures)));
+  require(
+      existing.shares.empty() || std::ranges::count(task.options, Form::shares, &Option::form) > 0,
+      "the existing design has shares of an exposure, which this task does not");
+  Settings settings = free_settings(recipe);
+  settings.drop_limits().drop({Role::unavailable}).set(Role::size, existing.count());
+  for (const OptionSpec& option : task.options) {
+    if (option.role == Role::installed) settings.set(option.name, existing.sensors);
+    if (option.role != Role::given) continue;
+    if (option.form == Form::masks) settings.set(option.name, listed_masks(existing.masks));
+    if (option.form == Form::weights) settings.set(option.name, existing.projections);
+    if (option.form == Form::shares) settings.set(option.name, existing.shares);
   }
-  if (existing.kind == Kind::projections) options.set("projections", existing.projections);
-  if (!existing.shares.empty()) options.set("shares", existing.shares);
-  return {recipe.task, {options.dump()}};
+  return {recipe.task, {settings.text()}};
 }
 
 }  // namespace fewsense

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "design/options.hpp"
 #include "fewsense/design.hpp"
 
 namespace fewsense {
@@ -33,9 +34,12 @@ Examples as_recipe_sees(const Recipe& recipe, Examples examples);
 /// A cascade's fixed design; any other recipe as it is.
 Recipe fixed_recipe(const Recipe& recipe);
 
-/// The recipe's count option, if it is set.
+/// The value that a fixed recipe gives to an option of that role, unless it is empty.
+std::optional<Record> stated(const Recipe& recipe, Role role);
 std::optional<Index> stated_count(const Recipe& recipe);
 Recipe with_count(const Recipe& recipe, Index count);
+/// For a recipe that states an exposure.
+Recipe with_exposure(const Recipe& recipe, double exposure);
 
 Contender as_given(const Recipe& recipe);
 /// These take a fixed recipe whose count or budget is set.

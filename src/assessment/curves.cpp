@@ -64,15 +64,11 @@ class CurveTracer {
     return {options_.values.begin(), options_.values.end()};
   }
 
-  std::string_view budget_option() const {
-    const Record options = Record::parse(recipe_.options);
-    require(study_.simulated(), "only a design for spectra has a curve against photons");
-    return options.has("exposure") ? "exposure" : "photons";
-  }
-
   double own_size(Against against) const {
     if (against == Against::measurements) return double(own_count_);
-    return Record::parse(recipe_.options).get<double>(budget_option());
+    const std::optional<Record> exposure = stated(recipe_, Role::exposure);
+    require(exposure.has_value(), "only a design for spectra has a curve against photons");
+    return exposure->as<double>();
   }
 
   Values default_sizes(Against against) const {
@@ -89,10 +85,8 @@ class CurveTracer {
   }
 
   Recipe resized(Against against, double size) const {
-    if (against == Against::measurements) return with_count(recipe_, Index(size));
-    Record options = Record::parse(recipe_.options);
-    options.set(budget_option(), size);
-    return {recipe_.task, options.dump()};
+    return against == Against::measurements ? with_count(recipe_, Index(size))
+                                            : with_exposure(recipe_, size);
   }
 
   Study::Entry plan_designed(Against against, double size) {

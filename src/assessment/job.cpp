@@ -50,9 +50,8 @@ JobResult carry_out(const Job& job, const Examples& examples, Context context) {
     }
   }
   result.size = result.count = design.measurements.count();
-  if (const auto devices = design.details.find("devices");
-      devices != design.details.end() && !devices->second.empty()) {
-    result.size = Index(std::ranges::max(devices->second)) + 1;
+  if (const auto& devices = design.summary.sensors.devices; !devices.empty()) {
+    result.size = std::ranges::max(devices) + 1;
   }
   result.columns = columns_read(design.measurements);
 

@@ -57,13 +57,10 @@ void check_answers(const Design& design, const Examples& rows) {
 
 /// The standard deviation of each reading's noise, where the design was told it.
 std::vector<double> stated_noise(const Design& design) {
-  const Record options = Record::parse(design.recipe.options);
-  if (!options.has("noise")) return {};
-  const Record noise = options.at("noise");
-  // A short list is written out, and a long one is an object that holds base64.
-  const bool is_list = noise.dump().find_first_of("[{") == 0;
-  const auto given = is_list ? noise.as<std::vector<double>>() : std::vector{noise.as<double>()};
-  if (given.empty()) return {};
+  const std::optional<Record> noise = stated(fixed_recipe(design.recipe), Role::noise);
+  if (!noise) return {};
+  const auto given =
+      noise->is_number() ? std::vector{noise->as<double>()} : noise->as<std::vector<double>>();
   if (given.size() == 1) return std::vector(design.n_readings(), given[0]);
   require(std::ssize(given) == design.measurements.n_columns, "noise does not match the columns");
   std::vector<double> by_sensor;
@@ -92,11 +89,8 @@ Yardstick yardstick_for(const Design& design, const Examples& rows, const Exampl
   Yardstick plain{std::vector<double>(design.n_outputs()),
                   std::vector<double>(design.n_outputs(), 1)};
   if (design.question == Question::amounts) return plain;
-  const auto mean = design.details.find("mean");
-  if (mean == design.details.end() || mean->second.size() != design.n_outputs()) {
-    return yardstick_of(source.rows, false);
-  }
-  plain.centre.assign(mean->second.begin(), mean->second.end());
+  plain.centre = design.summary.column_means;
+  if (std::ssize(plain.centre) != design.n_outputs()) return yardstick_of(source.rows, false);
   return plain;
 }
 
@@ -160,10 +154,9 @@ Matrix Examination::harmed_readings(Fault fault) const {
 
 Tally Examination::tally_readings(const Data& readings) const {
   if (design_.question == Question::topics) {
-    const auto components = design_.details.find("components");
-    require(components != design_.details.end(), "the design holds no topics");
     return {.words = word_log_likelihoods(design_.decode(readings, context_).values,
-                                          components->second, words_.held_out.view(), context_)};
+                                          design_.summary.topics.components, words_.held_out.view(),
+                                          context_)};
   }
   // Whole fields for every row could be larger than the caller's own data.
   constexpr Index cells_at_once = 2'000'000;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "assessment/resampling.hpp"
+#include "catalog/tasks.hpp"
 #include "core/examples.hpp"
 #include "core/parallel.hpp"
 #include "core/record.hpp"
@@ -22,7 +23,7 @@ Study::Study(const Recipe& recipe, const Examples& examples, const AssessOptions
     n_splits_ = default_split_count(examples_, context.seed);
   } else {
     // An unmixer averages its replicates, and is scored on mixtures.
-    const int n_held = recipe.task == "spectrum_unmixer"
+    const int n_held = find_task(recipe.task).question == Question::amounts
                            ? 0
                            : replicate_fold_count(examples, max_replicate_splits);
     source_ = n_held > 0 ? Source::held_out_replicates : Source::references;

@@ -280,12 +280,11 @@ Design design_sensor_cascade(const Examples& given, const SensorClassifierOption
 
   design.measurements.kind = Measurements::Kind::sensors;
   design.measurements.sensors = model.columns;
-  design.details = std::move(draft.fixed.details);
+  design.summary = std::move(draft.fixed.summary);
   design.warnings = std::move(draft.fixed.warnings);
   design.warnings.insert(design.warnings.end(), stopping.warnings.begin(), stopping.warnings.end());
-  store_summary({stopping.score, cost_in_one_stage(model, options.switch_cost), fixed_error,
-                 equal_cost_error},
-                design);
+  design.summary.cascade = {stopping.score, cost_in_one_stage(model, options.switch_cost),
+                            fixed_error, equal_cost_error};
   design.decoder = std::make_shared<SensorCascade>(std::move(model), draft.fixed.decoder);
   return design;
 }

@@ -33,20 +33,16 @@ std::vector<double> noise_of(const Design& fixed, const SensorOptions& options) 
   return noise;
 }
 
-double detail_at(const Design& design, const char* name, Index sensor, double otherwise) {
-  const auto found = design.details.find(name);
-  return found == design.details.end() ? otherwise : found->second(0, sensor);
-}
-
 /// One stage for each device, the cheapest first and otherwise in the design's order.
 std::vector<Stage> device_stages(const Design& fixed) {
   std::vector<Stage> devices;
   for (Index sensor = 0; sensor < fixed.n_readings(); ++sensor) {
-    const auto device = [&](Index at) { return detail_at(fixed, "devices", at, double(at)); };
-    const bool is_first = sensor == 0 || device(sensor) != device(sensor - 1);
+    const SensorSummary& summary = fixed.summary.sensors;
+    const bool is_first = sensor == 0 || summary.devices.empty() ||
+                          summary.devices[sensor] != summary.devices[sensor - 1];
     if (is_first) devices.emplace_back();
     devices.back().sensors.push_back(sensor);
-    devices.back().cost += detail_at(fixed, "costs", sensor, is_first ? 1 : 0);
+    devices.back().cost += summary.costs.empty() ? double(is_first) : summary.costs[sensor];
   }
   std::ranges::stable_sort(devices, {}, &Stage::cost);
   return devices;

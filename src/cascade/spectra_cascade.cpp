@@ -141,7 +141,7 @@ double fixed_error_at(double cost, const Examples& examples, SpectrumOptions opt
   const Index n_masks = options.masks.empty() ? options.n_masks.value_or(0) : options.masks.rows();
   const double total = std::max(1e-15, cost - switch_cost * double(n_masks));
   options.instrument = with_total(options.instrument, total);
-  return design_spectrum_classifier(examples, options, context).details.at("error_rate")(0, 0);
+  return *design_spectrum_classifier(examples, options, context).summary.spectra.error_rate;
 }
 
 void note_shortfalls(const CascadeSummary& summary, const CascadeOptions& cascade, Design& design) {
@@ -172,7 +172,7 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
   require_between("the number of substances in a cascade", double(n_classes), 2, 500);
   const Design fixed = design_spectrum_classifier(examples, options, context);
   CascadeSummary summary;
-  summary.fixed_error_rate = fixed.details.at("error_rate")(0, 0);
+  summary.fixed_error_rate = *fixed.summary.spectra.error_rate;
   summary.fixed_cost =
       total_of(options.instrument) + cascade.switch_cost * double(fixed.measurements.masks.rows());
   const double error_rate = cascade.error_rate.value_or(std::max(1e-5, summary.fixed_error_rate));
@@ -193,8 +193,8 @@ Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& 
   summary.equal_cost_error_rate =
       fixed_error_at(summary.mean_cost, examples, options, cascade.switch_cost, context);
   note_shortfalls(summary, cascade, design);
-  store_summary(summary, design);
-  design.details["held_out"] = fixed.details.at("held_out");
+  design.summary.cascade = summary;
+  design.summary.spectra.held_out = fixed.summary.spectra.held_out;
   design.measurements = std::move(draft.masks);
   design.decoder = std::make_shared<SpectrumStepper>(std::move(draft.plan));
   return design;

@@ -16,15 +16,6 @@ std::shared_ptr<const CascadeDecoder> cascade_of(const Design& design) {
   return decoder;
 }
 
-void visit_figures(CascadeSummary& summary, auto visit) {
-  visit("error_rate", summary.error_rate);
-  visit("unsure_rate", summary.unsure_rate);
-  visit("mean_cost", summary.mean_cost);
-  visit("fixed_cost", summary.fixed_cost);
-  visit("fixed_error_rate", summary.fixed_error_rate);
-  visit("equal_cost_error_rate", summary.equal_cost_error_rate);
-}
-
 }  // namespace
 
 void check_cascade_options(const CascadeOptions& options) {
@@ -141,20 +132,9 @@ CascadeOutcomes run_cascade(const Design& design, const Data& rows, const Contex
   return run_samples(*decoder, samples, Stream(context.seed, "cascade runs"), context);
 }
 
-void store_summary(CascadeSummary summary, Design& design) {
-  visit_figures(
-      summary, [&](const char* name, double value) { design.details[name] = Matrix(1, 1, value); });
-}
-
 CascadeSummary cascade_summary(const Design& design) {
-  CascadeSummary summary;
-  visit_figures(summary, [&](const char* name, double& value) {
-    const auto found = design.details.find(name);
-    require(found != design.details.end() && found->second.size() == 1,
-            "the design is not a cascade: its details have no figure '", name, "'");
-    value = found->second(0, 0);
-  });
-  return summary;
+  require(design.summary.cascade.has_value(), "the design is not a cascade");
+  return *design.summary.cascade;
 }
 
 }  // namespace fewsense

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "design/options.hpp"
 #include "design/task.hpp"
 #include "fewsense/cascade.hpp"
 #include "kernels/random.hpp"
@@ -100,10 +101,20 @@ CascadeOutcomes run_samples(const CascadeDecoder& decoder, const Data& samples, 
                             const Context& context);
 
 void visit_fields(CascadeOptions& options, auto&& visit) {
-  visit("error_rate", options.error_rate);
-  visit("max_cost", options.max_cost);
-  visit("min_exposure", options.min_exposure);
-  visit("switch_cost", options.switch_cost);
+  visit("error_rate", options.error_rate,
+        Option{Role::stopping,
+               "The greatest share of answers that may be wrong; by default, be as accurate as the "
+               "fixed design and always answer."});
+  visit("max_cost", options.max_cost,
+        Option{Role::stopping,
+               "The most that one sample may cost; given an error rate, one still in doubt is then "
+               "unsure."});
+  visit("min_exposure", options.min_exposure,
+        Option{Role::limit, "For spectra, the shortest exposure of a step, in photons or time."});
+  visit("switch_cost", options.switch_cost,
+        Option{
+            Role::stopping,
+            "What each stage of sensors, or each change of mask, costs besides its measurements."});
 }
 
 void check_cascade_options(const CascadeOptions& options);
@@ -128,8 +139,5 @@ Design fit_cascade_with(const Examples& examples, const Record& options, const C
   const auto both = options.as_options<WithCascade<FixedOptions>>();
   return design(examples, both.fixed, both.cascade, context);
 }
-
-/// Puts the summary in the design's details.
-void store_summary(CascadeSummary summary, Design& design);
 
 }  // namespace fewsense

@@ -9,13 +9,20 @@ namespace fewsense {
 
 std::vector<Task> cascade_tasks() {
   return {{.name = "sensor_cascade",
+           .family = "sensors",
            .question = Question::label,
-           .count_option = "n_sensors",
+           .measures = Measurements::Kind::sensors,
+           .options = describe_options<CascadeOptions>(),
+           .fixed_task = "sensor_classifier",
+           .gain_unit = "share of the class's entropy",
            .fit = fit_cascade_with<SensorClassifierOptions, design_sensor_cascade>,
            .read_decoder = cascade::SensorCascade::read},
           {.name = "spectrum_cascade",
+           .family = "spectra",
            .question = Question::label,
-           .count_option = "n_masks",
+           .measures = Measurements::Kind::masks,
+           .options = describe_options<CascadeOptions>(),
+           .fixed_task = "spectrum_classifier",
            .fit = fit_cascade_with<SpectrumOptions, design_spectrum_cascade>,
            .read_decoder = spectra::SpectrumStepper::read}};
 }

@@ -156,6 +156,16 @@ void Record::set(std::string_view key, Record value) {
   (*node_)[std::string(key)] = value.release();
 }
 
+void Record::erase(std::string_view key) {
+  if (contains(key)) node_->erase(std::string(key));
+}
+
+bool Record::is_empty() const {
+  return node_->contains("base64") ? node_->at("base64") == "" : node_->empty();
+}
+
+bool Record::is_number() const { return node_->is_number(); }
+
 Record Record::null() { return {std::make_shared<Json>(), ""}; }
 
 Record Record::empty_list() { return {std::make_shared<Json>(Json::array()), ""}; }

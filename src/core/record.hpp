@@ -10,7 +10,7 @@
 // A field is a bool, a number, a string, a BasicMatrix, a Record, another such struct, an enum with
 // `names_of(Enum)`, or a std::optional, std::vector or string-keyed std::map of these. Both
 // functions are found by the argument's namespace, so they cannot sit in an unnamed one unless the
-// type does.
+// type does. An option's `visit` has a third argument: see design/options.hpp.
 
 #include <array>
 #include <cstdint>
@@ -68,6 +68,11 @@ class Record {
     set(key, of(value));
   }
   void set(std::string_view key, Record value);
+  /// Removes the key if it is present. Handles on its value must not be used again.
+  void erase(std::string_view key);
+  /// Whether this is null, or a list or matrix with nothing in it.
+  bool is_empty() const;
+  bool is_number() const;
 
  private:
   Record(std::shared_ptr<nlohmann::json> node, std::string place);
@@ -153,7 +158,7 @@ Record Record::of(const T& value) {
   } else {
     Record object;
     visit_fields(const_cast<T&>(value),
-                 [&](std::string_view key, const auto& field) { object.set(key, field); });
+                 [&](std::string_view key, const auto& field, auto...) { object.set(key, field); });
     return object;
   }
 }
@@ -189,7 +194,7 @@ void Record::read(T& value, bool as_options) const {
 template <class T>
 void Record::read_fields(T& value, bool as_options) const {
   std::vector<std::string_view> known;
-  visit_fields(value, [&]<class Field>(std::string_view key, Field& field) {
+  visit_fields(value, [&]<class Field>(std::string_view key, Field& field, auto...) {
     known.push_back(key);
     const bool given = is_a<Field, std::optional> ? contains(key) : has(key);
     if (given || !as_options) at(key).read(field, as_options);

@@ -95,7 +95,8 @@ void set_total_range(Trained& trained, const Data& rows, std::vector<double> tot
 }
 
 /// By the logs of the readings, as if the classes were Gaussian there with one covariance.
-Matrix class_gains(const Examples& all, const ByteMatrix& masks, const Context& context) {
+std::vector<double> class_gains(const Examples& all, const ByteMatrix& masks,
+                                const Context& context) {
   const Examples examples = sample_examples(all, 10'000, context.seed);
   Matrix logs = weighted_sums(examples.rows, Matrix(masks.view()), context);
   for (double& reading : logs) reading = std::log1p(reading);
@@ -135,8 +136,7 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
   });
   trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors, context);
   set_total_range(trained, examples.rows, totals.of_rows, context);
-  if (!trained.masks.empty())
-    design.details["gains"] = class_gains(examples, trained.masks, context);
+  if (!trained.masks.empty()) design.summary.gains = class_gains(examples, trained.masks, context);
   set_masks(design, std::move(trained.masks), totals.column_means());
   design.decoder = std::make_shared<ClassDecoder>(std::move(trained.scorer));
   return design;

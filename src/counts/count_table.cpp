@@ -38,8 +38,8 @@ Totals check_counts(const Examples& examples, const Context& context, bool by_cl
   return std::move(*totals);
 }
 
-Matrix Totals::column_means() const {
-  Matrix means(1, of_columns.cols());
+std::vector<double> Totals::column_means() const {
+  std::vector<double> means(of_columns.cols());
   for (Index group = 0; group < of_columns.rows(); ++group) {
     std::ranges::transform(means, of_columns.row(group), means.begin(), std::plus());
   }

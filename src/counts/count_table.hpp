@@ -18,7 +18,7 @@ struct Totals {
 
   double mean_of_rows() const;
   /// 1 x columns, over all the groups.
-  Matrix column_means() const;
+  std::vector<double> column_means() const;
 };
 
 /// With `labels`, the columns are totalled for each of `n_classes`; without, for one group.

@@ -78,8 +78,8 @@ void check_mask_options(MaskOptions& options, const Examples& examples) {
   if (!options.masks.empty()) check_given_masks(options.masks, options.limits, examples);
 }
 
-void set_masks(Design& design, ByteMatrix masks, Matrix column_means) {
-  design.details["column_means"] = std::move(column_means);
+void set_masks(Design& design, ByteMatrix masks, std::vector<double> column_means) {
+  design.summary.column_means = std::move(column_means);
   if (masks.empty()) return;
   Index n_empty = 0;
   for (Index i = 0; i < masks.rows(); ++i) n_empty += Index(std::ranges::max(masks.row(i)) == 0);

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "design/options.hpp"
 #include "fewsense/counts.hpp"
 
 namespace fewsense {
@@ -12,14 +13,22 @@ constexpr std::array<std::string_view, 6> names_of(CountMethod) {
 }
 
 void visit_mask_options(MaskOptions& options, auto&& visit) {
-  visit("n_masks", options.n_masks);
-  visit("method", options.method);
-  visit("include", options.limits.include);
-  visit("exclude", options.limits.exclude);
-  visit("max_masks_per_column", options.limits.max_masks_per_column);
-  visit("max_columns_per_mask", options.limits.max_columns_per_mask);
-  visit("max_columns", options.limits.max_columns);
-  visit("masks", options.masks);
+  visit("n_masks", options.n_masks, Option{Role::size, "The number of masks."});
+  visit("method", options.method,
+        Option{Role::method, "Our best, or the recipe and baselines of Wang et al. (2013)."});
+  visit("include", options.limits.include,
+        Option{Role::limit, "Columns that must be in at least one mask.", Form::columns});
+  visit("exclude", options.limits.exclude,
+        Option{Role::unavailable, "Columns that must be in no mask.", Form::columns});
+  visit("max_masks_per_column", options.limits.max_masks_per_column,
+        Option{Role::limit, "The most masks that one column may be in; 1 gives disjoint groups."});
+  visit("max_columns_per_mask", options.limits.max_columns_per_mask,
+        Option{Role::limit, "The most columns that one mask may hold."});
+  visit("max_columns", options.limits.max_columns,
+        Option{Role::limit, "The most columns that all the masks together may use."});
+  visit("masks", options.masks,
+        Option{Role::given, "Masks that you already have, for which only the decoder is fitted.",
+               Form::masks});
 }
 
 void visit_fields(CountClassifierOptions& options, auto&& visit) {
@@ -28,13 +37,24 @@ void visit_fields(CountClassifierOptions& options, auto&& visit) {
 
 void visit_fields(CountTopicsOptions& options, auto&& visit) {
   visit_mask_options(options, visit);
-  visit("n_topics", options.n_topics);
-  visit("topic_prior", options.topic_prior);
-  visit("amount_shape", options.amount_shape);
-  visit("variational_topics", options.variational_topics);
-  visit("max_passes", options.max_passes);
-  visit("tolerance", options.tolerance);
-  visit("dark", options.dark);
+  visit("n_topics", options.n_topics,
+        Option{Role::outputs, "The number of topics.", Form::plain, "topics"});
+  visit("topic_prior", options.topic_prior,
+        Option{Role::model, "The Dirichlet prior of each topic over the columns."});
+  visit("amount_shape", options.amount_shape,
+        Option{Role::model,
+               "The shape of each amount's gamma prior, whose rate matches the rows' mean total."});
+  visit(
+      "variational_topics", options.variational_topics,
+      Option{Role::model,
+             "Learn the topics by the paper's mean-field updates, not by their posterior means."});
+  visit("max_passes", options.max_passes,
+        Option{Role::model, "The most passes over the rows in learning the topics."});
+  visit("tolerance", options.tolerance,
+        Option{Role::model,
+               "Learning stops when a pass changes the log-likelihood per count by less."});
+  visit("dark", options.dark,
+        Option{Role::mask_instrument, "The mean count that the instrument adds to each reading."});
 }
 
 }  // namespace fewsense

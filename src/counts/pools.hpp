@@ -13,7 +13,7 @@ namespace fewsense::counts {
 void check_mask_options(MaskOptions& options, const Examples& examples);
 
 /// Sets a design's measurements, and warns of any mask that is empty. No masks means all columns.
-void set_masks(Design& design, ByteMatrix masks, Matrix column_means);
+void set_masks(Design& design, ByteMatrix masks, std::vector<double> column_means);
 
 /// The one way in which every method's masks come to obey the limits.
 class Pools {

@@ -42,9 +42,8 @@ Record TopicDecoder::write() const { return Record::of(channel_); }
 
 void TopicDecoder::check(const Design& design) const {
   Decoder::check(design);
-  const auto components = design.details.find("components");
-  require(components != design.details.end() && components->second.rows() == n_outputs() &&
-              components->second.cols() == design.measurements.n_columns,
+  const Matrix& components = design.summary.topics.components;
+  require(components.rows() == n_outputs() && components.cols() == design.measurements.n_columns,
           "the topics do not match the decoder");
 }
 

@@ -14,10 +14,6 @@
 namespace fewsense::counts {
 namespace {
 
-Matrix as_row(const std::vector<double>& values) {
-  return Matrix(MatrixView<const double>{values.data(), 1, std::ssize(values)});
-}
-
 // Plain means spread a row over more topics than geometric ones do, most of all when a few masks
 // leave the topics in doubt. A prior with the same mean and a smaller shape makes up for that.
 AmountModel sparser(AmountModel model) {
@@ -27,7 +23,8 @@ AmountModel sparser(AmountModel model) {
 }
 
 /// By the Gaussian with the readings' moments. `response` is topics x masks.
-Matrix topic_gains(const Matrix& response, AmountModel model, double dark, const Context& context) {
+std::vector<double> topic_gains(const Matrix& response, AmountModel model, double dark,
+                                const Context& context) {
   const double mean = model.shape / model.rate;
   Matrix counting(response.cols(), response.cols());
   as_eigen(counting).diagonal() = mean * as_eigen(response).colwise().sum();
@@ -110,14 +107,11 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
   const Matrix response =
       masks.empty() ? topics.components
                     : product(context, topics.components, transpose(Matrix(masks.view())));
-  if (!masks.empty()) design.details["gains"] = topic_gains(response, model, options.dark, context);
+  if (!masks.empty()) design.summary.gains = topic_gains(response, model, options.dark, context);
   if (options.method == CountMethod::automatic && !masks.empty()) model = sparser(model);
   design.decoder = std::make_shared<TopicDecoder>(
       TopicChannel{FloatMatrix(response.view()), options.dark, model});
-  design.details["shares"] = as_row(topics.shares);
-  design.details["log_likelihoods"] = as_row(topics.log_likelihoods);
-  design.details["converged"] = Matrix(1, 1, double(topics.converged));
-  design.details["components"] = std::move(topics.components);
+  design.summary.topics = std::move(topics);
   set_masks(design, std::move(masks), totals.column_means());
   return design;
 }

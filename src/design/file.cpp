@@ -5,16 +5,10 @@
 
 #include "core/files.hpp"
 #include "core/require.hpp"
+#include "design/migration.hpp"
+#include "design/summary_fields.hpp"
 
 namespace fewsense {
-
-constexpr std::array<std::string_view, 5> names_of(Question) {
-  return {"label", "targets", "field", "topics", "amounts"};
-}
-
-constexpr std::array<std::string_view, 4> names_of(Measurements::Kind) {
-  return {"all_columns", "sensors", "masks", "projections"};
-}
 
 void visit_fields(Measurements& measurements, auto&& visit) {
   visit("kind", measurements.kind);
@@ -33,14 +27,13 @@ void visit_fields(Design& design, auto&& visit) {
   visit("measurements", design.measurements);
   visit("column_names", design.column_names);
   visit("output_names", design.output_names);
-  visit("details", design.details);
   visit("warnings", design.warnings);
 }
 
 namespace {
 
 constexpr std::string_view format_name = "fewsense design";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 void check_measurements(const Measurements& measurements) {
   const Index n_columns = measurements.n_columns;
@@ -94,6 +87,7 @@ std::string Design::to_json() const {
   file.set("format", format_name);
   file.set("version", format_version);
   file.set("options", Record::parse(recipe.options));
+  file.set("summary", summary);
   file.set("decoder", decoder->write());
   Record parsed_notes;
   for (const auto& [name, text] : notes) parsed_notes.set(name, Record::parse(text));
@@ -110,7 +104,7 @@ void Design::save(const std::filesystem::path& path) const {
 }
 
 Design read_design(std::string_view text, const Task& (*find_task)(std::string_view name)) {
-  const Record file = Record::parse(text);
+  Record file = Record::parse(text);
   require(file.has("format") && file.get<std::string>("format") == format_name,
           "this is not a fewsense design file");
   const int version = file.get<int>("version");
@@ -121,12 +115,15 @@ Design read_design(std::string_view text, const Task& (*find_task)(std::string_v
   require(file.get<std::string>("checksum") == checksum_of(file),
           "the design file is damaged: its checksum does not match its contents");
 
+  const Task& task = find_task(file.get<std::string>("task"));
+  if (version == 1) migrate_format_1(file, task);
+
   auto design = file.as<Design>();
+  design.summary = file.at("summary").as_options<Summary>();
   design.recipe.options = file.at("options").dump();
   for (const auto& [name, note] : file.get<std::map<std::string, Record>>("notes")) {
     design.notes[name] = note.dump();
   }
-  const Task& task = find_task(design.recipe.task);
   require(design.question == task.question, "a ", task.name, " does not answer the question '",
           file.get<std::string>("question"), "'");
   design.decoder = task.read_decoder(file.at("decoder"));

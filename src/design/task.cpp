@@ -1,9 +1,16 @@
 #include "design/task.hpp"
 
+#include <algorithm>
+
 #include "backend/backend.hpp"
 #include "core/require.hpp"
 
 namespace fewsense {
+
+const OptionSpec* Task::option(Role role) const {
+  const auto found = std::ranges::find(options, role, &OptionSpec::role);
+  return found == options.end() ? nullptr : &*found;
+}
 
 Design begin_design(std::string_view task, const Record& options, Question question,
                     const Examples& examples, const Context& context) {

@@ -6,8 +6,17 @@
 
 #include "core/record.hpp"
 #include "design/decoder.hpp"
+#include "design/options.hpp"
 
 namespace fewsense {
+
+constexpr std::array<std::string_view, 5> names_of(Question) {
+  return {"label", "targets", "field", "topics", "amounts"};
+}
+
+constexpr std::array<std::string_view, 4> names_of(Measurements::Kind) {
+  return {"all_columns", "sensors", "masks", "projections"};
+}
 
 /// Fresh readings and their true answers, from a design's own model of its instrument.
 struct Trials {
@@ -16,19 +25,35 @@ struct Trials {
   Matrix targets;
 };
 
-/// What a family tells the catalog about one of its estimators. The options of every task have
-/// "method", of which "random" is the chance baseline, and a count, of which null reads everything.
+/// What a family tells the catalog about one of its estimators.
 struct Task {
   std::string_view name;
+  /// "sensors", "counts", "spectra" or "projections".
+  std::string_view family;
   Question question = Question::label;
-  /// The option that holds the number of measurements, such as "n_masks".
-  std::string_view count_option;
-  /// The "method" that is the published one, if any.
+  Measurements::Kind measures = Measurements::Kind::sensors;
+  /// One has `Role::size` and one `Role::method`. A cascade lists only those that it adds.
+  std::vector<OptionSpec> options;
+  /// For a cascade, the task of its fixed design, whose options it takes too.
+  std::string_view fixed_task;
+  /// What `Summary::gains` are.
+  std::string_view gain_unit;
+  /// The methods that are the baselines.
+  std::string_view chance_method = "random";
   std::string_view published_method;
+  /// The published method chooses its own size, if given none.
+  bool published_needs_no_size = false;
+  /// It takes far longer than ours, so a report leaves it out unless asked.
+  bool published_is_slow = false;
   Design (*fit)(const Examples& examples, const Record& options, const Context& context) = nullptr;
   std::shared_ptr<const Decoder> (*read_decoder)(const Record& record) = nullptr;
   /// Set where the rows are references, none of which can be held out.
   Trials (*simulate)(const Design& design, Index n_trials, const Context& context) = nullptr;
+  /// Rewrites the task's own parts of a file of format 1, in place: see design/migration.hpp.
+  void (*migrate_format_1)(Record& file) = nullptr;
+
+  /// The first option that has the role, if any.
+  const OptionSpec* option(Role role) const;
 };
 
 /// `Task::fit` for a function with typed options.

@@ -59,10 +59,10 @@ Matrix factor_with_noise(Matrix covariance, const Matrix& total, double noise_va
   return factorised(std::move(covariance));
 }
 
-Matrix separation_gains(const Matrix& total, Matrix left, double noise_variance) {
+std::vector<double> separation_gains(const Matrix& total, Matrix left, double noise_variance) {
   const Matrix before = factor_with_noise(total, total, noise_variance);
   const Matrix after = factor_with_noise(std::move(left), total, noise_variance);
-  Matrix gains(1, total.rows());
+  std::vector<double> gains(total.rows());
   as_vector(gains) =
       (as_eigen(before).diagonal().array() / as_eigen(after).diagonal().array()).log().max(0.0);
   return gains;

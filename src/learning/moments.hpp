@@ -31,9 +31,9 @@ Matrix factorised(Matrix covariance);
 /// others then adds nothing, rather than a ratio of rounding errors.
 Matrix factor_with_noise(Matrix covariance, const Matrix& total, double noise_variance);
 
-/// 1 x readings: the nats that each Gaussian reading adds to those before it, from their covariance
+/// The nats that each Gaussian reading adds to those before it, from their covariance
 /// and what is left of it once the answer is known.
-Matrix separation_gains(const Matrix& total, Matrix left, double noise_variance);
+std::vector<double> separation_gains(const Matrix& total, Matrix left, double noise_variance);
 
 /// Fisher's directions as `count` rows, the most separating first. The covariance within classes
 /// is `within_factor` times its transpose, and that between them is `between`ᵀ `between`.

@@ -144,15 +144,15 @@ Choice choose(const Examples& examples, const ProjectionOptions& options, Index 
   return choices[argmax(merits)];
 }
 
-/// 1 x projections: what each of the readings, which are in the space's unit, adds to those before.
-Matrix gains_of(Matrix readings, const Space& space, const Examples& examples,
-                const Context& context) {
+/// What each of the readings, which are in the space's unit, adds to those before.
+std::vector<double> gains_of(Matrix readings, const Space& space, const Examples& examples,
+                             const Context& context) {
   const Matrix total = second_moments(readings, context);
   if (!examples.labels.empty()) {
     centre_classes(readings, examples.labels, std::ssize(class_names(examples)));
     return separation_gains(total, second_moments(readings, context), space.noise_variance);
   }
-  Matrix gains(1, readings.cols());
+  std::vector<double> gains(readings.cols());
   Matrix explained(readings.cols(), space.modes.rows());
   multiply(context, transpose(readings), space.scores, explained, 1 / double(readings.rows()));
   solve_lower(factor_with_noise(total, total, space.noise_variance), explained);
@@ -196,11 +196,11 @@ Design design_projections(std::string_view task, Question question, const Exampl
           "no rows could be held out, so the standard deviations are only the data's own spread");
     }
     model.signal->deviations = std::move(choice.deviations);
-    design.details["mean"] = Matrix(MatrixView{space.mean.data(), 1, std::ssize(space.mean)});
+    design.summary.column_means = space.mean;
   }
   if (!projections.empty()) {
     Matrix readings = fitter.readings_of(projections);
-    design.details["gains"] = gains_of(readings, space, examples, context);
+    design.summary.gains = gains_of(readings, space, examples, context);
     model.imputer = imputer_of(std::move(readings), space, context);
     design.measurements.kind = Measurements::Kind::projections;
     design.measurements.projections = std::move(projections);

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "design/options.hpp"
 #include "fewsense/projections.hpp"
 
 namespace fewsense {
@@ -12,11 +13,21 @@ constexpr std::array<std::string_view, 5> names_of(ProjectionMethod) {
 }
 
 void visit_fields(ProjectionOptions& options, auto&& visit) {
-  visit("n_projections", options.n_projections);
-  visit("method", options.method);
-  visit("noise", options.noise);
-  visit("projections", options.projections);
-  visit("time_ordered", options.time_ordered);
+  visit("n_projections", options.n_projections, Option{Role::size, "The number of projections."});
+  visit("method", options.method,
+        Option{Role::method,
+               "How the projections are found; all get the same kind of decoder. Discriminants "
+               "need labels."});
+  visit(
+      "noise", options.noise,
+      Option{
+          Role::noise,
+          "The standard deviation that the instrument adds to each reading, in the data's units."});
+  visit("projections", options.projections,
+        Option{Role::given,
+               "Projections that you already have, for which only the decoder is designed.",
+               Form::weights});
+  visit("time_ordered", options.time_ordered, time_ordered_option);
 }
 
 }  // namespace fewsense

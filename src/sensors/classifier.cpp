@@ -210,7 +210,7 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
   if (published) {
     SspocResult result = run_sspoc(study, options.n_modes, options.coupling);
     study.record(class_gains_in_order(study, result.devices), design);
-    design.details["sensor_weights"] = std::move(result.weights);
+    design.summary.sensors.weights = std::move(result.weights);
     design.decoder = train_class_decoder(study, study.readings(result.devices), result.trial, true);
   } else if (needs_reduction(study)) {
     const Reduction reduction(study, 64, 32);

@@ -125,7 +125,7 @@ void record_everything(const Study& study, Design& design) {
   study.record({study.rules.allowed}, design);
   if (design.measurements.sensors != index_range(study.data.cols())) return;
   design.measurements = {.n_columns = study.data.cols()};
-  design.details.erase("devices");
+  design.summary.sensors.devices.clear();
 }
 
 }  // namespace fewsense::sensors

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "design/options.hpp"
 #include "fewsense/sensors.hpp"
 
 namespace fewsense {
@@ -31,37 +32,73 @@ void visit_fields(Region& region, auto&& visit) {
 }
 
 void visit_shared_fields(SensorOptions& options, auto&& visit) {
-  visit("n_sensors", options.n_sensors);
-  visit("include", options.include);
-  visit("exclude", options.exclude);
-  visit("costs", options.costs);
-  visit("budget", options.budget);
-  visit("column_groups", options.column_groups);
-  visit("regions", options.regions);
-  visit("coordinates", options.coordinates);
-  visit("min_distance", options.min_distance);
-  visit("noise", options.noise);
-  visit("time_ordered", options.time_ordered);
+  visit("n_sensors", options.n_sensors,
+        Option{Role::size, "How many sensors to choose; without it, as many as the budget buys."});
+  visit(
+      "include", options.include,
+      Option{Role::installed, "Sensors that are installed already; they count towards every limit.",
+             Form::columns});
+  visit("exclude", options.exclude,
+        Option{Role::unavailable, "Columns that must not be chosen.", Form::columns});
+  visit("costs", options.costs,
+        Option{Role::limit, "The cost of each column, in order or by name.", Form::per_column});
+  visit("budget", options.budget,
+        Option{Role::budget, "The most that the sensors may cost in all."});
+  visit("column_groups", options.column_groups,
+        Option{Role::limit,
+               "A label for each column. Those with one label are a device, which is chosen whole "
+               "and counts as one sensor.",
+               Form::devices});
+  visit("regions", options.regions,
+        Option{Role::limit,
+               "The least and most sensors among some columns; either number may be left out.",
+               Form::regions, "region"});
+  visit("coordinates", options.coordinates,
+        Option{Role::limit, "Each column's position, as columns x axes.", Form::places});
+  visit("min_distance", options.min_distance,
+        Option{Role::limit,
+               "The least distance between two sensors, in the coordinates' units. For places from "
+               "a file, that is kilometres on a map and pixels on an image.",
+               Form::distance});
+  visit("noise", options.noise,
+        Option{
+            Role::noise,
+            "The standard deviation of noise that the sensors will add and the data does not have.",
+            Form::per_column});
+  visit("time_ordered", options.time_ordered, time_ordered_option);
 }
 
 void visit_fields(SensorClassifierOptions& options, auto&& visit) {
   visit_shared_fields(options, visit);
-  visit("method", options.method);
-  visit("n_modes", options.n_modes);
-  visit("coupling", options.coupling);
-  visit("decoder", options.decoder);
-  visit("balanced", options.balanced);
+  visit("method", options.method,
+        Option{Role::method, "Our search, the published method, or the chance baseline."});
+  visit("n_modes", options.n_modes,
+        Option{Role::tuning,
+               "The modes that SSPOC uses; by default one for each sensor, or one less than the "
+               "number of classes."});
+  visit("coupling", options.coupling,
+        Option{Role::tuning,
+               "How strongly SSPOC draws the classes' directions to the same sensors."});
+  visit(
+      "decoder", options.decoder,
+      Option{Role::model, "Whether a nonlinear decoder may be used where it beats a linear one."});
+  visit("balanced", options.balanced,
+        Option{Role::model,
+               "Treat the classes as equally likely, whatever their shares of the rows."});
 }
 
 void visit_fields(SensorRegressorOptions& options, auto&& visit) {
   visit_shared_fields(options, visit);
-  visit("method", options.method);
+  visit("method", options.method, Option{Role::method, "Our search, or the chance baseline."});
 }
 
 void visit_fields(SensorReconstructorOptions& options, auto&& visit) {
   visit_shared_fields(options, visit);
-  visit("method", options.method);
-  visit("n_modes", options.n_modes);
+  visit("method", options.method,
+        Option{Role::method, "Our search, the published method, or the chance baseline."});
+  visit("n_modes", options.n_modes,
+        Option{Role::tuning,
+               "The modes that a field is built from; for QR, one for each sensor by default."});
 }
 
 }  // namespace fewsense

@@ -72,7 +72,8 @@ std::shared_ptr<const InputDecoder> Outputs::decoder(Inputs inputs, KernelModel 
   decoder->inputs = std::move(inputs);
   decoder->model = std::move(model);
   decoder->patterns = Matrix(axes.rows(), data.cols());
-  decoder->baseline = valid_means(data);
+  const std::vector<double> means = valid_means(data);
+  decoder->baseline = Matrix(MatrixView{means.data(), 1, data.cols()});
   decoder->deviation = Matrix(1, data.cols());
   // A column's error is that of the modes in it, and the variance that no mode has.
   Matrix excess = error_covariance;
@@ -96,10 +97,9 @@ std::shared_ptr<const InputDecoder> Outputs::decoder(Inputs inputs, KernelModel 
   return decoder;
 }
 
-Matrix valid_means(const CentredData& data) {
-  Matrix means(1, data.cols());
-  for (Index j = 0; j < data.cols(); ++j)
-    means(0, j) = data.missing()[j] < 1 ? data.mean()[j] : NAN;
+std::vector<double> valid_means(const CentredData& data) {
+  std::vector<double> means(data.cols());
+  for (Index j = 0; j < data.cols(); ++j) means[j] = data.missing()[j] < 1 ? data.mean()[j] : NAN;
   return means;
 }
 

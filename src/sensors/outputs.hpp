@@ -33,7 +33,7 @@ struct Outputs {
   Matrix scores;
 };
 
-/// 1 x columns, NaN for a column that was never valid.
-Matrix valid_means(const CentredData& data);
+/// NaN for a column that was never valid.
+std::vector<double> valid_means(const CentredData& data);
 
 }  // namespace fewsense::sensors

@@ -121,23 +121,17 @@ Readings Study::readings(std::span<const Index> devices) const {
 void Study::record(const Ranking& ranking, Design& design) const {
   design.measurements.kind = Measurements::Kind::sensors;
   design.measurements.sensors = rules.columns_of(ranking.devices);
-  const auto by_sensor = [&](auto value_of_rank) {
-    Matrix values(1, design.measurements.count());
-    auto cell = values.begin();
-    for (Index rank = 0; rank < std::ssize(ranking.devices); ++rank) {
-      const Index size = std::ssize(rules.columns[ranking.devices[rank]]);
-      cell = std::fill_n(cell, size, value_of_rank(rank, double(size)));
-    }
-    return values;
-  };
-  design.details["devices"] = by_sensor([](Index rank, double) { return double(rank); });
-  if (!ranking.gains.empty()) {
-    design.details["gains"] =
-        by_sensor([&](Index rank, double size) { return ranking.gains[rank] / size; });
-  }
-  if (std::ranges::max(rules.costs) > 0) {
-    design.details["costs"] = by_sensor(
-        [&](Index rank, double size) { return rules.costs[ranking.devices[rank]] / size; });
+  Summary& summary = design.summary;
+  const bool has_costs = std::ranges::max(rules.costs) > 0;
+  for (Index rank = 0; rank < std::ssize(ranking.devices); ++rank) {
+    const Index device = ranking.devices[rank];
+    const Index size = std::ssize(rules.columns[device]);
+    const auto share_out = [&](double total, std::vector<double>& values) {
+      values.insert(values.end(), size, total / double(size));
+    };
+    summary.sensors.devices.insert(summary.sensors.devices.end(), size, rank);
+    if (!ranking.gains.empty()) share_out(ranking.gains[rank], summary.gains);
+    if (has_costs) share_out(rules.costs[device], summary.sensors.costs);
   }
   if (!folds_respect_groups) {
     design.warnings.emplace_back(

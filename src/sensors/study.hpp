@@ -44,7 +44,7 @@ struct Study {
   /// a few columns costs as much as reading them all. No other thread may be using the study.
   void expect_to_read(std::vector<Index> columns) const;
   Readings readings(std::span<const Index> devices) const;
-  /// Sets the design's measurements and the details that describe them.
+  /// Sets the design's measurements and their part of its summary.
   void record(const Ranking& ranking, Design& design) const;
 
   const Context& context;

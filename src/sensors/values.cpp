@@ -244,7 +244,7 @@ Design design_sensor_reconstructor(const Examples& examples,
   if (options.method == Method::qr && !limits.n_sensors && !limits.budget)
     limits.n_sensors = options.n_modes;
   Study study(examples, limits, Units::shared, context);
-  design.details["mean"] = valid_means(study.data);
+  design.summary.column_means = valid_means(study.data);
   if (options.method == Method::qr && !study.rules.reads_everything()) {
     design_by_qr(study, options.n_modes, design);
     return design;

@@ -59,13 +59,14 @@ Measurements classifier_masks(const Labelled& light, Index n_classes,
 void design_folds(const Examples& examples, const Labelled& light, const SpectrumOptions& options,
                   const Context& context, Design& design) {
   const std::vector<Split> folds = replicate_folds(examples, 3, context.seed);
-  Matrix& held_out = design.details["held_out"] = Matrix(1, design.n_outputs());
+  std::vector<std::uint8_t>& held_out = design.summary.spectra.held_out;
+  held_out.resize(design.n_outputs());
   std::vector<Measurements> masks;
   for (const Split& fold : folds) {
     masks.push_back(
         classifier_masks(take_rows(light, fold.train), design.n_outputs(), options, context));
     for (const Index row : fold.test) {
-      if (!std::ranges::binary_search(fold.train, row)) held_out(0, light.labels[row]) = 1;
+      if (!std::ranges::binary_search(fold.train, row)) held_out[light.labels[row]] = 1;
     }
   }
   if (!folds.empty()) store_folds(light, options.instrument, folds, masks, design);
@@ -75,20 +76,19 @@ void design_folds(const Examples& examples, const Labelled& light, const Spectru
 void note_confusable(const Confusion& confusion, Design& design) {
   constexpr Index most_listed = 5;
   const Matrix& belief = confusion.belief;
-  std::vector<double> pairs;
+  auto& pairs = design.summary.spectra.confusable;
   std::string listed;
   for (Index a = 0; a < belief.rows(); ++a) {
     for (Index b = a + 1; b < belief.rows(); ++b) {
       if (!(4 * (belief(a, b) + belief(b, a)) > belief(a, a) + belief(b, b))) continue;
-      if (std::ssize(pairs) < 2 * most_listed) {
+      if (std::ssize(pairs) < most_listed) {
         listed += concat(listed.empty() ? "'" : "; '", design.output_names[a], "' and '",
                          design.output_names[b], "'");
       }
-      pairs.insert(pairs.end(), {double(a), double(b)});
+      pairs.push_back({a, b});
     }
   }
-  const Index n_pairs = std::ssize(pairs) / 2;
-  design.details["confusable"] = Matrix(MatrixView<double>{pairs.data(), n_pairs, 2});
+  const Index n_pairs = std::ssize(pairs);
   if (n_pairs == 0) return;
   if (n_pairs > most_listed) listed += concat("; and ", n_pairs - most_listed, " more pairs");
   design.warnings.push_back(
@@ -96,8 +96,8 @@ void note_confusable(const Confusion& confusion, Design& design) {
              ". Use more light or more masks or, if they are one substance, give them one name"));
 }
 
-Matrix overlap_gains(const Labelled& light, Index n_classes, const Instrument& instrument,
-                     const Measurements& measurements) {
+std::vector<double> overlap_gains(const Labelled& light, Index n_classes,
+                                  const Instrument& instrument, const Measurements& measurements) {
   const Index n_masks = measurements.masks.rows();
   Labelled references = design_references(light, n_classes);
   const MaskProblem problem =
@@ -127,14 +127,14 @@ Design design_spectrum_classifier(const Examples& examples, const SpectrumOption
   report_progress(context, "predicting the error", 0);
   design_folds(examples, light, options, context, design);
   Confusion confusion = simulate_confusion(rehearsals_of(design), n_classes, error_trials, context);
-  design.details["error_rate"] = Matrix{{confusion.error_rate()}};
+  design.summary.spectra.error_rate = confusion.error_rate();
   for (Matrix* const sums : {&confusion.named, &confusion.belief}) {
     as_eigen(*sums).array().colwise() /= as_vector(confusion.n_trials).array().max(1.0);
   }
   note_confusable(confusion, design);
-  design.details["confusion"] = std::move(confusion.named);
+  design.summary.spectra.confusion = std::move(confusion.named);
   if (design.measurements.kind == Measurements::Kind::masks) {
-    design.details["gains"] = overlap_gains(light, n_classes, instrument, design.measurements);
+    design.summary.gains = overlap_gains(light, n_classes, instrument, design.measurements);
   }
   return design;
 }

@@ -1,48 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
-#include "core/record.hpp"
-#include "fewsense/spectra.hpp"
 #include "information/gamma_amount.hpp"
 #include "kernels/random.hpp"
 #include "spectra/misfit.hpp"
+#include "spectra/options.hpp"
 
-namespace fewsense {
-
-constexpr std::array<std::string_view, 3> names_of(SpectrumMethod) {
-  return {"auto", "gradient", "random"};
-}
-
-void visit_fields(Instrument& instrument, auto&& visit) {
-  visit("photons", instrument.photons);
-  visit("exposure", instrument.exposure);
-  visit("background", instrument.background);
-  visit("dark", instrument.dark);
-  visit("leakage", instrument.leakage);
-  visit("brightness_cv", instrument.brightness_cv);
-  visit("two_detectors", instrument.two_detectors);
-  visit("min_exposure", instrument.min_exposure);
-  visit("exclude", instrument.exclude);
-}
-
-void visit_fields(SpectrumOptions& options, auto&& visit) {
-  visit("n_masks", options.n_masks);
-  visit("method", options.method);
-  visit_fields(options.instrument, visit);
-  visit("masks", options.masks);
-  visit("shares", options.shares);
-}
-
-void visit_fields(SpectrumUnmixerOptions& options, auto&& visit) {
-  visit_fields(options.design, visit);
-  visit("nuisance", options.nuisance);
-  visit("fluorescence", options.fluorescence);
-  visit("amounts", options.amounts);
-}
-
-namespace spectra {
+namespace fewsense::spectra {
 
 void check_instrument(const Instrument& instrument, Index n_bins);
 
@@ -114,5 +79,4 @@ inline double draw_brightness(double shape, Random& random) {
   return shape > 0 ? random.gamma(shape) / shape : 1;
 }
 
-}  // namespace spectra
-}  // namespace fewsense
+}  // namespace fewsense::spectra

@@ -170,16 +170,16 @@ Matrix problem_counts(const MaskProblem& problem, const Instrument& instrument,
   return counts;
 }
 
-Matrix mask_gains(const Loss& loss, const Matrix& counts, const Instrument& instrument,
-                  Index n_masks) {
+std::vector<double> mask_gains(const Loss& loss, const Matrix& counts, const Instrument& instrument,
+                               Index n_masks) {
   const double with_all = loss(counts, nullptr);
-  Matrix gains(1, n_masks);
+  std::vector<double> gains(n_masks);
   for (Index mask = 0; mask < n_masks; ++mask) {
     Matrix others = counts;
     for (Index detector = 0; detector < n_detectors(instrument); ++detector) {
       std::ranges::fill(others.row(detector * n_masks + mask), 0);
     }
-    gains(0, mask) = std::max(0.0, loss(others, nullptr) - with_all);
+    gains[mask] = std::max(0.0, loss(others, nullptr) - with_all);
   }
   return gains;
 }

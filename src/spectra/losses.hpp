@@ -20,8 +20,8 @@ Matrix amount_covariance(const Matrix& counts);
 Matrix problem_counts(const MaskProblem& problem, const Instrument& instrument,
                       const Measurements& measurements);
 
-/// 1 x masks: how far the loss rises without each mask's readings. Further rows of `counts` stay.
-Matrix mask_gains(const Loss& loss, const Matrix& counts, const Instrument& instrument,
-                  Index n_masks);
+/// How far the loss rises without each mask's readings. Further rows of `counts` stay.
+std::vector<double> mask_gains(const Loss& loss, const Matrix& counts, const Instrument& instrument,
+                               Index n_masks);
 
 }  // namespace fewsense::spectra

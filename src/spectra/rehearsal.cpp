@@ -11,14 +11,11 @@ namespace fewsense::spectra {
 namespace {
 
 /// A stored table, which a damaged file may lack.
-const Matrix& detail_of_shape(const Design& design, const std::string& name, Index rows,
-                              Index cols) {
-  const auto found = design.details.find(name);
-  require(
-      found != design.details.end() && found->second.rows() == rows && found->second.cols() == cols,
-      "the design's '", name, "' does not match its references");
-  for (const double cell : found->second) require_between(name, cell, 0, 1e30);
-  return found->second;
+const Matrix& of_shape(const Matrix& table, Index rows, Index cols) {
+  require(table.rows() == rows && table.cols() == cols,
+          "the design's folds do not match its references");
+  for (const double cell : table) require_between("a value of the design's folds", cell, 0, 1e30);
+  return table;
 }
 
 Labelled flagged_rows(const Labelled& counts, std::span<const double> flags) {
@@ -81,16 +78,17 @@ void store_folds(const Labelled& light, const Instrument& instrument,
                  Design& design) {
   const Index n_folds = std::ssize(folds);
   const Index n_rows = light.rows.rows();
-  Matrix& trained = design.details["fold_trained"] = Matrix(n_folds, n_rows);
-  Matrix& tested = design.details["fold_tested"] = Matrix(n_folds, n_rows);
+  Matrix& trained = design.summary.spectra.folds.trained = Matrix(n_folds, n_rows);
+  Matrix& tested = design.summary.spectra.folds.tested = Matrix(n_folds, n_rows);
   for (Index fold = 0; fold < n_folds; ++fold) {
     for (const Index row : folds[fold].train) trained(fold, row) = 1;
     for (const Index row : folds[fold].test) tested(fold, row) = 1;
   }
   // Every fold of an ideal spectrometer counts what the decoder holds already.
   if (design.measurements.kind != Measurements::Kind::masks) return;
-  Matrix& counts = design.details["fold_counts"] = Matrix(n_folds * n_rows, design.n_readings());
-  Matrix& dark = design.details["fold_dark"] = Matrix(n_folds, design.n_readings());
+  Matrix& counts = design.summary.spectra.folds.counts =
+      Matrix(n_folds * n_rows, design.n_readings());
+  Matrix& dark = design.summary.spectra.folds.dark = Matrix(n_folds, design.n_readings());
   for (Index fold = 0; fold < n_folds; ++fold) {
     std::ranges::copy(counts_through(instrument, masks[fold], light.rows),
                       &counts(fold * n_rows, 0));
@@ -102,19 +100,19 @@ std::vector<Rehearsal> rehearsals_of(const Design& design) {
   const auto& decoder = decoder_as<PosteriorDecoder>(design, "a spectrum classifier");
   const CountModel& model = decoder.model();
   Labelled counts{model.counts, decoder.labels()};
-  if (!design.details.contains("fold_tested")) return {{model, decoder.labels(), counts}};
+  const ReplicateFolds& folds = design.summary.spectra.folds;
+  if (folds.tested.empty()) return {{model, decoder.labels(), counts}};
 
-  const Index n_folds = design.details.at("fold_tested").rows();
+  const Index n_folds = folds.tested.rows();
   require_between("the number of the design's folds", double(n_folds), 1, 10);
   const Index n_rows = model.counts.rows();
   const Index width = model.counts.cols();
-  const Matrix& trained = detail_of_shape(design, "fold_trained", n_folds, n_rows);
-  const Matrix& tested = detail_of_shape(design, "fold_tested", n_folds, n_rows);
+  const Matrix& trained = of_shape(folds.trained, n_folds, n_rows);
+  const Matrix& tested = of_shape(folds.tested, n_folds, n_rows);
   const bool masked = design.measurements.kind == Measurements::Kind::masks;
   const Matrix none;
-  const Matrix& all =
-      masked ? detail_of_shape(design, "fold_counts", n_folds * n_rows, width) : none;
-  const Matrix& all_dark = masked ? detail_of_shape(design, "fold_dark", n_folds, width) : none;
+  const Matrix& all = masked ? of_shape(folds.counts, n_folds * n_rows, width) : none;
+  const Matrix& all_dark = masked ? of_shape(folds.dark, n_folds, width) : none;
   std::vector<Rehearsal> rehearsals;
   for (Index fold = 0; fold < n_folds; ++fold) {
     std::vector<double> dark = model.offsets;

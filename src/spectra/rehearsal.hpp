@@ -17,7 +17,7 @@ struct Rehearsal {
 /// The model of references with these counts. It allows for as much as replicates differ.
 CountModel class_model(const Instrument& instrument, Labelled counts, std::vector<double> dark);
 
-/// Keeps in the design's details what `rehearsals_of` needs. `masks` has each fold's own, made from
+/// Keeps in the design's summary what `rehearsals_of` needs. `masks` has each fold's own, made from
 /// its training rows of `light`.
 void store_folds(const Labelled& light, const Instrument& instrument,
                  const std::vector<Split>& folds, const std::vector<Measurements>& masks,

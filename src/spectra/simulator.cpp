@@ -51,10 +51,9 @@ Trials simulate_classes(const Design& design, Index n_trials, const Context& con
 Trials simulate_mixtures(const Design& design, Index n_trials, const Context& context) {
   const auto& decoder = decoder_as<AmountsDecoder>(design, "a spectrum unmixer");
   const Matrix& counts = decoder.model().counts;
-  const auto typical = design.details.find("amounts");
-  require(typical != design.details.end() && typical->second.size() == counts.rows(),
-          "the design does not hold its typical amounts");
-  for (const double amount : typical->second) require_between("a typical amount", amount, 0, 1e30);
+  const std::vector<double>& typical = design.summary.spectra.amounts;
+  require(std::ssize(typical) == counts.rows(), "the design does not hold its typical amounts");
+  for (const double amount : typical) require_between("a typical amount", amount, 0, 1e30);
   Trials trials{.readings = Matrix(n_trials, counts.cols()),
                 .targets = Matrix(n_trials, decoder.n_outputs())};
   const Stream stream(context.seed, "simulated mixtures");
@@ -64,7 +63,7 @@ Trials simulate_mixtures(const Design& design, Index n_trials, const Context& co
       Random random(stream.at(trial));
       std::ranges::fill(light, 0);
       for (Index k = 0; k < counts.rows(); ++k) {
-        const double amount = 2 * random.uniform() * typical->second.data()[k];
+        const double amount = 2 * random.uniform() * typical[k];
         as_vector(light) += amount * as_vector(counts.row(k));
         if (k < decoder.n_outputs()) trials.targets(trial, k) = amount;
       }

@@ -8,15 +8,21 @@ namespace fewsense {
 
 std::vector<Task> spectrum_tasks() {
   return {{.name = "spectrum_classifier",
+           .family = "spectra",
            .question = Question::label,
-           .count_option = "n_masks",
+           .measures = Measurements::Kind::masks,
+           .options = describe_options<SpectrumOptions>(),
+           .gain_unit = "log of the error bound",
            .published_method = "gradient",
            .fit = fit_with<SpectrumOptions, design_spectrum_classifier>,
            .read_decoder = spectra::PosteriorDecoder::read,
            .simulate = spectra::simulate_classes},
           {.name = "spectrum_unmixer",
+           .family = "spectra",
            .question = Question::amounts,
-           .count_option = "n_masks",
+           .measures = Measurements::Kind::masks,
+           .options = describe_options<SpectrumUnmixerOptions>(),
+           .gain_unit = "log of the summed variance",
            .fit = fit_with<SpectrumUnmixerOptions, design_spectrum_unmixer>,
            .read_decoder = spectra::AmountsDecoder::read,
            .simulate = spectra::simulate_mixtures}};

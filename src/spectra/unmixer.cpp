@@ -118,12 +118,12 @@ Matrix with_prior_readings(const Matrix& counts, const Mixture& mixture) {
 }
 
 void store_variances(const Mixture& mixture, const Matrix& counts, Design& design) {
-  Matrix& variances = design.details["variances"] = Matrix(1, mixture.n_wanted);
+  SpectrumSummary& summary = design.summary.spectra;
   const Matrix covariance = amount_covariance(counts);
-  for (Index k = 0; k < mixture.n_wanted; ++k) variances(0, k) = std::abs(covariance(k, k));
-  design.details["variance"] = Matrix{{as_eigen(variances).sum()}};
-  design.details["amounts"] =
-      Matrix(MatrixView<const double>{mixture.amounts.data(), 1, std::ssize(mixture.amounts)});
+  for (Index k = 0; k < mixture.n_wanted; ++k)
+    summary.variances.push_back(std::abs(covariance(k, k)));
+  summary.variance = as_vector(summary.variances).sum();
+  summary.amounts = mixture.amounts;
 }
 
 CountModel mixture_model(const Mixture& mixture, const Instrument& instrument,
@@ -169,7 +169,7 @@ Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOp
   }
   store_variances(mixture, counts, design);
   if (design.measurements.kind == Measurements::Kind::masks) {
-    design.details["gains"] =
+    design.summary.gains =
         mask_gains(problem.loss, with_prior_readings(counts, mixture), instrument, n_masks);
   }
   design.output_names.assign(mixture.names.begin(), mixture.names.begin() + mixture.n_wanted);

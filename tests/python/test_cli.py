@@ -505,9 +505,10 @@ def test_demo():
 
 @pytest.mark.parametrize("family", ["sensors", "counts", "spectra", "projections"])
 def test_every_parameter_is_an_option(family):
-    from fewsense.cli.problems import FAMILIES
+    from fewsense.cli.tasks import tasks_of
+    from fewsense.estimator import estimator_class
 
     text = run(f"design {family} --help")
-    for name in FAMILIES[family][1].values():
-        for parameter in getattr(fs, name)().get_params().keys() - {"verbose"}:
+    for task in (task for task in tasks_of(family).values() if not task.fixed_task):
+        for parameter in estimator_class(task.name)().get_params().keys() - {"verbose"}:
             assert f"--{parameter.replace('_', '-')}" in text

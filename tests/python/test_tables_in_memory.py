@@ -62,13 +62,13 @@ def test_the_first_bad_cell_is_named(counts, layout, value):
 def test_lent_matrices_cannot_change_a_design_and_outlive_it(counts):
     X, y, model = counts
     design = fs.CountClassifier(5, method="random").fit(X, y).design_
-    masks, means = design.measurements.masks, design.details["column_means"]
+    masks, means = design.measurements.masks, design.summary.column_means
     assert not masks.flags.writeable
     assert not means.flags.writeable
     del design
     gc.collect()
     np.testing.assert_array_equal(masks, model.masks_)
-    np.testing.assert_allclose(means[0], X.mean(axis=0))
+    np.testing.assert_allclose(means, X.mean(axis=0))
 
 
 def test_masks_follow_a_new_fit(counts):

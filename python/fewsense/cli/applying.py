@@ -142,7 +142,7 @@ def report(
         from fewsense.estimator import from_design  # only an estimator shows progress
 
         samples = read_for(design, paths, arguments)
-        of_sensors = design.recipe.task.startswith("sensor")
+        of_sensors = design.task.measures == _core.Measurements.Kind.sensors
         page["existing"] = existing_design(existing, samples, of_sensors)
         data = (samples.rows(), _answers(design, samples), samples.groups())
         with working(model := from_design(design), samples):

@@ -10,8 +10,9 @@ import click
 
 from fewsense import evaluation
 from fewsense.cli import LazyGroup, options, terminal
-from fewsense.cli.problems import FAMILIES, existing_design, family_command, pose, working
+from fewsense.cli.problems import existing_design, family_command, pose, working
 from fewsense.cli.showing import print_design
+from fewsense.cli.tasks import FAMILIES, lacks_size
 from fewsense.io import atomic, write_csv
 from fewsense.io.files import suffix
 
@@ -39,8 +40,7 @@ def _design(
     if output is None and (output := Path("design.json")).exists():
         raise ValueError("design.json exists already; name the design file with -o")
     options.check_output(output, *paths, *(v for v in arguments.values() if isinstance(v, str)))
-    sized = options.given(arguments).keys() & {*options.COUNTS, "budget", "projections"}
-    if family in ("sensors", "projections") and not sized and arguments["method"] != "sspoc":
+    if lacks_size(family, options.given(arguments)):
         raise click.UsageError(f"say how many {family} with -n; `fewsense curve` helps to choose")
     assess, existing = arguments.pop("assess"), arguments.pop("existing")
     study = {name: arguments.pop(name) for name in ("n_splits", "n_jobs")}
@@ -124,9 +124,8 @@ def _curve(
         )
 
 
-_SUMMARIES = {family: summary for family, (summary, _) in FAMILIES.items()}
 design = LazyGroup(
-    _SUMMARIES,
+    FAMILIES,
     partial(family_command, base=_design),
     name="design",
     subcommand_metavar="FAMILY DATA...",
@@ -137,7 +136,7 @@ design = LazyGroup(
     given.""",
 )
 curve = LazyGroup(
-    _SUMMARIES,
+    FAMILIES,
     partial(family_command, base=_curve),
     name="curve",
     subcommand_metavar="FAMILY DATA...",

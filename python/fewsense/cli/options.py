@@ -1,11 +1,10 @@
-"""Options made from numpydoc descriptions, so that each parameter is described once."""
+"""The options that several commands share."""
 
 import csv
-import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,43 +15,7 @@ from fewsense.io import ReadOptions
 from fewsense.io.files import suffix
 from fewsense.io.names import listed
 
-_ALIASES = {
-    "n_topics": "--topics",
-    "random_state": "--seed",
-    "n_threads": "--threads",
-    "regions": "--region",
-    "variable": "--sheet",
-}
-COUNTS = ("n_sensors", "n_masks", "n_projections")
 TABLE_ENDINGS = (".csv", ".txt", ".npy", "")
-#: How the parameters that are lists or arrays in Python are written here.
-_FORMS = {
-    "include": "COLUMNS",
-    "exclude": "COLUMNS",
-    "regions": "COLUMNS:LEAST:MOST",
-    "costs": "NAME_OR_FILE",
-    "column_groups": "NAME_OR_FILE",
-    "noise": "NUMBER_OR_FILE",
-    "background": "NUMBER_OR_FILE",
-    "masks": "FILE",
-    "projections": "FILE",
-    "shares": "NUMBERS",
-    "amounts": "NUMBERS",
-    "nuisance": "NAMES",
-    "ignore": "NAMES",
-    "keep": "NAMES",
-    "shape": "ROWSxCOLUMNS",
-}
-#: Where a parameter's own description would be untrue of its option.
-_OWN_HELP = {
-    "n_sensors": 'How many to choose, or "all". It is optional with --budget or --method sspoc.',
-    "regions": "The least and most sensors among some columns; either number may be left out.",
-    "column_groups": "A label for each column. Those with one label are a device, which is chosen "
-    "whole and counts as one sensor.",
-    "min_distance": "The least distance between two sensors: in kilometres on a map, in pixels on "
-    "an image, or else in the coordinates' units.",
-}
-_REPEATABLE = ("COLUMNS", "COLUMNS:LEAST:MOST", "NAMES")
 
 existing_path = click.Path(exists=True, path_type=Path)
 output_path = click.Path(readable=False, writable=True, path_type=Path)
@@ -97,54 +60,20 @@ target_option = click.option(
 )
 
 
-def _documented(cls: type, section: str) -> Iterator[tuple[str, str, str]]:
-    """The name, type and description of each entry in a section of a class's docstring."""
-    body = (inspect.getdoc(cls) or "").partition(f"{section}\n{'-' * len(section)}\n")[2]
-    for name, kind, text in re.findall(
-        r"^(\w+) : (.*)\n((?: .*\n?)+)", body.partition("\n\n")[0], re.MULTILINE
-    ):
-        yield name, kind, " ".join(text.replace("`", "").split())
-
-
-def options_of(
-    classes: Iterable[type], section: str = "Parameters", without: Iterable[str] = ()
-) -> list[click.Option]:
-    """An option for each parameter of any of the classes. One that is not given is None."""
-    entries: dict[str, tuple[list[str], str]] = {}
-    for cls in classes:
-        for name, kind, text in _documented(cls, section):
-            entries.setdefault(name, ([], text))[0].append(kind)
-    return [_option(name, *entry) for name, entry in entries.items() if name not in without]
-
-
-def _option(name: str, kinds: list[str], text: str) -> click.Option:
-    flag, text = "--" + name.replace("_", "-"), _OWN_HELP.get(name, text)
-    settings: dict[str, Any] = {"default": None}
-    word = re.split(r"\W", kinds[0])[0]
-    if name in COUNTS:
-        return click.Option(["-n", flag, name], metavar="COUNT", help=text.replace("None", '"all"'))
-    if name in _FORMS:
-        settings = {"metavar": _FORMS[name], "multiple": _FORMS[name] in _REPEATABLE}
-    elif kinds[0].startswith("{"):
-        choices = re.findall(r'"([^"]+)"', " ".join(kinds))
-        settings["type"] = click.Choice(list(dict.fromkeys(choices)), case_sensitive=False)
-    elif word == "bool":
-        flag += f"/--no-{flag[2:]}"
-    else:
-        settings["type"] = {"int": int, "float": float}.get(word, str)
-    defaults = {kind.partition("default=")[2].strip('"') for kind in kinds}
-    if len(defaults) == 1 and word != "bool" and (default := defaults.pop()):
-        text += f"  [default: {default}]"
-    return click.Option([flag, *filter(None, [_ALIASES.get(name)]), name], help=text, **settings)
-
-
 def with_reading(*without: str) -> Callable[[click.Command], click.Command]:
     """Gives a command the fields of `ReadOptions`, which `take_reading` collects."""
 
     def add(command: click.Command) -> click.Command:
-        command.params += options_of(
-            [ReadOptions], "Attributes", ("reserved", "isolated", *without)
-        )
+        for field in fields(ReadOptions):
+            if field.metadata and field.name not in without:
+                settings = dict(field.metadata)
+                flag = "--" + field.name.replace("_", "-")
+                if settings.get("type") is bool:
+                    flag += f"/--no-{flag[2:]}"
+                elif choices := settings.pop("choices", None):
+                    settings["type"] = click.Choice(choices)
+                names = [flag, *settings.pop("aliases", ()), field.name]
+                command.params.append(click.Option(names, default=None, **settings))
         return command
 
     return add

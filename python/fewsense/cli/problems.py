@@ -1,6 +1,5 @@
 """From a family's options to its estimator and the data to fit it on."""
 
-import inspect
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -16,33 +15,14 @@ from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.cli.columns import Columns
 from fewsense.cli.samples import Samples, read_samples
+from fewsense.cli.tasks import FAMILIES, click_option, declared, flag_of, tasks_of
 from fewsense.io import cells
 from fewsense.io.files import FileError, blamed_on
 from fewsense.io.spectra import read_spectra
 from fewsense.io.variables import as_labels, as_numbers, look_up
 
-#: Each family's summary, and its estimators by the option that chooses them.
-FAMILIES = {
-    "sensors": (
-        "Single columns: pixels, probes, bands, genes or questions.",
-        {"labels": "SensorClassifier", "targets": "SensorRegressor", "": "SensorReconstructor"},
-    ),
-    "counts": (
-        "Sums over sets of columns: masks of words, or pools of genes.",
-        {"labels": "CountClassifier", "": "CountTopics"},
-    ),
-    "spectra": (
-        "Photons through the masks of a micromirror array.",
-        {"": "SpectrumClassifier", "unmix": "SpectrumUnmixer"},
-    ),
-    "projections": (
-        "Weighted sums of the columns.",
-        {"labels": "ProjectionClassifier", "": "ProjectionReconstructor"},
-    ),
-}
 _EPILOG = """COLUMNS are names, numbers from 0, ranges (Atr1..Atr9) or patterns (MT-*), between
 commas; a place ("row 3, column 4"); a box (lat=-10..10,lon=120..180); or a file that lists them."""
-_CASCADE = ("error_rate", "max_cost", "switch_cost")
 _MOST_BACKGROUND = 1000  # times the signal; more is surely a file of raw counts
 _SPECTRA_OPTIONS = [
     click.option("--unmix", is_flag=True, help="Measure the amounts in mixtures."),
@@ -57,39 +37,63 @@ _CLASS_OPTIONS = [
         "--no-labels", is_flag=True, help="Do not take a folder's subfolders for classes."
     ),
 ]
+_RUNNING_OPTIONS = [
+    click.option(
+        "--random-state",
+        "--seed",
+        "random_state",
+        type=int,
+        help="The seed. One seed gives one design on any number of threads.  [default: 0]",
+    ),
+    click.option(
+        "--n-threads",
+        "--threads",
+        "n_threads",
+        type=int,
+        help="Threads to use; all cores by default.",
+    ),
+    click.option(
+        "--device",
+        type=click.Choice(["cpu", "cuda"], case_sensitive=False),
+        help="Where masks for counts are designed. Other work runs on the CPU.  [default: cpu]",
+    ),
+]
 
 
 def family_command(family: str, base: click.Command) -> click.Command:
-    """`base`, with the options of a family's estimators. Its callback gets the family first."""
-    from fewsense.estimator import Designer
-
-    summary, estimators = FAMILIES[family]
-    classes = [getattr(fewsense, name) for name in estimators.values()]
+    """`base`, with the options of a family's tasks. Its callback gets the family first."""
+    tasks = tasks_of(family)
     extras = [options.labels_option, options.groups_option]
-    extras += [options.targets_option] if "targets" in estimators else []
+    extras += [options.targets_option] if "targets" in tasks else []
     extras += _SPECTRA_OPTIONS if family == "spectra" else _CLASS_OPTIONS
-    if family in ("sensors", "spectra"):
+    if "cascade" in tasks:
         extras.append(
             click.option(
                 "--cascade", is_flag=True, help="Measure step by step, and stop when sure."
             )
         )
-        classes.append(fewsense.Cascade)
-    hidden = ["estimator", "verbose", "coordinates"]
-    hidden += ["min_exposure"] if family == "sensors" else []
-    count, *own = options.options_of([*classes, Designer], without=hidden)
+    count, *own = map(click_option, declared(tasks.values()).values())
     assert base.callback is not None
     command = click.Command(
-        family, None, partial(base.callback, family), [count, *base.params], summary, _EPILOG
+        family,
+        None,
+        partial(base.callback, family),
+        [count, *base.params],
+        FAMILIES[family],
+        _EPILOG,
     )
     for declare in extras:
         declare(command)
     command.params += own
+    for declare in _RUNNING_OPTIONS:
+        declare(command)
     return options.with_reading()(command)
 
 
 def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple[Any, Samples]:
     """The unfitted estimator that the arguments ask for, and its samples."""
+    from fewsense.estimator import estimator_class
+
     unmix, stepwise = arguments.pop("unmix", False), arguments.pop("cascade", False)
     no_labels = arguments.pop("no_labels", False)
     spectra = None
@@ -97,31 +101,29 @@ def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple
         spectra = {name: arguments.pop(name) for name in ("crop", "bins")}
     samples = read_samples(paths, arguments, spectra)
     parameters = options.given(arguments)
-    if no_labels or "n_topics" in parameters:
+    tasks = tasks_of(family)
+    specs = {name: first for name, (first, *_) in declared(tasks.values()).items()}
+    roles = {name: specs[name].role for name in parameters if name in specs}
+    if no_labels or "outputs" in roles.values():
         samples.asked.pop("labels", None)
-    estimators = FAMILIES[family][1]
-    reason = "unmix" if unmix else next((key for key in estimators if key in samples.asked), "")
-    estimator = getattr(fewsense, estimators[reason])
+    flags = [flag for flag in tasks if flag not in ("", "cascade")]
+    reason = "unmix" if unmix else next((flag for flag in flags if flag in samples.asked), "")
+    task = tasks[reason]
 
-    own = {name: parameters.pop(name) for name in _CASCADE if name in parameters}
-    accepted = inspect.signature(estimator).parameters
-    if unknown := sorted(parameters.keys() - accepted.keys()):
-        cause = (
-            f"with --{reason}" if reason else f"without --{' or --'.join(filter(None, estimators))}"
-        )
-        raise ValueError(f"--{unknown[0].replace('_', '-')} does not apply to designs made {cause}")
+    own = {name: parameters.pop(name) for name, role in roles.items() if role == "stopping"}
+    if unknown := sorted(roles.keys() - own.keys() - {option.name for option in task.options}):
+        cause = f"with --{reason}" if reason else f"without --{' or --'.join(flags)}"
+        raise ValueError(f"{flag_of(unknown[0])} does not apply to designs made {cause}")
     with blamed_on(samples.files):
-        parameters = _converted(parameters, samples, spectral=spectra is not None)
-    if samples.data.in_time_order and "time_ordered" in accepted:
-        parameters.setdefault("time_ordered", True)
-    model = estimator(**parameters)
+        parameters |= _converted(task, parameters, samples)
+    model = estimator_class(task.name)(**parameters)
     return fewsense.Cascade(model, **own) if stepwise or own else model, samples
 
 
-def _converted(texts: dict[str, Any], samples: Samples, spectral: bool) -> dict[str, Any]:
+def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dict[str, Any]:
     """Parameters as the estimators take them."""
     data, reading = samples.data, samples.reading
-    columns = Columns(data, reading)
+    columns, spectral = Columns(data, reading), task.family == "spectra"
 
     def per_column(text: str) -> Any:
         if cells.is_number(text):
@@ -143,32 +145,42 @@ def _converted(texts: dict[str, Any], samples: Samples, spectral: bool) -> dict[
             texts = [re.sub(r"^(.+):(.+)$", box, item) for item in options.split(texts)]
         return columns.find(texts)
 
-    converters: dict[str, Callable[[Any], Any]] = {
-        **dict.fromkeys(options.COUNTS, _count),
-        **dict.fromkeys(("include", "exclude"), selection),
-        **dict.fromkeys(("costs", "noise", "background"), per_column),
-        "column_groups": lambda text: as_labels(
+    converters: dict[str, Callable[[Any], object]] = {
+        "columns": selection,
+        "per_column": per_column,
+        "spectrum": per_column,
+        "devices": lambda text: as_labels(
             look_up(data, text, reading, per="column"), text
         ).tolist(),
         "regions": lambda texts: {text: region(text) for text in texts},
-        "shares": lambda text: options.numbers(text, "--shares"),
-        "amounts": lambda text: options.numbers(text, "--amounts"),
-        "nuisance": lambda texts: list(options.split(texts)),
+        "names": lambda texts: list(options.split(texts)),
     }
-    values = {
-        name: converters[name](text) if name in converters else text for name, text in texts.items()
-    }
-    for name in texts.keys() & {"masks", "projections"}:
-        values[name], shares = columns.table(texts[name])
-        values.setdefault(f"n_{name}", len(values[name]))
-        if spectral and shares is not None:
-            values.setdefault("shares", shares)
-    if "min_distance" in texts:
-        values["coordinates"] = data.layout.coordinates()
-        if values["coordinates"] is None:
-            raise ValueError(
-                "--min-distance needs the columns' places: give --shape or --coordinates"
-            )
+    of_form = {option.form: option.name for option in task.options}
+    of_role = {option.role: option.name for option in task.options}
+    values: dict[str, Any] = {}
+    if samples.data.in_time_order and "time_order" in of_role:
+        values[of_role["time_order"]] = texts.get(of_role["time_order"], True)
+    for option in task.options:
+        name, text = option.name, texts.get(option.name)
+        if text is None:
+            continue
+        if option.role == "size":
+            values[name] = _count(text)
+        elif option.form in converters:
+            values[name] = converters[option.form](text)
+        elif option.form in ("numbers", "shares"):
+            values[name] = options.numbers(text, flag_of(name))
+        elif option.form in ("masks", "weights"):
+            values[name], shares = columns.table(text)
+            values.setdefault(of_role["size"], len(values[name]))
+            if "shares" in of_form and shares is not None:
+                values.setdefault(of_form["shares"], shares)
+        elif option.form == "distance":
+            values[of_form["places"]] = places = data.layout.coordinates()
+            if places is None:
+                raise ValueError(
+                    f"{flag_of(name)} needs the columns' places: give --shape or --coordinates"
+                )
     return values
 
 

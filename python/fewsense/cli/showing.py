@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from fewsense import _core
-from fewsense._native import Kind, from_json
+from fewsense._native import Kind
 from fewsense.cli import options, terminal
 from fewsense.evaluation import stored_assessment
 from fewsense.io.descriptions import (
@@ -17,6 +17,7 @@ from fewsense.io.descriptions import (
     gain_meaning,
     gain_unit,
     is_spectral,
+    is_timed,
     mask_contents,
     purpose,
     simulation_caveat,
@@ -27,14 +28,6 @@ from fewsense.io.names import listed
 
 _MOST_LINES = 100
 _NOT_ASSESSED = "It has not been assessed; `fewsense evaluate` scores it on new data."
-_CASCADE_FIGURES = (
-    "error_rate",
-    "unsure_rate",
-    "mean_cost",
-    "fixed_cost",
-    "fixed_error_rate",
-    "equal_cost_error_rate",
-)
 _CASCADE_TEXT = """\
 {basis:<27}mean cost  errors
 this cascade               {mean_cost:<9.4g}  {error_rate:.2%}, and unsure of {unsure_rate:.2%}
@@ -56,7 +49,7 @@ def headline(design: _core.Design) -> str:
 
 def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
     """A record for each sensor, mask or projection."""
-    measurements, details = design.measurements, design.details
+    measurements, summary = design.measurements, design.summary
     rows: list[dict[str, Any]] = []
     if measurements.kind == Kind.sensors:
         named = zip(measurements.sensors, column_labels(design, measurements.sensors), strict=True)
@@ -74,14 +67,14 @@ def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
         rows = [{"projection": index} for index in range(measurements.count)]
     extras = {
         "share": np.array(measurements.shares),
-        "gain": details.get("gains"),
-        "cost": details.get("costs"),
+        "gain": summary.gains,
+        "cost": summary.sensors.costs,
     }
-    if "devices" in details and len(np.unique(details["devices"])) < len(rows):
-        extras["device"] = details["devices"].astype(int)
+    if len(np.unique(summary.sensors.devices)) < len(rows):
+        extras["device"] = summary.sensors.devices
     for key, values in extras.items():
-        if values is not None and values.size == len(rows):
-            for row, value in zip(rows, values.ravel().tolist(), strict=True):
+        if values.size == len(rows):
+            for row, value in zip(rows, values.tolist(), strict=True):
                 row[key] = value
     return rows
 
@@ -103,6 +96,7 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 
 def _facts(design: _core.Design) -> dict[str, Any]:
+    summary = design.summary
     facts: dict[str, Any] = {
         "task": design.recipe.task,
         "n_columns": design.measurements.n_columns,
@@ -110,19 +104,19 @@ def _facts(design: _core.Design) -> dict[str, Any]:
         "outputs": design.output_names,
         "seed": design.seed,
         "measurements": measurement_records(design),
-        "gain_unit": gain_unit(design) if "gains" in design.details else None,
+        "gain_unit": gain_unit(design) if summary.gains.size else None,
         "topics": [{"topic": k, "words": words} for k, words in enumerate(topic_words(design, 10))],
         "photons_for_1_percent": json.loads(design.notes.get("photons_for_1_percent", "null")),
-        "cascade": None,
+        "cascade": summary.cascade and vars(summary.cascade),
+        "search": summary.search,
+        "decoder": summary.decoder,
+        "settings": summary.settings,
         "assessment": stored_assessment(design),
         "caveat": simulation_caveat(design) or None,
         "warnings": design.warnings,
     }
     if design.measurements.kind == Kind.sensors:
         facts["sensors"] = design.measurements.sensors
-    if _core.is_cascade(design):
-        summary = _core.cascade_summary(design)
-        facts["cascade"] = {name: getattr(summary, name) for name in _CASCADE_FIGURES}
     return facts
 
 
@@ -140,7 +134,7 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
         yield _CASCADE_TEXT.format(basis=basis, **facts["cascade"])
     yield str(facts["assessment"] or _NOT_ASSESSED)
     if isinstance(total := facts["photons_for_1_percent"], float):
-        timed = from_json(design.recipe.options).get("exposure")
+        timed = is_timed(design)
         needed = f"an exposure of {total:.3g}" if timed else f"{total:,.0f} photons"
         yield f"In simulation, an error of 1% needs {needed}."
     if facts["caveat"] and (facts["assessment"] or facts["cascade"] or total):

@@ -12,50 +12,50 @@ from fewsense.io.layout import Layout
 from fewsense.io.names import find_all, folded
 
 
+def _option(default: Any, help: str, **settings: object) -> Any:
+    """A field that is also an option of the command line, with these settings of Click's."""
+    return field(default=default, metadata={"help": help, **settings})
+
+
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a file, where the file does not say.
+    """How to read a file, where the file does not say."""
 
-    Attributes
-    ----------
-    variable : str
-        The array, sheet or layer that holds the data, if the file has several.
-    transpose : bool
-        Samples are the file's columns, or the last dimension of its array.
-    names : str
-        A variable or file with the name of each column.
-    shape : tuple of int
-        The grid that each row fills, such as 48x64 for images 48 high and 64 wide.
-    coordinates : str
-        A variable or file with the position of each column.
-    ignore : tuple of str
-        Columns of a table to leave out.
-    keep : tuple of str
-        Columns of a table to use although they look like identifiers or dates.
-    header : bool
-        Whether a table has a row of column names. By default its cells decide.
-    decimal : {".", ","}
-        The decimal mark of a table. By default its cells decide.
-    encoding : str
-        The encoding of text files, such as cp1252 or utf-16.
-    reserved : tuple of str
-        Columns or variables that are not measurements: labels, targets and groups.
-    isolated : bool
-        Read MATLAB, HDF5, NetCDF and Matrix Market files in a forked process, on Linux, so that one
-        which crashes or hangs their libraries is refused like any other damaged file.
-    """
-
-    variable: str | None = None
-    transpose: bool = False
-    names: str | None = None
-    shape: tuple[int, ...] = ()
-    coordinates: str | None = None
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    header: bool | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
+    variable: str | None = _option(
+        None,
+        "The array, sheet or layer that holds the data, if the file has several.",
+        aliases=["--sheet"],
+    )
+    transpose: bool = _option(
+        False, "Samples are the file's columns, or the last dimension of its array.", type=bool
+    )
+    names: str | None = _option(None, "A variable or file with the name of each column.")
+    shape: tuple[int, ...] = _option(
+        (),
+        "The grid that each row fills, such as 48x64 for images 48 high and 64 wide.",
+        metavar="ROWSxCOLUMNS",
+    )
+    coordinates: str | None = _option(None, "A variable or file with the position of each column.")
+    ignore: tuple[str, ...] = _option(
+        (), "Columns of a table to leave out.", metavar="NAMES", multiple=True
+    )
+    keep: tuple[str, ...] = _option(
+        (),
+        "Columns of a table to use although they look like identifiers or dates.",
+        metavar="NAMES",
+        multiple=True,
+    )
+    header: bool | None = _option(
+        None, "Whether a table has a row of column names. By default its cells decide.", type=bool
+    )
+    decimal: str | None = _option(
+        None, "The decimal mark of a table. By default its cells decide.", choices=[".", ","]
+    )
+    encoding: str = _option("utf-8-sig", "The encoding of text files, such as cp1252 or utf-16.")
+    #: Columns or variables that are not measurements: labels, targets and groups.
     reserved: tuple[str, ...] = ()
+    #: Read MATLAB, HDF5, NetCDF and Matrix Market files in a forked process, on Linux, so that one
+    #: which crashes or hangs their libraries is refused like any other damaged file.
     isolated: bool = False
 
 

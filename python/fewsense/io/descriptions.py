@@ -7,25 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from fewsense._native import from_json
 from fewsense.io.layout import Layout
 from fewsense.io.names import listed
 
-_GAIN_UNITS = {
-    "sensor_classifier": "share of the class's entropy",
-    "sensor_cascade": "share of the class's entropy",
-    "sensor_regressor": "share of the variance",
-    "sensor_reconstructor": "share of the variance",
-    "count_classifier": "nats of information",
-    "count_topics": "nats of information",
-    "spectrum_classifier": "log of the error bound",
-    "spectrum_unmixer": "log of the summed variance",
-    "projection_classifier": "nats of information",
-    "projection_reconstructor": "share of the variance",
-}
-
 
 def is_spectral(design: Any) -> bool:
-    return bool(design.recipe.task.startswith("spectrum"))
+    return bool(design.task.family == "spectra")
+
+
+def is_timed(design: Any) -> bool:
+    """Whether a spectral design's light is stated as an exposure time, not as photons."""
+    return bool(from_json(design.recipe.options).get("exposure"))
 
 
 def measurement_noun(design: Any) -> str:
@@ -52,7 +45,7 @@ def purpose(design: Any) -> str:
 
 
 def gain_unit(design: Any) -> str:
-    return _GAIN_UNITS[design.recipe.task]
+    return str(design.task.gain_unit)
 
 
 def gain_meaning(design: Any) -> str:
@@ -63,10 +56,20 @@ def gain_meaning(design: Any) -> str:
     return f"A gain ({unit}) is what a {noun} adds to those before it, on the training rows."
 
 
+def what_won(design: Any) -> str:
+    """A sentence that names the search and the decoder that were chosen; else empty."""
+    summary = design.summary
+    won = [
+        f"{part} is {name}" for part in ("search", "decoder") if (name := getattr(summary, part))
+    ]
+    settings = ", ".join(f"{name} {value:g}" for name, value in summary.settings.items())
+    return f"Its {', and its '.join(won)}{f' ({settings})' * bool(settings)}." if won else ""
+
+
 def simulation_caveat(design: Any) -> str:
     """Says where a spectral design had only its own references to be scored on; else empty."""
-    held_out = design.details.get("held_out", np.zeros(design.n_outputs)).ravel()
-    if not is_spectral(design) or held_out.all():
+    held_out = design.summary.spectra.held_out
+    if not is_spectral(design) or (held_out.size and held_out.all()):
         return ""
     subject = "The figures"
     if held_out.any():
@@ -87,7 +90,7 @@ def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
 
 def topic_words(design: Any, n_words: int) -> list[list[str]]:
     """The labels of each topic's likeliest columns. A design without topics has none."""
-    components = design.details.get("components", np.zeros((0, 0)))
+    components = design.summary.topics.components
     tops = np.argsort(-components[:, : design.measurements.n_columns], kind="stable")[:, :n_words]
     names = np.reshape(column_labels(design, tops.ravel().tolist()), tops.shape)
     words: list[list[str]] = names.tolist()
@@ -101,7 +104,7 @@ def mask_contents(design: Any) -> list[list[str]]:
         axes = Layout.from_notes(design.notes, masks.shape[1]).axes
         axis = axes[0].values if len(axes) == 1 else range(masks.shape[1])
         return [_open_bands(mask, axis) for mask in masks]
-    means = design.details.get("column_means", np.zeros(masks.shape[1])).ravel()
+    means = np.resize(design.summary.column_means, masks.shape[1])
     order = np.lexsort((-means, masks.sum(axis=0)))
     names = np.array(column_labels(design, order.tolist()), object)
     return [names[mask[order] > 0].tolist() for mask in masks]

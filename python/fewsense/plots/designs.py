@@ -37,8 +37,8 @@ def _class_colours(count: int) -> Any:
 def _mark_columns(
     design: _core.Design, places: Places, X: Any, columns: Any, sizes: Any, width: float
 ) -> tuple[Figure, Any]:
-    mean = design.details.get("mean", np.zeros((1, design.measurements.n_columns)))[0]
-    if X is not None and "mean" not in design.details:
+    mean = np.resize(design.summary.column_means, design.measurements.n_columns)
+    if X is not None and not design.summary.column_means.size:
         is_sparse = scipy.sparse.issparse(X)
         rows = X if is_sparse else np.ma.masked_invalid(np.asarray(X[:: len(X) // 500 + 1], float))
         mean = np.ravel(np.ma.filled(rows.mean(0), np.nan))
@@ -140,9 +140,9 @@ def measurements(
 def gains(model: Any) -> Figure:
     """What each measurement adds: the model's `gains_`."""
     design = design_of(model)
-    if "gains" not in design.details:
+    added = design.summary.gains
+    if not added.size:
         raise ValueError("this design's method does not say what each measurement adds")
-    added = design.details["gains"][0]
     figure, axes = canvas(WIDE, 2.3)
     # Sensors go by rank. Masks and projections count from 0, as their readings do.
     numbers = np.arange(len(added)) + (1 if design.measurements.sensors else 0)

@@ -144,7 +144,9 @@ def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure
 @styled
 def cascade(model: Any) -> Figure:
     """A cascade's cost and error, beside its fixed design and a fixed one of its own mean cost."""
-    found = _core.cascade_summary(design_of(model))
+    found = design_of(model).summary.cascade
+    if found is None:
+        raise ValueError("the design is not a cascade")
     figure, (left, right) = canvas(WIDE, 2, ncols=2, sharey=True)
     names = ["this cascade", "fixed design of equal cost", "the whole fixed design"]
     costs = [found.mean_cost, found.mean_cost, found.fixed_cost]

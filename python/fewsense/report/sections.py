@@ -46,11 +46,11 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
         caption = "Easy samples stop early. A fixed design spends the same on every sample."
         yield picture(plots.cascade(design), "Measuring until sure", caption)
     places = Places(design)
-    has_backdrop = places.is_flat or X is not None or "mean" in design.details
+    has_backdrop = places.is_flat or X is not None or design.summary.column_means.size
     if kind != "all_columns" and (kind != "sensors" or (places.is_ordered and has_backdrop)):
         yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
     yield from summary.measurement_table(design)
-    if "gains" in design.details:
+    if design.summary.gains.size:
         caption = f"{gain_meaning(design)} Low bars are the first to drop."
         yield picture(plots.gains(design), "What each measurement adds", caption)
 
@@ -136,8 +136,7 @@ def report_html(
         if assessment is None or existing is not None:
             assessment = evaluation.assess(model, X, y, groups, keep=False, **options)
         against = _worth_tracing(design, assessment)
-        # For counts, the paper's recipe would take longer than all the rest together.
-        is_quick = not design.recipe.task.startswith("count")
+        is_quick = not design.task.published_is_slow
         options["published"] = is_quick if published is None else published
         curves = evaluation.curves(model, X, y, groups, against=against, target=target, **options)
     elif target is not None or existing is not None:

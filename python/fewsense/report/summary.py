@@ -15,6 +15,7 @@ from fewsense.io.descriptions import (
     purpose,
     simulation_caveat,
     topic_words,
+    what_won,
 )
 from fewsense.io.names import listed
 from fewsense.plots.canvas import Places
@@ -33,7 +34,7 @@ _MEANINGS = {
 def _headline(design: _core.Design) -> str:
     parts = design.measurements
     if _core.is_cascade(design):
-        found = _core.cascade_summary(design)
+        found = design.summary.cascade
         return f"Measure until sure, for {found.mean_cost / found.fixed_cost:.0%} of the fixed cost"
     places = Places(design)
     noun = "spectral bins" if is_spectral(design) else "places" if places.is_flat else "columns"
@@ -122,4 +123,4 @@ def settings(design: _core.Design) -> Iterator[Markup]:
     }
     texts = [f"{name} = {value}" for name, value in given.items() if value not in (None, "")]
     made = f"Made with fewsense {fewsense.__version__}. Columns, places and masks count from 0. "
-    yield tag("footer", made, "Settings: ", "; ".join(texts), ".")
+    yield tag("footer", made, what_won(design), " Settings: ", "; ".join(texts), ".")

@@ -29,7 +29,9 @@ class EchoDecoder : public Decoder {
 };
 
 Design echo_design(Question question, std::vector<Index> sensors, Index n_columns) {
-  Design design{.question = question, .decoder = std::make_shared<EchoDecoder>(sensors.size())};
+  Design design{.recipe = {"sensor_regressor"},
+                .question = question,
+                .decoder = std::make_shared<EchoDecoder>(sensors.size())};
   design.measurements = {Measurements::Kind::sensors, n_columns, std::move(sensors)};
   return design;
 }
@@ -60,7 +62,7 @@ TEST(Evaluate, AFieldsErrorIsRelativeToItsTrainingMeanAndSkipsMissingCells) {
   const double missing = std::nan("");
   const Matrix rows{{301, 302, missing}, {299, 296, missing}};
   Design design = echo_design(Question::field, {0, 0, 0}, 3);
-  design.details["mean"] = {{300, 300, missing}};
+  design.summary.column_means = {300, 300, missing};
   const Scores scores = evaluate(design, {.rows = rows});
   EXPECT_DOUBLE_EQ(scores.value, std::sqrt((1.0 + 9) / (1 + 4 + 1 + 16)));
   EXPECT_DOUBLE_EQ(scores.figures.at("coverage").value, 0.75);
@@ -72,7 +74,7 @@ TEST(Evaluate, TopicsNeverSeeTheWordsThatTheyPredict) {
   Matrix rows(400, 2);
   for (Index row = 0; row < rows.rows(); ++row) rows(row, row % 2) = 1;
   Design design = echo_design(Question::topics, {0, 1}, 2);
-  design.details["components"] = {{1, 0}, {0, 1}};
+  design.summary.topics.components = {{1, 0}, {0, 1}};
   EXPECT_NEAR(evaluate(design, {.rows = rows}).value, std::log(0.5), 1e-12);
 }
 

@@ -28,6 +28,11 @@ class DataViews : public testing::Test {
   std::vector<std::int64_t> row_starts_{0, 2, 2, 5};
 };
 
+TEST(Matrices, RaggedLiteralsAreRefused) {
+  EXPECT_THROW((Matrix{{1, 2}, {3}}), InvalidInput);
+  EXPECT_THROW((Matrix{{1}, {2, 3}}), InvalidInput);
+}
+
 TEST_F(DataViews, GiveTheSameCells) {
   for (const Data& data : all()) {
     EXPECT_EQ(read_all(data), table_);

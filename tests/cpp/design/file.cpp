@@ -55,7 +55,7 @@ TEST(DesignFile, OtherFilesAreNamedForWhatTheyAre) {
       {"", "truncated"},
       {"a,b\n1,2\n", "not valid JSON"},
       {R"({"cells": []})", "not a fewsense design"},
-      {with_value(name, {"version"}, 2), "upgrade fewsense"},
+      {with_value(name, {"version"}, 3), "upgrade fewsense"},
       {with_value(name, {"task"}, "divination"), "no task 'divination'"}};
   for (const auto& [text, message] : cases) {
     EXPECT_PRED_FORMAT2(IsSubstring, message, refusal_of_file(text));

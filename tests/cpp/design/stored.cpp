@@ -42,6 +42,15 @@ TEST_P(EachStoredDesign, GivesItsAnswersAlsoAfterSavingAgain) {
   }
 }
 
+TEST_P(EachStoredDesign, DecodesWhatItMeasuresInOneExpression) {
+  const StoredDesign stored{GetParam()};
+  const auto rows = stored.answers().get<Matrix>("rows");
+  const Design design = design_from_json(stored.text());
+  const Data kept = design.measure(rows);
+  EXPECT_EQ(read_all(kept), design.measure(rows));
+  expect_close(design.decode(design.measure(rows)).values, design.predict(rows).values);
+}
+
 TEST(StoredDesigns, CoverEveryTask) {
   for (const Task& task : all_tasks()) {
     const auto is_of_task = [&](const std::string& name) {

@@ -67,12 +67,13 @@ TEST(SpectralDesigns, DecodeABlockAsTheyDoEachRow) {
 TEST(SpectralDesigns, DamagedFoldsAreRefused) {
   const std::vector<Index> rows{0, 0, 1, 1};
   const Design design = design_spectrum_classifier(select_rows(two_references, rows), two_masks);
-  for (const char* name : {"fold_trained", "fold_tested", "fold_counts", "fold_dark"}) {
-    const Matrix& sound = design.details.at(name);
+  for (const auto part : {&ReplicateFolds::trained, &ReplicateFolds::tested,
+                          &ReplicateFolds::counts, &ReplicateFolds::dark}) {
+    const Matrix& sound = design.summary.spectra.folds.*part;
     for (const Matrix& table : {Matrix(1, 1), Matrix(sound.rows(), sound.cols(), -1)}) {
       Design damaged = design;
-      damaged.details[name] = table;
-      EXPECT_THROW(expected_error(damaged), InvalidInput) << name;
+      damaged.summary.spectra.folds.*part = table;
+      EXPECT_THROW(expected_error(damaged), InvalidInput);
     }
   }
 }

@@ -1,0 +1,99 @@
+#pragma once
+
+// What a fit found on the way to its design. A member that does not apply is empty.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fewsense/matrix.hpp"
+
+namespace fewsense {
+
+/// Each list is in the order of `Measurements::sensors`.
+struct SensorSummary {
+  /// The rank of the device that each sensor belongs to, from 0.
+  std::vector<Index> devices;
+  /// Empty if no costs were given.
+  std::vector<double> costs;
+  /// SSPOC's s: columns x directions.
+  Matrix weights;
+};
+
+struct TopicModel {
+  /// topics x columns, largest topic first. Each row sums to 1.
+  Matrix components;
+  /// Each topic's share of the counts.
+  std::vector<double> shares;
+  /// The rows' log-likelihood per count, before each pass.
+  std::vector<double> log_likelihoods;
+  /// False if it stopped at `max_passes`.
+  bool converged = false;
+};
+
+/// The designs that left replicates out, which `expected_error` tries again.
+struct ReplicateFolds {
+  /// folds x references: 1 where a fold was designed on the reference, or tried on it.
+  Matrix trained;
+  Matrix tested;
+  /// (folds · references) x readings, and folds x readings: mean counts through each fold's masks.
+  Matrix counts;
+  Matrix dark;
+};
+
+struct SpectrumSummary {
+  /// A classifier's simulated error rate, and its confusion: true x named classes.
+  std::optional<double> error_rate;
+  Matrix confusion;
+  /// For each class, 1 if those come from replicates that took no part in the design, and 0 if they
+  /// could come only from the references themselves.
+  std::vector<std::uint8_t> held_out;
+  /// Pairs of classes that are often taken for each other.
+  std::vector<std::vector<Index>> confusable;
+  ReplicateFolds folds;
+  /// An unmixer's typical amounts, and the Cramér-Rao bound there on each output's variance.
+  std::vector<double> amounts;
+  std::vector<double> variances;
+  /// The sum of those bounds.
+  std::optional<double> variance;
+};
+
+/// How a cascade fares on many samples.
+struct CascadeScore {
+  /// Wrong answers over answers.
+  double error_rate = 0;
+  /// The share of samples that got no answer.
+  double unsure_rate = 0;
+  double mean_cost = 0;
+};
+
+/// What was found at design time, on held-out rows or fresh simulated samples.
+struct CascadeSummary : CascadeScore {
+  /// The fixed design that the options describe.
+  double fixed_cost = 0;
+  double fixed_error_rate = 0;
+  /// A fixed design that spends `mean_cost` on every sample, and always answers.
+  double equal_cost_error_rate = 0;
+};
+
+struct Summary {
+  /// The search and the decoder that won, in a few words each, and the settings that were chosen.
+  std::string search;
+  std::string decoder;
+  std::map<std::string, double> settings;
+  /// What each measurement adds, in the unit that its family's header gives.
+  std::vector<double> gains;
+  /// What is lost without each measurement alone, the others staying.
+  std::vector<double> losses;
+  /// For fields and counts. NaN for a column that was never valid.
+  std::vector<double> column_means;
+
+  SensorSummary sensors;
+  TopicModel topics;
+  SpectrumSummary spectra;
+  std::optional<CascadeSummary> cascade;
+};
+
+}  // namespace fewsense

@@ -1,0 +1,62 @@
+#pragma once
+
+// A summary's fields, as the design file and Python name them.
+
+#include "fewsense/summary.hpp"
+
+namespace fewsense {
+
+void visit_fields(SensorSummary& sensors, auto&& visit) {
+  visit("devices", sensors.devices);
+  visit("costs", sensors.costs);
+  visit("weights", sensors.weights);
+}
+
+void visit_fields(TopicModel& topics, auto&& visit) {
+  visit("components", topics.components);
+  visit("shares", topics.shares);
+  visit("log_likelihoods", topics.log_likelihoods);
+  visit("converged", topics.converged);
+}
+
+void visit_fields(ReplicateFolds& folds, auto&& visit) {
+  visit("trained", folds.trained);
+  visit("tested", folds.tested);
+  visit("counts", folds.counts);
+  visit("dark", folds.dark);
+}
+
+void visit_fields(SpectrumSummary& spectra, auto&& visit) {
+  visit("error_rate", spectra.error_rate);
+  visit("confusion", spectra.confusion);
+  visit("held_out", spectra.held_out);
+  visit("confusable", spectra.confusable);
+  visit("folds", spectra.folds);
+  visit("amounts", spectra.amounts);
+  visit("variances", spectra.variances);
+  visit("variance", spectra.variance);
+}
+
+void visit_fields(CascadeSummary& cascade, auto&& visit) {
+  visit("error_rate", cascade.error_rate);
+  visit("unsure_rate", cascade.unsure_rate);
+  visit("mean_cost", cascade.mean_cost);
+  visit("fixed_cost", cascade.fixed_cost);
+  visit("fixed_error_rate", cascade.fixed_error_rate);
+  visit("equal_cost_error_rate", cascade.equal_cost_error_rate);
+}
+
+void visit_fields(Summary& summary, auto&& visit) {
+  visit("search", summary.search);
+  visit("decoder", summary.decoder);
+  visit("settings", summary.settings);
+  visit("gains", summary.gains);
+  visit("losses", summary.losses);
+  visit("column_means", summary.column_means);
+  visit("sensors", summary.sensors);
+  visit("topics", summary.topics);
+  visit("spectra", summary.spectra);
+  visit("cascade", summary.cascade);
+}
+
+}  // namespace fewsense
