@@ -182,6 +182,9 @@ void deal_into_parts(std::span<const Fold> folds, std::span<Trace> traces, std::
   for (const Fold& fold : folds) {
     held_out.groups.insert(held_out.groups.end(), fold.test.groups.begin(), fold.test.groups.end());
   }
+  for (std::size_t row = 0; row < held_out.groups.size(); ++row) {
+    traces[row].subject = held_out.groups[row];
+  }
   std::vector<Split> parts = make_folds(held_out, n_parts, seed);
   // The rows of a single subject can only be cut into blocks.
   if (parts.empty()) parts = make_folds({.rows = no_cells, .time_ordered = true}, n_parts, seed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/parallel.hpp"
 #include "core/require.hpp"
@@ -16,17 +17,31 @@ struct Tally : RunSums {
   /// Of each row's credit less the fixed design's.
   double lead = 0;
   double squared_lead = 0;
+  /// The wrong answers that the probabilities foretell.
+  double expected_wrong = 0;
+  /// How many of the rows are worth one independent row.
+  double design_effect = 1;
 
   void add(const Tally& other) {
     RunSums::add(other);
     lead += other.lead;
     squared_lead += other.squared_lead;
+    expected_wrong += other.expected_wrong;
   }
   bool always_answers() const { return rule.least_confidence == 0; }
 
-  // Each bound allows for chance, and for choosing the luckiest of many rules.
+  /// The greater of two bounds. The first rests on the count of errors alone. Among many rules some
+  /// pass it by luck, so the second is stricter, but borrows from the probabilities, which know no
+  /// luck: it counts as well the further rows in which they foretell a few more errors.
   double error_bound() const {
-    return answered > 0 ? wilson_interval(wrong / answered, answered, 2).high : 1;
+    constexpr double foretold_errors = 8;
+    if (answered == 0) return 1;
+    const double n = answered / design_effect;
+    const double errors = wrong / design_effect;
+    const double more_rows = foretold_errors * answered / std::max(expected_wrong, 1e-9);
+    return std::max(
+        wilson_interval(errors / n, n, 1.5).high,
+        wilson_interval((errors + foretold_errors) / (n + more_rows), n + more_rows, 2.5).high);
   }
   double lead_bound() const { return (lead - std::sqrt(squared_lead + 1)) / n_runs; }
 };
@@ -60,12 +75,30 @@ void tally_trace(const Trace& trace, std::span<Tally> tallies) {
   auto point = trace.points.begin();
   for (Tally& tally : tallies) {
     while (point + 1 != trace.points.end() && !tally.rule.stops(point->standing)) ++point;
-    tally.add_run(point->standing.confidence >= tally.rule.least_confidence,
-                  double(point->label != trace.truth), point->cost);
+    const bool answers = point->standing.confidence >= tally.rule.least_confidence;
+    tally.add_run(answers, double(point->label != trace.truth), point->cost);
+    if (answers) tally.expected_wrong += 1 - point->standing.confidence;
     const double lead = trace.weight * (point->credit - trace.fixed_credit);
     tally.lead += lead;
     tally.squared_lead += lead * lead;
   }
+}
+
+/// Kish's design effect: the variance of the count of errors, where a subject's rows err together,
+/// over that for independent rows.
+double design_effect(std::span<const Trace> traces) {
+  std::map<Index, double> by_subject;
+  double apart = 1e-9;
+  for (const Trace& trace : traces) {
+    if (!trace.subject) return 1;
+    const Trace::Point& last = trace.points.back();
+    const double surprise = double(last.label != trace.truth) - (1 - last.standing.confidence);
+    by_subject[*trace.subject] += surprise;
+    apart += surprise * surprise;
+  }
+  double together = 0;
+  for (const auto& [subject, surprise] : by_subject) together += surprise * surprise;
+  return std::max(1.0, together / apart);
 }
 
 PartTallies tally_all(std::span<const Trace> traces, bool may_be_unsure, const Context& context) {
@@ -88,6 +121,8 @@ PartTallies tally_all(std::span<const Trace> traces, bool may_be_unsure, const C
       starts.push_back(blank.size());
     }
   }
+  const double effect = design_effect(traces);
+  for (Tally& tally : blank) tally.design_effect = effect;
   PartTallies parts(std::ranges::max_element(traces, {}, &Trace::part)->part + 1, blank);
   parallel_for(context, std::ssize(starts) - 1, [&](Index i) {
     for (const Trace& trace : traces) {
@@ -103,6 +138,7 @@ std::vector<Tally> sum_parts(const PartTallies& parts, Index left_out = -1) {
   std::vector<Tally> sums(parts[0].size());
   for (std::size_t rule = 0; rule < sums.size(); ++rule) {
     sums[rule].rule = parts[0][rule].rule;
+    sums[rule].design_effect = parts[0][rule].design_effect;
     for (Index part = 0; part < std::ssize(parts); ++part) {
       if (part != left_out) sums[rule].add(parts[part][rule]);
     }
@@ -161,35 +197,25 @@ void note_lost_accuracy(std::span<const Tally> tallies, double max_cost, Stoppin
              percent(shortfall), " more of the answers will be wrong"));
 }
 
-/// Refuses an error rate that is out of reach, and warns of one that is only just within it.
-void check_error_rate(std::span<const Tally> tallies, const Tally& chosen, double target,
-                      Stopping& stopping) {
+/// Refuses an error rate that the held-out rows do not confirm, and warns of unsure samples.
+void check_error_rate(std::span<const Tally> tallies, double target, Stopping& stopping) {
   const double least_error =
       std::ranges::min(tallies, {},
                        [](const Tally& tally) { return std::pair(-tally.answered, tally.wrong); })
           .score()
           .error_rate;
   const Tally safest = std::ranges::min(tallies, {}, &Tally::error_bound);
-  const bool confirmed = safest.error_bound() <= target;
-  // So few answers are free of errors by luck.
-  const bool plausible = safest.score().error_rate <= target && safest.error_bound() < 0.1;
-  require(confirmed || plausible, "error_rate=", target,
-          " cannot be reached: on held-out rows the cascade errs on ", percent(least_error),
-          " of the samples, and on ", percent(safest.score().error_rate), " of the ",
-          Index(safest.answered),
-          " that it is surest of; allow more error, more cost or more sensors");
-
+  require(safest.error_bound() <= target, "error_rate=", target,
+          " cannot be reached, or the rows are too few to confirm it: on ", Index(safest.n_runs),
+          " held-out rows the cascade errs on ", percent(least_error), " of the samples, and on ",
+          Index(safest.wrong), " of the ", Index(safest.answered),
+          " that it is surest of, which supports ", percent(safest.error_bound()),
+          " at best; allow more error, more cost or more sensors, or give more rows");
   if (stopping.score.unsure_rate > 0) {
     stopping.warnings.push_back(
         concat("error_rate=", target, " cannot be reached for every sample, so about ",
                percent(stopping.score.unsure_rate), " will be unsure; answering them all errs on ",
                percent(least_error)));
-  }
-  if (!confirmed) {
-    stopping.warnings.push_back(
-        concat("error_rate=", target, " was met on the ", Index(chosen.answered),
-               " held-out rows that were answered, but they are too few to confirm it: it may be ",
-               percent(chosen.error_bound())));
   }
 }
 
@@ -207,7 +233,7 @@ Stopping choose_stopping(std::span<const Trace> traces, const CascadeOptions& op
   const Tally chosen = cheapest(tallies, options);
   Stopping stopping{chosen.rule, cross_fitted_score(parts, chosen.always_answers(), options)};
   if (options.error_rate) {
-    check_error_rate(tallies, chosen, *options.error_rate, stopping);
+    check_error_rate(tallies, *options.error_rate, stopping);
   } else if (options.max_cost) {
     note_lost_accuracy(tallies, *options.max_cost, stopping);
   }

@@ -28,6 +28,8 @@ struct Trace {
   double weight = 1;
   /// From 0. The rows of one part are scored by a rule that the other parts chose.
   Index part = 0;
+  /// Rows of one subject may err together.
+  std::optional<Index> subject;
 };
 
 /// An estimate of the chance that a label is right, given the probability that all the sensors give

@@ -144,6 +144,20 @@ def test_shuffled_labels_are_at_chance_and_reach_no_error_rate():
         fs.Cascade(fs.SensorClassifier(5), error_rate=0.05).fit(X, y)
 
 
+def test_on_few_rows_an_error_rate_is_kept_or_refused():
+    def rows(n, seed):
+        y = np.arange(n) % 3
+        return np.random.default_rng(seed).normal(size=(n, 6)) + 1.6 * np.tile(np.eye(3), 2)[y], y
+
+    model = fs.Cascade(fs.SensorClassifier(6, decoder="linear"), error_rate=0.02)
+    for seed in range(4):
+        with pytest.raises(ValueError, match="too few to confirm"):
+            model.fit(*rows(120, seed))
+        with pytest.warns(UserWarning, match="will be unsure"):
+            model.fit(*rows(900, seed))
+        assert model.evaluate(*rows(4000, 9)).error_rate < 0.02
+
+
 def test_the_dear_sensor_is_read_only_when_in_doubt():
     y = np.arange(600) % 2
     X = np.random.default_rng(0).normal(size=(600, 2)) + y[:, None] * [8, 3]

@@ -68,7 +68,7 @@ std::vector<Trace> easy_and_hard_rows() {
 TEST(Stopping, IsTheCheapestThatMeetsTheAim) {
   const std::vector<Trace> traces = easy_and_hard_rows();
   EXPECT_EQ(choose_stopping(traces, {}, {}).score.mean_cost, 1.5);
-  EXPECT_EQ(choose_stopping(traces, {.error_rate = 0.01}, {}).score.mean_cost, 1.5);
+  EXPECT_EQ(choose_stopping(traces, {.error_rate = 0.02}, {}).score.mean_cost, 1.5);
   EXPECT_EQ(choose_stopping(traces, {.error_rate = 0.6}, {}).score.mean_cost, 1);
 }
 
@@ -78,7 +78,7 @@ TEST(Stopping, CountsEachPartUnderTheRuleThatTheOthersChoose) {
   for (Trace& trace : traces) {
     if (trace.part > 0) trace.points[0] = {trace.points[0].standing, 1, 0, 1};
   }
-  for (const CascadeOptions& options : {CascadeOptions{}, {.error_rate = 0.01}}) {
+  for (const CascadeOptions& options : {CascadeOptions{}, {.error_rate = 0.02}}) {
     const Stopping stopping = choose_stopping(traces, options, {});
     EXPECT_FALSE(stopping.rule.stops(traces[1].points[0].standing));
     EXPECT_DOUBLE_EQ(stopping.score.error_rate, 0.05);
@@ -87,13 +87,20 @@ TEST(Stopping, CountsEachPartUnderTheRuleThatTheOthersChoose) {
   }
 }
 
-TEST(Stopping, WarnsWhenTheRowsAreTooFewToConfirmTheRate) {
+TEST(Stopping, RefusesARateThatTheRowsAreTooFewToConfirm) {
   // A cascade that errs once in 1,000 has more than a third of a chance of no error in these rows.
-  for (const double error_rate : {1e-6, 1e-3}) {
-    const Stopping stopping = choose_stopping(easy_and_hard_rows(), {.error_rate = error_rate}, {});
-    ASSERT_EQ(stopping.warnings.size(), 1);
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, "too few to confirm", stopping.warnings[0]);
+  EXPECT_THROW(choose_stopping(easy_and_hard_rows(), {.error_rate = 1e-3}, {}), InvalidInput);
+}
+
+TEST(Stopping, CountsRowsThatErrTogetherAsFewer) {
+  // One subject of 50 is always misread, and 2% is what the probabilities foretell.
+  std::vector<Trace> traces;
+  for (int row = 0; row < 1000; ++row) {
+    traces.push_back({.points = {{{0.98, 0, 0}, 1, int(row < 20), 1}}, .part = row / 100});
   }
+  EXPECT_NO_THROW(choose_stopping(traces, {.error_rate = 0.04}, {}));
+  for (int row = 0; row < 1000; ++row) traces[row].subject = row / 20;
+  EXPECT_THROW(choose_stopping(traces, {.error_rate = 0.04}, {}), InvalidInput);
 }
 
 TEST(SensorCascade, RefusesAModelWhosePartsDoNotFit) {
