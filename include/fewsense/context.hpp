@@ -10,7 +10,7 @@ enum class Device : std::uint8_t { cpu, cuda };
 
 /// How work is run. Both callbacks are called only on the thread that called the library.
 struct Context {
-  /// 0 uses every core. Results never depend on it.
+  /// 0 uses every core, or OMP_NUM_THREADS if that is fewer. Results never depend on it.
   int n_threads = 0;
   std::uint64_t seed = 0;
   Device device = Device::cpu;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +26,9 @@ class _SerialBlas:
     """Holds BLAS to one thread until the last of any concurrent calls ends."""
 
     def __init__(self) -> None:
-        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        controller = ThreadpoolController()
+        self._libraries = controller.select(user_api="blas").lib_controllers
+        self._openmp = controller.select(user_api="openmp").lib_controllers
         self._original: list[int] = []
         self._reset()
         os.register_at_fork(after_in_child=self._reset)
@@ -49,6 +52,15 @@ class _SerialBlas:
                 for library, count in zip(self._libraries, self._original, strict=True):
                     library.set_num_threads(count)
 
+    def users_limit(self) -> int:
+        """The threads that `threadpool_limits` allows, or 0 for any. Call it while holding."""
+        limits = [library.num_threads for library in self._openmp]
+        for library, count in zip(self._libraries, self._original, strict=True):
+            # A variable such as OPENBLAS_NUM_THREADS speaks to that library alone.
+            if os.environ.get(f"{library.internal_api.upper()}_NUM_THREADS") != str(count):
+                limits.append(count)
+        return min(filter(None, limits), default=0)
+
 
 _serial_blas = _SerialBlas()
 
@@ -68,7 +80,31 @@ def running(
     if not 0 <= seed < 2**63:
         raise ValueError(f"random_state is {seed}, but must be between 0 and 2**63 - 1")
     with _serial_blas:
-        yield _core.Context(int(n_threads), seed, str(device), progress)
+        yield _core.Context(
+            int(n_threads) or _serial_blas.users_limit(), seed, str(device), progress
+        )
+
+
+def with_nan(values: Any) -> Any:
+    """The same table, with NaN for NumPy's masked cells and for pandas' NA."""
+    if isinstance(values, list | tuple) and values and np.ma.isMaskedArray(values[0]):
+        values = np.ma.stack(values)
+    if np.ma.isMaskedArray(values):
+        if not np.ma.is_masked(values):
+            return values.data
+        return np.where(values.mask, np.nan, values.data)
+    if (pandas := sys.modules.get("pandas")) is None:
+        return values
+    if isinstance(values, pandas.DataFrame | pandas.Series):
+        kinds = set(values.dtypes) if values.ndim == 2 else {values.dtype}
+        if any(kind.kind == "O" or not isinstance(kind, np.dtype) for kind in kinds) and not any(
+            isinstance(kind, pandas.SparseDtype) for kind in kinds
+        ):
+            return values.mask(values.isna()).astype(float)
+    elif isinstance(values, list | tuple | np.ndarray):
+        cells = np.asarray(values)
+        return np.where(pandas.isna(cells), np.nan, cells) if cells.dtype == object else cells
+    return values
 
 
 def _readable(values: Any) -> Any:
@@ -84,6 +120,7 @@ def _readable(values: Any) -> Any:
 
 def as_data(table: Any) -> _core.Data:
     """A view of an array or sparse matrix. Only a type or layout that C++ cannot read is copied."""
+    table = with_nan(table)
     if np.ndim(table) != 2:
         raise ValueError(
             f"Expected a 2D array of samples x columns, but its shape is {np.shape(table)}. "

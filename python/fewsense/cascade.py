@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
 from fewsense._options import Seed
-from fewsense.estimator import Classifier, estimator_class
+from fewsense.estimator import Classifier, estimator_class, running
 from fewsense.scores import accuracy
 
 _CASCADE_TASK = {task.fixed_task: task.name for task in _core.all_tasks() if task.fixed_task}
@@ -50,7 +50,7 @@ class Run:
 
     def update(self, readings: Any) -> None:
         """Give the step's readings, one for each sensor or detector. NaN is a dead sensor."""
-        self._run.update(np.asarray(readings, float).ravel().tolist())
+        self._run.update(np.asarray(_native.with_nan(readings), float).ravel().tolist())
 
     @property
     def label(self) -> Any:
@@ -231,7 +231,7 @@ class Cascade(Classifier):
         return int(self._fixed()._seed()) if self.random_state == 0 else super()._seed()
 
     def _running(self, seed: int | None = None) -> AbstractContextManager[_core.Context]:
-        if self.n_threads is None and not self.verbose and self.device == "cpu":
-            context: AbstractContextManager[_core.Context] = self._fixed()._running(seed)
-            return context
-        return super()._running(seed)
+        fixed = self._fixed()
+        n_threads = fixed.n_threads if self.n_threads is None else self.n_threads
+        device = fixed.device if self.device == "cpu" else self.device
+        return running(seed, n_threads, device, self.verbose or fixed.verbose)

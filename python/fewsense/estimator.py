@@ -26,6 +26,16 @@ def _print_progress(stage: str, fraction: float) -> None:
     print(f"\r{stage}: {fraction:.0%}".ljust(60), end="\r", file=sys.stderr, flush=True)
 
 
+def running(
+    seed: int | None, n_threads: int | None, device: str, verbose: bool | _native.Progress
+) -> AbstractContextManager[_core.Context]:
+    """With a seed, the context for designing; without, the one for applying a design."""
+    if seed is None:
+        return _native.running(n_threads)
+    progress = verbose if callable(verbose) else _print_progress if verbose else None
+    return _native.running(n_threads, seed, device, progress)
+
+
 class Designer(TransformerMixin, BaseEstimator):
     """An estimator whose `fit` makes a design, held in `design_`.
 
@@ -36,7 +46,7 @@ class Designer(TransformerMixin, BaseEstimator):
     random_state : int, default=0
         The seed. One seed gives one design on any number of threads.
     n_threads : int, optional
-        Threads to use; all cores by default.
+        Threads to use; by default all cores, or what OMP_NUM_THREADS or threadpoolctl allows.
     device : {"cpu", "cuda"}, default="cpu"
         Where masks for counts are designed. Other work runs on the CPU.
     verbose : bool or callable, default=False
@@ -120,7 +130,9 @@ class Designer(TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        table = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False)
+        table = validate_data(
+            self, _native.with_nan(X), accept_sparse="csr", ensure_all_finite=False
+        )
         examples = _core.Examples(_native.as_data(table))
         # A sparse matrix has no names of its own, so they may be set as its `column_names`.
         names = list(getattr(self, "feature_names_in_", getattr(X, "column_names", ())))
@@ -175,12 +187,7 @@ class Designer(TransformerMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _running(self, seed: int | None = None) -> AbstractContextManager[_core.Context]:
-        """With a seed, the context for designing; without, the one for applying a design."""
-        if seed is None:
-            return _native.running(self.n_threads)
-        verbose = self.verbose
-        progress = verbose if callable(verbose) else _print_progress if verbose else None
-        return _native.running(self.n_threads, seed, self.device, progress)
+        return running(seed, self.n_threads, self.device, self.verbose)
 
     def _rows(self, X: Any) -> _core.Data:
         # scikit-learn's checks take ten times as long as measuring a few plain rows.
@@ -192,7 +199,9 @@ class Designer(TransformerMixin, BaseEstimator):
             and X.shape[1] == self.n_features_in_
         ):
             check_is_fitted(self)
-            X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+            X = validate_data(
+                self, _native.with_nan(X), reset=False, accept_sparse="csr", ensure_all_finite=False
+            )
         return _native.as_data(X)
 
     def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:

@@ -40,7 +40,7 @@ def _examples(
         # The references' names, among which are those of the nuisances.
         examples.output_names = list(dict.fromkeys(map(str, np.ravel(y))))
     elif design.question != _core.Question.label:
-        targets = np.asarray(in_order(y, design.output_names, "y"), float)
+        targets = np.asarray(_native.with_nan(in_order(y, design.output_names, "y")), float)
         examples.targets = targets.reshape(len(targets), -1)
         return examples
     examples.labels = _native.class_numbers(y, examples.output_names)

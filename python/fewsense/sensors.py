@@ -145,7 +145,9 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         return tags
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
-        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        targets = check_array(
+            _native.with_nan(y), ensure_2d=False, dtype=np.float64, input_name="y"
+        )
         self._flat = targets.ndim == 1
         examples.targets = targets.reshape(len(targets), -1)
         names = getattr(y, "columns", [getattr(y, "name", None)])

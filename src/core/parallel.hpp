@@ -10,7 +10,7 @@
 namespace fewsense {
 
 /// Runs task(0) ... task(n_tasks - 1) on the context's threads and rethrows the first failure.
-/// A loop inside a task runs on that task's thread. Callers cut work into tasks by its size alone
+/// A loop inside a task shares those threads. Callers cut work into tasks by its size alone
 /// and add partial sums in task order, so that the thread count never changes a result.
 void parallel_for(const Context& context, Index n_tasks, const std::function<void(Index)>& task);
 

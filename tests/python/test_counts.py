@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fewsense as fs
+from protocol_checks import inapplicable_checks
 
 METHODS = ["auto", "gradient", "random", "orthogonal", "nmf", "lda"]
 ESTIMATORS = [fs.CountClassifier(3), fs.CountTopics(3, 4)]
@@ -37,12 +38,6 @@ def mixtures(n_rows=600, seed=0):
 def matched(model, topics):
     """The model's topic for each true one."""
     return linear_sum_assignment(np.abs(topics[:, None] - model.components_).sum(axis=2))[1]
-
-
-def inapplicable_checks(estimator):
-    reason = "wants one number a row from predict, which gives an amount for each topic"
-    names = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
-    return dict.fromkeys(names, reason) if isinstance(estimator, fs.CountTopics) else {}
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=inapplicable_checks)

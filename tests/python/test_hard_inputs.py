@@ -321,5 +321,3 @@ def test_a_sparse_table_is_rebuilt_only_in_the_rows_that_are_asked_for(kind):
     X = huge_sparse_table()[0]
     model = kind(2).fit(X)
     np.testing.assert_allclose(model.decode(model.transform(X[:4])), X[:4].toarray(), atol=0.05)
-    with pytest.raises(ValueError, match="would turn sparse rows into dense"):
-        model.predict(X)

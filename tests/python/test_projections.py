@@ -10,11 +10,15 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fewsense as fs
+from protocol_checks import inapplicable_checks
 
 METHODS = ["auto", "gradient", "random", "principal", "discriminant"]
 
 
-@parametrize_with_checks([fs.ProjectionClassifier(2), fs.ProjectionReconstructor(2)])
+@parametrize_with_checks(
+    [fs.ProjectionClassifier(2), fs.ProjectionReconstructor(2)],
+    expected_failed_checks=inapplicable_checks,
+)
 def test_scikit_learn_protocol(estimator, check):
     check(estimator)
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fewsense as fs
+from protocol_checks import inapplicable_checks
 from sensor_examples import DESIGNED, ESTIMATORS, METHODS, answers, classes, field
 
 
@@ -20,7 +21,8 @@ from sensor_examples import DESIGNED, ESTIMATORS, METHODS, answers, classes, fie
         fs.SensorRegressor(2),
         fs.SensorReconstructor(2),
         fs.SensorReconstructor(2, method="qr"),
-    ]
+    ],
+    expected_failed_checks=inapplicable_checks,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

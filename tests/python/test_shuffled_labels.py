@@ -26,6 +26,10 @@ MODELS = {
         fs.SpectrumClassifier(2, photons=2000), min_exposure=1000, max_cost=2000
     ),
 }
+OWN_FIGURES = {
+    fs.SpectrumClassifier: ["error_rate_"],
+    fs.Cascade: ["error_rate_", "fixed_error_rate_", "equal_cost_error_rate_"],
+}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -37,8 +41,8 @@ def test_an_assessment_and_a_designs_own_figures(family):
         assert scores.value < 0.5 + 0.2
         assert scores.low < 0.5
     assert any("better than guessing" in remark for remark in found.remarks)
-    for figure in ("error_rate_", "fixed_error_rate_", "equal_cost_error_rate_"):
-        assert getattr(model, figure, 0.5) > 0.5 - 0.16
+    for figure in OWN_FIGURES.get(type(model), ()):
+        assert getattr(model, figure) > 0.5 - 0.16
 
 
 def test_every_point_of_every_curve():

@@ -3,6 +3,7 @@
 import gc
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -76,3 +77,35 @@ def test_masks_follow_a_new_fit(counts):
     model = fs.CountClassifier(2, method="random").fit(X, y)
     assert len(model.masks_) == 2
     assert len(model.set_params(n_masks=3).fit(X, y).masks_) == 3
+
+
+GAPPY_FORMS = {
+    "masked": lambda X: np.ma.array(np.nan_to_num(X, nan=1e20), mask=np.isnan(X)),
+    "masked integers": lambda X: np.ma.array(np.nan_to_num(X).astype(np.int16), mask=np.isnan(X)),
+    "masked rows": lambda X: list(np.ma.array(np.nan_to_num(X), mask=np.isnan(X))),
+    "nullable": lambda X: pd.DataFrame(X).astype("Int64"),
+    "objects": lambda X: pd.DataFrame(np.where(np.isnan(X), pd.NA, X)),
+    "array of objects": lambda X: np.where(np.isnan(X), pd.NA, X),
+}
+
+
+@pytest.mark.parametrize("form", GAPPY_FORMS.values(), ids=GAPPY_FORMS)
+def test_masked_cells_and_na_are_missing(form):
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2
+    X = np.round(10 * (rng.normal(size=(80, 5)) + y[:, None]))
+    X[rng.random(X.shape) < 0.1] = np.nan
+    plain, model = (fs.SensorClassifier(3, decoder="linear").fit(T, y) for T in (X, form(X)))
+    expected = plain.predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(form(X)), expected, atol=1e-5)
+    np.testing.assert_array_equal(plain.decode_proba(form(plain.transform(X))), expected)
+    assert fs.evaluate(plain, form(X), y).value == fs.evaluate(plain, X, y).value
+
+
+@pytest.mark.parametrize("kind", [fs.SensorReconstructor, fs.ProjectionReconstructor])
+def test_reconstructors_predict_from_sparse_rows(kind):
+    X = np.random.default_rng(0).poisson(0.5, (40, 6)).astype(float)
+    model = kind(2).fit(X)
+    np.testing.assert_allclose(
+        model.predict(scipy.sparse.csr_array(X)), model.predict(X), atol=1e-5
+    )

@@ -3,8 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "assessment/contenders.hpp"
+#include "catalog/tasks.hpp"
 #include "fewsense/error.hpp"
 #include "fewsense/evaluation.hpp"
+#include "fewsense/recipes.hpp"
 #include "kernels/random.hpp"
 
 namespace fewsense {
@@ -71,6 +74,26 @@ TEST(Assess, BaselinesCopeWithLimits) {
   EXPECT_EQ(found.random->count, 2);
   EXPECT_EQ(found.everything->count, 19);
   EXPECT_TRUE(found.remarks.empty());
+}
+
+TEST(Assess, TakesTypedOptions) {
+  const TwoClasses data(60);
+  SensorClassifierOptions options;
+  options.n_sensors = 2;
+  options.decoder = SensorClassifierOptions::DecoderKind::linear;
+  EXPECT_EQ(assess(sensor_classifier_recipe(options), data.examples()).to_json(),
+            assess(linear_sensors(R"("n_sensors": 2)"), data.examples()).to_json());
+  for (const Recipe& recipe :
+       {sensor_regressor_recipe({}), sensor_reconstructor_recipe({}), count_classifier_recipe({}),
+        count_topics_recipe({}), spectrum_classifier_recipe({}), spectrum_unmixer_recipe({}),
+        projection_classifier_recipe({}), projection_reconstructor_recipe({}),
+        sensor_cascade_recipe({}, {}), spectrum_cascade_recipe({}, {})}) {
+    const Record given = Record::parse(recipe.options);
+    const std::vector<std::string> keys = given.keys();
+    for (const OptionSpec& option : find_task(fixed_recipe(recipe).task).options) {
+      EXPECT_EQ(std::ranges::count(keys, option.name), 1) << recipe.task << option.name;
+    }
+  }
 }
 
 TEST(Assess, IsKeptInTheDesignFile) {

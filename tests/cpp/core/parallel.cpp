@@ -3,10 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <chrono>
 #include <numeric>
 #include <thread>
 
-#include "fewsense/error.hpp"
+#include "core/require.hpp"
 
 namespace fewsense {
 namespace {
@@ -64,6 +65,46 @@ TEST_P(ParallelFor, CancellingEndsTasksThatWouldNeverEnd) {
     }
   };
   EXPECT_THROW(parallel_for(context_, 3, endless), Cancelled);
+}
+
+TEST_P(ParallelFor, InnerLoopsFailAndAreCancelledWithTheOuter) {
+  const auto nested = [&](const std::function<void(Index)>& task) {
+    parallel_for(context_, 3, [&](Index i) {
+      parallel_for(context_, 3, [&](Index j) {
+        parallel_for(context_, 3, [&](Index k) { task(9 * i + 3 * j + k); });
+      });
+    });
+  };
+  for (int round = 0; round < 27; ++round) {
+    EXPECT_THROW(nested([&](Index index) { require(index != round, "the cause"); }), InvalidInput);
+  }
+  int n_polls = 0;
+  context_.cancelled = [&, caller = std::this_thread::get_id()] {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    return ++n_polls > 20;
+  };
+  const auto endless = [&](Index) {
+    for (;; std::this_thread::yield()) check_cancelled(context_);
+  };
+  EXPECT_THROW(nested(endless), Cancelled);
+}
+
+TEST_P(ParallelFor, InnerLoopsUseEveryThreadAndNoMore) {
+  for (const Index busy_task : {0, 1}) {
+    std::atomic<int> n_running = 0;
+    std::atomic<bool> all_met = false;
+    const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    parallel_for(context_, 2, [&](Index outer) {
+      parallel_for(context_, outer == busy_task ? 40 : 0, [&](Index) {
+        const int running = ++n_running;
+        EXPECT_LE(running, GetParam());
+        if (running == GetParam()) all_met = true;
+        while (!all_met && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
+        --n_running;
+      });
+    });
+    EXPECT_TRUE(all_met);
+  }
 }
 
 TEST(ParallelCallers, ShareThePoolWhileItGrows) {
