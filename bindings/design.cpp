@@ -114,6 +114,12 @@ void bind_design(nb::module_& module) {
           nb::rv_policy::reference)
       .def_prop_ro(
           "recognised", [](const Answers& answers) { return to_array(answers.recognised); },
+          nb::rv_policy::reference)
+      .def_prop_ro(
+          "familiar", [](const Answers& answers) { return to_array(answers.familiar); },
+          nb::rv_policy::reference)
+      .def_prop_ro(
+          "has_suspect", [](const Answers& answers) { return to_array(answers.has_suspect); },
           nb::rv_policy::reference);
 
   bind_tasks(module);
@@ -152,6 +158,25 @@ void bind_design(nb::module_& module) {
            ReleaseGil())
       .def("predict", &Design::predict, "rows"_a, "context"_a, "with_deviations"_a = false,
            ReleaseGil())
+      .def("suspects", &Design::suspects, "readings"_a, "context"_a, ReleaseGil())
+      .def(
+          "recognises",
+          [](const Design& self, const Data& readings, const Context& context) {
+            std::vector<std::uint8_t> found;
+            {
+              const nb::gil_scoped_release released;
+              found = self.recognises(readings, context);
+            }
+            return to_array(std::move(found));
+          },
+          "readings"_a, "context"_a)
+      .def(
+          "recalibrated",
+          [](Design copy, const Examples& readings, const Context& context) {
+            copy.recalibrate(readings, context);
+            return copy;
+          },
+          "readings"_a, "context"_a, ReleaseGil())
       .def("save", &Design::save, "path"_a, ReleaseGil())
       .def("__getstate__", &Design::to_json)
       .def("__setstate__",

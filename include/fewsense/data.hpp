@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -27,6 +28,13 @@ class Data {
                               const std::uint16_t*, const std::int16_t*, const std::uint32_t*,
                               const std::int32_t*, const std::uint64_t*, const std::int64_t*>;
   using Indices = std::variant<std::span<const std::int32_t>, std::span<const std::int64_t>>;
+
+  /// The values that count in a column.
+  struct Bounds {
+    Index column = 0;
+    double low = -std::numeric_limits<double>::infinity();
+    double high = std::numeric_limits<double>::infinity();
+  };
 
   Data() = default;
   template <class T>
@@ -55,6 +63,9 @@ class Data {
   /// Some of the rows, in the order given. No cell is copied.
   Data select_rows(std::span<const Index> rows) const;
 
+  /// The same table, in which stored cells outside the bounds read as NaN. No cell is copied.
+  Data within(std::span<const Bounds> bounds) const;
+
   /// Fills `out` from the cells at and after (first_row, first_col), less `offsets[j]` in its
   /// column j if any are given. The subtraction is made before rounding. T is double or float.
   template <class T>
@@ -68,7 +79,8 @@ class Data {
   template <class T>
   MatrixView<const T> in_place() const {
     const auto* values = std::get_if<const T*>(&values_);
-    if (values == nullptr || sparse_ || selection_ || col_stride_ != 1 || row_stride_ < cols_) {
+    if (values == nullptr || sparse_ || selection_ || bounds_ || col_stride_ != 1 ||
+        row_stride_ < cols_) {
       return {};
     }
     return {*values, rows_, cols_, row_stride_};
@@ -76,6 +88,12 @@ class Data {
 
  private:
   Index stored_row(Index row) const { return selection_ ? (*selection_)[row] : row; }
+  template <class T>
+  void copy_block(Index first_row, Index first_col, MatrixView<T> out,
+                  std::span<const double> offsets) const;
+  void copy_columns(Index first_row, std::span<const Index> columns, MatrixView<double> out) const;
+  /// Those of the columns in [first_col, end_col).
+  std::span<const Bounds> bounds_of(Index first_col, Index end_col) const;
   template <class Visit>
   void visit_stored(Index row, Index first_col, Index end_col, Visit visit) const;
 
@@ -84,6 +102,8 @@ class Data {
   Indices columns_;
   Indices row_starts_;
   std::shared_ptr<const std::vector<Index>> selection_;
+  /// By rising column.
+  std::shared_ptr<const std::vector<Bounds>> bounds_;
   Index rows_ = 0;
   Index cols_ = 0;
   Index row_stride_ = 0;

@@ -54,8 +54,13 @@ struct Answers {
   Matrix deviations;
   /// For classes, each sample's most probable.
   std::vector<int> labels;
-  /// 0 where the readings fit nothing that the design knows.
+  /// 0 where there is no answer: a spectrum that fits no reference, or a cascade that is unsure.
   std::vector<std::uint8_t> recognised;
+  /// 0 where a sample is unlike those that the design knows. Its probabilities are then hedged, and
+  /// its deviations widened.
+  std::vector<std::uint8_t> familiar;
+  /// 1 where a reading could not be believed, and was decoded as dead.
+  std::vector<std::uint8_t> has_suspect;
 };
 
 /// A few measurements, and the decoder that turns their readings into an answer.
@@ -87,6 +92,16 @@ struct Design {
   /// decode(measure(rows)).
   Answers predict(const Data& rows, const Context& context = {},
                   bool with_deviations = false) const;
+
+  /// samples x readings: 1 where a reading is impossible, contradicts the others, or is stuck at
+  /// one value through a run of rows.
+  ByteMatrix suspects(const Data& readings, const Context& context = {}) const;
+  /// 1 for each sample that has no suspect reading, and is like those that the design knows.
+  std::vector<std::uint8_t> recognises(const Data& readings, const Context& context = {}) const;
+
+  /// Keeps the measurements, and fits the decoder again. The rows are real readings of samples
+  /// whose labels, targets or amounts are known. If it fails, the design is as it was.
+  void recalibrate(Examples readings, const Context& context = {});
 
   std::string to_json() const;
   /// Replaces the file whole or not at all.

@@ -77,6 +77,15 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
                                 double* outputs, double* deviations, int32_t n_outputs,
                                 int32_t* label);
 
+/* Sets `suspects`, one for each reading, to 1 where a reading is impossible or contradicts the
+ * others. fewsense_decode treats those as dead. One sample cannot show a sensor to be stuck. */
+fewsense_status fewsense_suspects(fewsense_design* design, const double* readings,
+                                  int32_t n_readings, uint8_t* suspects);
+/* Sets *recognised to 1 if no reading is suspect and the sample is like those that the design
+ * knows, and otherwise to 0. */
+fewsense_status fewsense_recognises(fewsense_design* design, const double* readings,
+                                    int32_t n_readings, int32_t* recognised);
+
 /* Begins a cascade's first sample, and sets *run, to NULL on failure. It may outlive the design. */
 fewsense_status fewsense_run_start(const fewsense_design* design, fewsense_run** run);
 /* Begins the next sample. */

@@ -87,7 +87,7 @@ struct Summary {
   std::vector<double> gains;
   /// What is lost without each measurement alone, the others staying.
   std::vector<double> losses;
-  /// For fields and counts. NaN for a column that was never valid.
+  /// For fields, counts and projections. NaN for a column that was never valid.
   std::vector<double> column_means;
 
   SensorSummary sensors;

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import fewsense
 from fewsense import _core, _native
+from fewsense._doubts import Doubts
 from fewsense._options import Seed, converted, documented
 
 
@@ -34,6 +35,14 @@ def running(
         return _native.running(n_threads)
     progress = verbose if callable(verbose) else _print_progress if verbose else None
     return _native.running(n_threads, seed, device, progress)
+
+
+def _with_warnings(answers: _core.Answers) -> _core.Answers:
+    doubts = Doubts()
+    doubts.add(answers)
+    for message in doubts.messages():
+        warnings.warn(message, stacklevel=4)
+    return answers
 
 
 class Designer(TransformerMixin, BaseEstimator):
@@ -90,6 +99,35 @@ class Designer(TransformerMixin, BaseEstimator):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The answers for full-width rows: `decode(transform(X))`."""
         return self._answer(self._predict(X, return_std), return_std)
+
+    def suspects(self, readings: ArrayLike) -> NDArray[np.bool_]:
+        """Samples x readings: true where one is impossible, contradicts the others or is stuck.
+
+        `decode` treats those as dead.
+        """
+        with self._running() as context:
+            table = self._readings(readings)
+            return np.asarray(self.design_.suspects(table, context), bool)
+
+    def recognises(self, readings: ArrayLike) -> NDArray[np.bool_]:
+        """True for each sample that has no suspect reading, and is like those the design knows."""
+        with self._running() as context:
+            table = self._readings(readings)
+            return np.asarray(self.design_.recognises(table, context), bool)
+
+    def recalibrate(
+        self, readings: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
+    ) -> Self:
+        """Keep the measurements, and fit the decoder again to real readings of known samples."""
+        examples = _core.Examples(self._readings(readings))
+        if groups is not None:
+            examples.groups = _native.numbered(column_or_1d(groups))[1]
+        self._add_known_answers(examples, y)
+        with self._running(self._seed()) as context:
+            self._adopt(self.design_.recalibrated(examples, context))
+        for message in self.design_.warnings:
+            warnings.warn(message, stacklevel=2)
+        return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the design file, whole or not at all."""
@@ -158,6 +196,16 @@ class Designer(TransformerMixin, BaseEstimator):
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
         """Put the labels or targets into the examples."""
 
+    def _add_known_answers(self, examples: _core.Examples, y: Any) -> None:
+        """The same for calibrating, in the order of the design's own outputs."""
+        given, names = list(getattr(y, "columns", ())), self.design_.output_names
+        if names and given and all(isinstance(name, str) for name in given):
+            if absent := [name for name in names if name not in given]:
+                raise ValueError(f"y has no column for {absent[0]!r}")
+            y = y[names]
+        targets = np.asarray(y, np.float64)
+        examples.targets = targets.reshape(len(targets), -1)
+
     def _annotate(self, design: _core.Design) -> None:
         """Note in a new design what only Python knows."""
 
@@ -165,8 +213,9 @@ class Designer(TransformerMixin, BaseEstimator):
         """Set the fitted attributes, after fitting or loading."""
         self.design_ = design
         self.n_features_in_ = design.measurements.n_columns
-        gains = design.summary.gains
-        self.gains_ = gains if gains.size else None
+        summary = design.summary
+        self.gains_ = summary.gains if summary.gains.size else None
+        self.losses_ = summary.losses if summary.losses.size else None
         if design.column_names:
             self.feature_names_in_ = np.array(design.column_names, dtype=object)
 
@@ -204,19 +253,23 @@ class Designer(TransformerMixin, BaseEstimator):
             )
         return _native.as_data(X)
 
-    def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:
+    def _readings(self, readings: Any) -> _core.Data:
         check_is_fitted(self)
         names = list(getattr(readings, "columns", ()))
         if names and all(isinstance(name, str) for name in names):
             positions = _native.match_readings(self.design_, names)
             readings = readings[[names[position] for position in positions]]
+        return _native.as_data(readings)
+
+    def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:
+        table = self._readings(readings)
         with self._running() as context:
-            return self.design_.decode(_native.as_data(readings), context, return_std)
+            return _with_warnings(self.design_.decode(table, context, return_std))
 
     def _predict(self, X: Any, return_std: bool = False) -> _core.Answers:
         rows = self._rows(X)
         with self._running() as context:
-            return self.design_.predict(rows, context, return_std)
+            return _with_warnings(self.design_.predict(rows, context, return_std))
 
     def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
         return (answers.values, answers.deviations) if return_std else answers.values
@@ -250,6 +303,16 @@ class Classifier(ClassifierMixin, Designer):
                 check_classification_targets(y)
         self.classes_, examples.labels = _native.numbered(y)
         examples.output_names = [str(label) for label in self.classes_]
+
+    def _add_known_answers(self, examples: _core.Examples, y: Any) -> None:
+        # As text too, for a file's labels are read without the design's type.
+        numbers = {
+            label: n for n, known in enumerate(self.classes_) for label in (known, str(known))
+        }
+        labels = column_or_1d(y).tolist()
+        if strangers := [label for label in labels if label not in numbers]:
+            raise ValueError(f"y has the label {strangers[0]!r}, which is not one of the design's")
+        examples.labels = np.array([numbers[label] for label in labels], np.int32)
 
     def _annotate(self, design: _core.Design) -> None:
         if self.classes_.dtype.kind in "biufO":

@@ -3,7 +3,6 @@
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from fewsense import _core, _native
 from fewsense._options import Seed
@@ -35,12 +34,10 @@ class _Projections(Designer):
         self.device = device
         self.verbose = verbose
 
-    def _rows(self, X: Any) -> _core.Data:
-        rows = super()._rows(X)
-        if self.projections_ is None:
-            # Only readings may be dead, though here C++ cannot tell them from rows.
-            check_array(X, accept_sparse=True, input_name="X")
-        return rows
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)

@@ -3,15 +3,15 @@
 
 #include "assessment/resampling.hpp"
 #include "assessment/scoring.hpp"
+#include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/modes.hpp"
-#include "learning/moments.hpp"
-#include "sensors/class_training.hpp"
 
 namespace fewsense {
 namespace {
@@ -66,12 +66,13 @@ Matrix pictured_features(const Data& readings, bool counted, const Context& cont
 void explain_classes(const Matrix& features, Index n_classes, const Context& context,
                      Explanation& explanation) {
   const std::vector<int>& labels = explanation.labels;
-  const Matrix directions = sensors::fisher_directions(features, labels, n_classes);
+  const Matrix directions = unit_discriminants({features, labels, n_classes});
   const auto axes = directions.view().row_range(0, std::min<Index>(2, directions.rows()));
   Matrix& points = explanation.points = product(context, features, transpose(axes));
-  Matrix residuals = points;
-  Matrix& centroids = explanation.centroids = centre_classes(residuals, labels, n_classes);
-  const Matrix within = second_moments(residuals, context);
+  const ClassScatter scatter(points, labels, n_classes);
+  const Matrix& within = scatter.within;
+  Matrix& centroids = explanation.centroids = scatter.means;
+  as_eigen(centroids).rowwise() += as_vector(scatter.mean).transpose();
   for (Index axis = 0; axis < axes.rows; ++axis) {
     const double spread = within(axis, axis) > 1e-20 ? std::sqrt(within(axis, axis)) : 1;
     for (Matrix* placed : {&points, &centroids}) {

@@ -13,6 +13,8 @@
 struct fewsense_design {
   fewsense::Design design;
   std::vector<double> workspace;
+  /// The latest readings, with the suspect ones dead.
+  std::vector<double> screened;
 };
 
 struct fewsense_run {
@@ -85,6 +87,16 @@ void copy_row(const fewsense::BasicMatrix<T>& rows, int32_t index, std::span<T> 
   std::ranges::copy(rows.row(index), out.begin());
 }
 
+/// Fills the design's `screened`, and returns whether the sample is familiar.
+bool screen(fewsense_design& design, const double* readings, int32_t n_readings) {
+  const fewsense::Decoder& decoder = *design.design.decoder;
+  const auto sample = array_of(readings, "readings", n_readings, decoder.n_readings());
+  const fewsense::ValueRule rule = decoder.reading_rule();
+  for (int32_t i = 0; i < n_readings; ++i) check_value(sample[i], rule, "readings", 0, i);
+  std::ranges::copy(sample, design.screened.begin());
+  return decoder.screen(design.screened, design.workspace);
+}
+
 const char* name_at(const std::vector<std::string>& names, int32_t index) {
   return 0 <= index && index < std::ssize(names) ? names[index].c_str() : "";
 }
@@ -101,6 +113,7 @@ fewsense_status fewsense_load(const char* path, fewsense_design** design) {
     auto loaded = std::make_unique<fewsense_design>();
     loaded->design = fewsense::load_design(&given(path, "path"));
     loaded->workspace.resize(loaded->design.decoder->workspace_size());
+    loaded->screened.resize(loaded->design.n_readings());
     *design = loaded.release();
   });
 }
@@ -171,17 +184,37 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
                                 int32_t* label) {
   return guarded([&] {
     const fewsense::Decoder& decoder = *given(design, "design").design.decoder;
-    const auto sample = array_of(readings, "readings", n_readings, decoder.n_readings());
+    screen(*design, readings, n_readings);
     const auto values = array_of(outputs, "outputs", n_outputs, decoder.n_outputs());
     require(deviations == nullptr || decoder.gives_deviations(),
             "this design gives no standard deviations, so deviations must be NULL");
-    const fewsense::ValueRule rule = decoder.reading_rule();
-    for (int32_t i = 0; i < n_readings; ++i) check_value(sample[i], rule, "readings", 0, i);
     const bool recognised = decoder.decode_one(
-        sample, values, {deviations, deviations == nullptr ? 0 : values.size()}, design->workspace);
+        design->screened, values, {deviations, deviations == nullptr ? 0 : values.size()},
+        design->workspace);
     const bool has_classes = design->design.question == fewsense::Question::label;
     const Index answer = has_classes ? fewsense::likeliest_class(values, 0) : 0;
     set_if_wanted(label, recognised ? answer : FEWSENSE_UNSURE);
+  });
+}
+
+fewsense_status fewsense_suspects(fewsense_design* design, const double* readings,
+                                  int32_t n_readings, uint8_t* suspects) {
+  return guarded([&] {
+    screen(given(design, "design"), readings, n_readings);
+    const auto found = array_of(suspects, "suspects", n_readings, n_readings);
+    for (int32_t i = 0; i < n_readings; ++i) {
+      found[i] = uint8_t(fewsense::is_suspect(readings[i], design->screened[i]));
+    }
+  });
+}
+
+fewsense_status fewsense_recognises(fewsense_design* design, const double* readings,
+                                    int32_t n_readings, int32_t* recognised) {
+  return guarded([&] {
+    const bool is_familiar = screen(given(design, "design"), readings, n_readings);
+    given(recognised, "recognised") =
+        int32_t(is_familiar &&
+                !fewsense::has_suspect({readings, std::size_t(n_readings)}, design->screened));
   });
 }
 

@@ -9,7 +9,7 @@
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
-#include "learning/imputer.hpp"
+#include "pipeline/completion.hpp"
 #include "sensors/tasks.hpp"
 
 namespace fewsense::cascade {

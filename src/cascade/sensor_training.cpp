@@ -8,9 +8,9 @@
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "kernels/vector_math.hpp"
-#include "learning/normal_pool.hpp"
+#include "learning/batches.hpp"
 #include "learning/sampling.hpp"
-#include "sensors/study.hpp"
+#include "sensors/problem.hpp"
 
 namespace fewsense::cascade {
 namespace {

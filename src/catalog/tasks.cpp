@@ -36,6 +36,29 @@ Design fit(const Recipe& recipe, const Examples& examples, const Context& contex
   return find_task(recipe.task).fit(examples, Record::parse(recipe.options), context);
 }
 
+void Design::recalibrate(Examples readings, const Context& context) {
+  const Task& task = find_task(recipe.task);
+  require(task.refit != nullptr, "a ", task.name,
+          " has no labels, targets or amounts to be calibrated on; design it again from new rows");
+  check_readings(*this, readings.rows);
+  readings.output_names = output_names;
+  require(question == Question::label || readings.targets.cols() == n_outputs(), "there are ",
+          readings.targets.cols(), " known values for each sample, but the design gives ",
+          n_outputs());
+  check_shapes(readings);
+  if (question == Question::label) {
+    const std::vector<Index> sizes = class_sizes(readings);
+    for (std::size_t label = 0; label < sizes.size(); ++label) {
+      require(sizes[label] > 0, "there is no sample of '", output_names[label],
+              "', but calibrating needs some of every class");
+    }
+  }
+  Design refitted = task.refit(*this, readings, context);
+  // It was the old decoder's.
+  refitted.notes.erase("assessment");
+  *this = std::move(refitted);
+}
+
 Design design_from_json(std::string_view text) { return read_design(text, find_task); }
 
 Design load_design(const std::filesystem::path& path) {

@@ -58,6 +58,17 @@ Index position_of(std::span<const T> cells, Index column) {
   return cells[first] == column ? first : -1;
 }
 
+/// The column's cells have had `offset` taken from them.
+template <class T>
+void hide_beyond(const Data::Bounds& bounds, double offset, MatrixView<T> column) {
+  const auto low = T(bounds.low - offset);
+  const auto high = T(bounds.high - offset);
+  for (Index i = 0; i < column.rows; ++i) {
+    if (column(i, 0) < low || column(i, 0) > high)
+      column(i, 0) = std::numeric_limits<T>::quiet_NaN();
+  }
+}
+
 void drop_zeros(Nonzeros& cells) {
   Index n_kept = std::ranges::find(cells.values, 0.0) - cells.values.begin();
   for (Index k = n_kept; k < std::ssize(cells.values); ++k) {
@@ -109,7 +120,7 @@ Data Data::sparse(Values values, Indices columns, Indices row_starts, Index cols
 }
 
 bool Data::holds_integers() const {
-  return std::visit([]<class T>(const T*) { return std::is_integral_v<T>; }, values_);
+  return !bounds_ && std::visit([]<class T>(const T*) { return std::is_integral_v<T>; }, values_);
 }
 
 Data Data::select_rows(std::span<const Index> rows) const {
@@ -123,6 +134,26 @@ Data Data::select_rows(std::span<const Index> rows) const {
   data.rows_ = std::ssize(rows);
   data.selection_ = std::make_shared<const std::vector<Index>>(std::move(selection));
   return data;
+}
+
+Data Data::within(std::span<const Bounds> bounds) const {
+  if (bounds.empty()) return *this;
+  std::vector<Bounds> all = bounds_ ? *bounds_ : std::vector<Bounds>();
+  for (Bounds added : bounds) {
+    // Zeros that are not stored cannot be hidden.
+    if (sparse_) added = {added.column, std::min(added.low, 0.0), std::max(added.high, 0.0)};
+    all.push_back(added);
+  }
+  std::ranges::sort(all, {}, &Bounds::column);
+  Data data = *this;
+  data.bounds_ = std::make_shared<const std::vector<Bounds>>(std::move(all));
+  return data;
+}
+
+std::span<const Data::Bounds> Data::bounds_of(Index first_col, Index end_col) const {
+  if (!bounds_) return {};
+  return {std::ranges::lower_bound(*bounds_, first_col, {}, &Bounds::column),
+          std::ranges::lower_bound(*bounds_, end_col, {}, &Bounds::column)};
 }
 
 // Calls visit(column, value) for a sparse row's stored cells in [first_col, end_col).
@@ -142,7 +173,7 @@ void Data::visit_stored(Index row, Index first_col, Index end_col, Visit visit) 
 }
 
 template <class T>
-void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
+void Data::copy_block(Index first_row, Index first_col, MatrixView<T> out,
                       std::span<const double> offsets) const {
   if (sparse_) {
     const auto offset = [&](Index j) { return offsets.empty() ? 0 : offsets[j]; };
@@ -184,10 +215,30 @@ void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
       values_);
 }
 
+template <class T>
+void Data::read_block(Index first_row, Index first_col, MatrixView<T> out,
+                      std::span<const double> offsets) const {
+  copy_block(first_row, first_col, out, offsets);
+  for (const Bounds& bounds : bounds_of(first_col, first_col + out.cols)) {
+    const Index j = bounds.column - first_col;
+    hide_beyond(bounds, offsets.empty() ? 0 : offsets[j], out.block(0, j, out.rows, 1));
+  }
+}
+
 template void Data::read_block(Index, Index, MatrixView<double>, std::span<const double>) const;
 template void Data::read_block(Index, Index, MatrixView<float>, std::span<const double>) const;
 
 void Data::read_columns(Index first_row, std::span<const Index> columns,
+                        MatrixView<double> out) const {
+  copy_columns(first_row, columns, out);
+  for (Index j = 0; bounds_ && j < out.cols; ++j) {
+    for (const Bounds& bounds : bounds_of(columns[j], columns[j] + 1)) {
+      hide_beyond(bounds, 0, out.block(0, j, out.rows, 1));
+    }
+  }
+}
+
+void Data::copy_columns(Index first_row, std::span<const Index> columns,
                         MatrixView<double> out) const {
   if (!sparse_) {
     std::visit(
@@ -228,6 +279,11 @@ void Data::read_nonzeros(Index row, Nonzeros& out) const {
     std::visit(
         [&](auto stored) { out.columns.assign(stored.begin() + begin, stored.begin() + end); },
         columns_);
+    for (std::size_t k = 0; bounds_ && k < out.values.size(); ++k) {
+      for (const Bounds& bounds : bounds_of(out.columns[k], out.columns[k] + 1)) {
+        hide_beyond(bounds, 0, MatrixView<double>{&out.values[k], 1, 1});
+      }
+    }
   }
   drop_zeros(out);
 }

@@ -143,20 +143,32 @@ void lower_gram(Factor<float> a, MatrixView<float> out, float keep) {
   gram_with(blas().ssyrk, a, out, keep);
 }
 
-Matrix lower_gram(const Context& context, Factor<double> a) {
+template <class T>
+static Matrix gram_in_parts(const Context& context, Factor<T> a) {
   const double work = double(a.rows()) * double(a.rows()) * double(a.cols());
   const Index n_parts =
       std::clamp<Index>(std::min(Index(work / 1e7), a.cols() / (2 * a.rows() + 1)), 1, 16);
   const Index width = std::max<Index>(1, block_count(a.cols(), n_parts));
   std::vector<Matrix> parts(n_parts, Matrix(a.rows(), a.rows()));
   parallel_blocks(context, a.cols(), width, [&](Index begin, Index end) {
-    lower_gram(a.block(0, begin, a.rows(), end - begin), parts[begin / width]);
+    if constexpr (std::is_same_v<T, double>) {
+      lower_gram(a.block(0, begin, a.rows(), end - begin), parts[begin / width]);
+    } else {
+      for (Index first = begin; first < end; first += 1024) {
+        const Matrix strip(a.block(0, first, a.rows(), std::min<Index>(1024, end - first)).stored);
+        lower_gram(Factor<double>(strip.view(), a.transposed), parts[begin / width], 1);
+      }
+    }
   });
   for (const Matrix& part : std::span(parts).subspan(1)) {
     std::ranges::transform(parts[0], part, parts[0].begin(), std::plus());
   }
   return std::move(parts[0]);
 }
+
+Matrix lower_gram(const Context& context, Factor<double> a) { return gram_in_parts(context, a); }
+
+Matrix lower_gram(const Context& context, Factor<float> a) { return gram_in_parts(context, a); }
 
 bool cholesky(MatrixView<double> matrix) {
   int info = 0;

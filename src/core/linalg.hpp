@@ -58,6 +58,8 @@ void lower_gram(Factor<float> a, MatrixView<float> out, float keep = 0);
 
 /// The lower triangle of a aᵀ on the context's threads, in parts that depend only on its shape.
 Matrix lower_gram(const Context& context, Factor<double> a);
+/// The same, summed in double.
+Matrix lower_gram(const Context& context, Factor<float> a);
 
 /// Replaces a symmetric matrix, read from its lower triangle, with L such that it was L Lᵀ.
 /// Returns false if it is not positive definite.

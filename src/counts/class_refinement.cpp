@@ -1,7 +1,8 @@
 #include "counts/class_refinement.hpp"
 
+#include <utility>
+
 #include "core/examples.hpp"
-#include "core/parallel.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -33,8 +34,8 @@ ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Ind
   }
 }
 
-void ClassRefinement::find_loss_gradient(const Array<float>& masks, Thinning thinning,
-                                         bool update_moments) {
+MatrixView<const float> ClassRefinement::next_features(const Array<float>& masks, Thinning thinning,
+                                                       bool update_moments) {
   batches_.advance(thinning);
   batches_.measure(masks, readings_);
   const Index n = batches_.pattern().n_samples;
@@ -46,14 +47,17 @@ void ClassRefinement::find_loss_gradient(const Array<float>& masks, Thinning thi
   }
   backend_.run(
       Standardise{n, width, features_.data(), means_.data(), scales_.data(), standardised_.data()});
-  const MatrixView<float> scores = trainer_.forward(standardised_.top(n));
-  backend_.run(
-      CrossEntropyGradient{n, scores.cols, batches_.source_rows(), labels_.data(), scores.data});
+  return standardised_.top(n);
+}
+
+void ClassRefinement::find_loss_gradient(MatrixView<float> scores) {
+  backend_.run(CrossEntropyGradient{scores.rows, scores.cols, batches_.source_rows(),
+                                    labels_.data(), scores.data});
 }
 
 void ClassRefinement::step(const Array<float>& masks, double progress,
                            const Array<float>& mask_gradient) {
-  find_loss_gradient(masks, {0.15, 0.55}, true);
+  find_loss_gradient(trainer_.forward(next_features(masks, {0.15, 0.55}, true)));
   const Index n = batches_.pattern().n_samples;
   const Index width = masks.cols();
   trainer_.descend(0.03 * (1 - 0.7 * progress), network_decay, gradient_.top(n));
@@ -69,11 +73,11 @@ void ClassRefinement::step(const Array<float>& masks, double progress,
 
 Network ClassRefinement::finish(const ByteMatrix& masks, Index n_steps, const Context& context) {
   const Array<float> fixed(backend_, widened(masks.transposed(), width_for(n_masks_)));
-  for (Index step = 0; step < n_steps; ++step) {
-    report_progress(context, "training the decoder", double(step) / double(n_steps));
-    find_loss_gradient(fixed, {0.25, 1}, step == 0);
-    trainer_.descend(0.005 * annealed(step, n_steps), network_decay);
-  }
+  bool is_first = true;
+  trainer_.train({"training the decoder", n_steps, 0.005, network_decay},
+                 {[&] { return next_features(fixed, {0.25, 1}, std::exchange(is_first, false)); },
+                  [&](MatrixView<float> scores) { find_loss_gradient(scores); }},
+                 context);
 
   // The standardising moves into the first layer, and the padding is dropped.
   Network network = trainer_.network();

@@ -21,7 +21,9 @@ class ClassRefinement {
   Network finish(const ByteMatrix& masks, Index n_steps, const Context& context);
 
  private:
-  void find_loss_gradient(const Array<float>& masks, Thinning thinning, bool update_moments);
+  MatrixView<const float> next_features(const Array<float>& masks, Thinning thinning,
+                                        bool update_moments);
+  void find_loss_gradient(MatrixView<float> scores);
 
   Backend& backend_;
   Index n_masks_;

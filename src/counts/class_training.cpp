@@ -6,7 +6,6 @@
 #include "counts/baselines.hpp"
 #include "counts/class_refinement.hpp"
 #include "counts/soft_masks.hpp"
-#include "design/measure.hpp"
 #include "information/device_gradient.hpp"
 #include "kernels/vector_math.hpp"
 #include "learning/calibration.hpp"
@@ -44,23 +43,19 @@ struct Signatures {
   Index n_entries;
 };
 
-Trained with_class_model(ByteMatrix masks, const Signatures& signatures, const Context& context) {
+ScoredMasks with_class_model(ByteMatrix masks, const Signatures& signatures,
+                             const Context& context) {
   const Matrix response =
       masks.empty() ? signatures.shapes.transposed()
                     : product(context, Matrix(masks.view()), transpose(signatures.shapes));
-  ClassModel model{FloatMatrix(response.view()), 1, 1 / signatures.mean_total};
-  return {std::move(masks), {.model = std::move(model), .log_priors = signatures.log_priors}};
+  return {std::move(masks),
+          PoissonClasses{FloatMatrix(response.view()), 1, 1 / signatures.mean_total}};
 }
 
-Trained with_network(ByteMatrix masks, Network network, const Data& rows,
-                     const Signatures& signatures, const Context& context) {
+ScoredMasks with_network(ByteMatrix masks, Network network, const Signatures& signatures) {
   FloatMatrix& bias = network.layers.back().bias;
   for (Index c = 0; c < bias.cols(); ++c) bias(0, c) -= float(signatures.log_priors[c]);
-  Matrix logs = weighted_sums(rows, Matrix(masks.view()), context);
-  for (double& reading : logs) reading = std::log1p(reading);
-  return {std::move(masks),
-          {.network = {{std::move(network), Imputer::fit(logs, context)}},
-           .log_priors = signatures.log_priors}};
+  return {std::move(masks), {}, std::move(network)};
 }
 
 void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatures& signatures,
@@ -75,15 +70,15 @@ void ascend_class_information(Backend& backend, SoftMasks& masks, const Signatur
                      schedule, Stream(context.seed, "class draws"), context);
 }
 
-Trained train_automatically(Backend& backend, const Examples& examples, const MaskOptions& options,
-                            const Signatures& signatures, const Pools& pools,
-                            const Context& context) {
+ScoredMasks train_automatically(Backend& backend, const Examples& examples,
+                                const MaskOptions& options, const Signatures& signatures,
+                                const Pools& pools, const Context& context) {
   ClassRefinement refinement(backend, examples, signatures.n_entries, pools.n_masks(),
                              Stream(context.seed, "refinement"));
   const Index n_steps = std::max<Index>(1000, 8 * refinement.n_batches());
   if (!options.masks.empty()) {
     return with_network(options.masks, refinement.finish(options.masks, n_steps, context),
-                        examples.rows, signatures, context);
+                        signatures);
   }
   SoftMasks masks(backend, pools, ClassRefinement::width_for(pools.n_masks()),
                   Stream(context.seed, "masks"));
@@ -104,14 +99,13 @@ Trained train_automatically(Backend& backend, const Examples& examples, const Ma
     refinement.step(masks.values(), double(step) / double(n_steps), gradient);
   });
   const ByteMatrix rounded = masks.rounded();
-  return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), examples.rows,
-                      signatures, context);
+  return with_network(rounded, refinement.finish(rounded, n_steps / 5, context), signatures);
 }
 
 }  // namespace
 
-Trained train_for_classes(const Examples& examples, Totals totals, const MaskOptions& options,
-                          const Context& context) {
+ScoredMasks train_for_classes(const Examples& examples, Totals totals, const MaskOptions& options,
+                              const Context& context) {
   const auto backend = make_backend(context);
   const Signatures signatures(examples, std::move(totals));
   if (!options.n_masks) return with_class_model({}, signatures, context);

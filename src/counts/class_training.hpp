@@ -1,20 +1,22 @@
 #pragma once
 
-#include "counts/class_decoder.hpp"
 #include "counts/count_table.hpp"
+#include "counts/poisson_classes.hpp"
 #include "fewsense/counts.hpp"
 
 namespace fewsense::counts {
 
-struct Trained {
+/// Masks, and one of two ways to score the classes from their readings, not yet calibrated.
+struct ScoredMasks {
   /// None means every column.
   ByteMatrix masks;
-  /// It is not yet calibrated.
-  ClassScorer scorer;
+  std::optional<PoissonClasses> poisson;
+  /// On `count_features`. Its scores lack the log priors.
+  Network network;
 };
 
 /// Masks and their scorer, by the options' method. `totals` are by class.
-Trained train_for_classes(const Examples& examples, Totals totals, const MaskOptions& options,
-                          const Context& context);
+ScoredMasks train_for_classes(const Examples& examples, Totals totals, const MaskOptions& options,
+                              const Context& context);
 
 }  // namespace fewsense::counts

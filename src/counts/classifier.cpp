@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "counts/class_training.hpp"
@@ -11,11 +12,25 @@
 #include "design/measure.hpp"
 #include "design/task.hpp"
 #include "learning/calibration.hpp"
-#include "learning/moments.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/sampling.hpp"
+#include "learning/validation.hpp"
+#include "pipeline/pipeline.hpp"
 
 namespace fewsense::counts {
 namespace {
+
+/// Scores are multiplied by factor / (1 + total reading)^exponent.
+struct Calibration {
+  double factor = 1;
+  double exponent = 0;
+};
+
+Stages network_stages(Network network, CountShares shares) {
+  return {.transforms = {{LogCounts{shares.size}}},
+          .features = {{shares}},
+          .models = {{std::move(network)}}};
+}
 
 struct HeldOutScores {
   Matrix scores;
@@ -40,7 +55,7 @@ HeldOutScores score_held_out(const Examples& examples, const Totals& totals, con
   // Two numbers are calibrated, and more rows than this would not move them.
   constexpr Index most_rows = 4000;
   const Examples all_tested = select_rows(examples, split.test);
-  const Trained trained =
+  const ScoredMasks trained =
       train_for_classes(select_rows(examples, split.train),
                         training_totals(totals, split, all_tested, context), options, context);
   const Examples test = sample_examples(all_tested, most_rows, context.seed);
@@ -48,9 +63,14 @@ HeldOutScores score_held_out(const Examples& examples, const Totals& totals, con
                           ? Matrix()
                           : weighted_sums(test.rows, Matrix(trained.masks.view()), context);
   HeldOutScores held{.labels = test.labels};
-  held.scores =
-      ClassDecoder(trained.scorer)
-          .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
+  if (trained.poisson) {
+    held.scores =
+        PoissonClassDecoder(*trained.poisson)
+            .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
+    return held;
+  }
+  held.scores = model_outputs(network_stages(trained.network, {sums.cols(), 0, 1e300}), sums);
+  for (Index i = 0; i < sums.rows(); ++i) held.totals.push_back(as_vector(sums.row(i)).sum());
   return held;
 }
 
@@ -67,7 +87,7 @@ Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const d
     auto out = scores.begin();
     for (const auto& fold : folds) {
       for (Index s = 0; s < fold.scores.rows(); ++s) {
-        const double factor = Calibration{1, exponents[k]}.for_total(fold.totals[s]);
+        const double factor = std::pow(1 + fold.totals[s], -exponents[k]);
         for (const double score : fold.scores.row(s)) *out++ = factor * score;
       }
     }
@@ -78,32 +98,40 @@ Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const d
   return {factors[best], exponents[best]};
 }
 
-/// The least leaves out one row in a hundred, which are too few to have taught the decoder much.
-void set_total_range(Trained& trained, const Data& rows, std::vector<double> totals,
-                     const Context& context) {
-  if (const ByteMatrix& masks = trained.masks; !masks.empty()) {
-    Matrix times_counted(1, masks.cols());
-    for (Index i = 0; i < masks.rows(); ++i) {
-      for (Index j = 0; j < masks.cols(); ++j) times_counted(0, j) += masks(i, j);
-    }
-    std::ranges::copy(weighted_sums(rows, times_counted, context), totals.begin());
+/// Gives the design its decoder and its masks' worth, from the readings of a sample of the rows.
+void set_class_decoder(ScoredMasks trained, Calibration calibration, const Examples& all,
+                       std::vector<double> totals, const Context& context, Design& design) {
+  const Index n_classes = std::ssize(class_names(all));
+  Matrix logs;
+  if (!trained.masks.empty()) {
+    const Examples examples = sample_examples(all, 20'000, context.seed);
+    logs = weighted_sums(examples.rows, Matrix(trained.masks.view()), context);
+    totals.resize(logs.rows());
+    as_vector(totals) = as_eigen(logs).rowwise().sum();
+    LogCounts{logs.cols()}.apply(logs, logs, {});
+    // As if the classes were Gaussian there, with one covariance.
+    separation_worth(logs, examples.labels, n_classes, 1e-6).record(design.summary);
   }
+  // The least leaves out one row in a hundred, which are too few to have taught the decoder much.
   const auto least = totals.begin() + std::ssize(totals) / 100;
   std::ranges::nth_element(totals, least);
-  trained.scorer.calibration.least_total = *least;
-  trained.scorer.calibration.most_total = std::ranges::max(totals);
-}
-
-/// By the logs of the readings, as if the classes were Gaussian there with one covariance.
-std::vector<double> class_gains(const Examples& all, const ByteMatrix& masks,
-                                const Context& context) {
-  const Examples examples = sample_examples(all, 10'000, context.seed);
-  Matrix logs = weighted_sums(examples.rows, Matrix(masks.view()), context);
-  for (double& reading : logs) reading = std::log1p(reading);
-  centre_columns(logs);
-  const Matrix total = second_moments(logs, context);
-  centre_classes(logs, examples.labels, std::ssize(class_names(examples)));
-  return separation_gains(total, second_moments(logs, context), 1e-6);
+  Probabilities probabilities{calibration.factor, class_log_priors(all.labels, n_classes)};
+  design.summary.settings = {{"calibration", calibration.factor},
+                             {"exponent", calibration.exponent}};
+  design.summary.decoder = trained.poisson ? "Poisson posterior" : "neural network";
+  if (trained.poisson) {
+    trained.poisson->exponent = calibration.exponent;
+    trained.poisson->least_total = *least;
+    trained.poisson->probabilities = std::move(probabilities);
+    design.decoder = std::make_shared<PoissonClassDecoder>(std::move(*trained.poisson));
+    return;
+  }
+  Stages stages =
+      network_stages(std::move(trained.network),
+                     {logs.cols(), *least, std::ranges::max(totals), calibration.exponent});
+  stages.imputer = Imputer::fit(logs, context);
+  stages.probabilities = std::move(probabilities);
+  design.decoder = std::make_shared<Pipeline>(std::move(stages));
 }
 
 }  // namespace
@@ -121,9 +149,11 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
       begin_design("count_classifier", Record::of(options), Question::label, examples, context);
 
   // Masks learn their own rows, so only a design that never saw a row can calibrate on it.
-  const std::vector<Split> folds = last_folds(examples, 5, 400, context.seed);
+  const Validation validation(examples, 400, context.seed);
+  validation.add_warnings(design.warnings);
+  const auto folds = validation.tuning_folds();
   std::vector<HeldOutScores> held_out(folds.size());
-  Trained trained;
+  ScoredMasks trained;
   // Small steps share threads poorly, so the designs run side by side unless each is large.
   const bool large =
       (options.n_masks && totals.n_entries > 4'000'000) || options.method == CountMethod::gradient;
@@ -134,11 +164,10 @@ Design design_count_classifier(const Examples& examples, const CountClassifierOp
       if (k > 0) held_out[k - 1] = score_held_out(examples, totals, folds[k - 1], options, context);
     }
   });
-  trained.scorer.calibration = calibrate(held_out, trained.scorer.log_priors, context);
-  set_total_range(trained, examples.rows, totals.of_rows, context);
-  if (!trained.masks.empty()) design.summary.gains = class_gains(examples, trained.masks, context);
+  const Calibration calibration = calibrate(
+      held_out, class_log_priors(examples.labels, std::ssize(design.output_names)), context);
+  set_class_decoder(trained, calibration, examples, totals.of_rows, context, design);
   set_masks(design, std::move(trained.masks), totals.column_means());
-  design.decoder = std::make_shared<ClassDecoder>(std::move(trained.scorer));
   return design;
 }
 

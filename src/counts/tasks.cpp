@@ -1,10 +1,27 @@
 #include "counts/tasks.hpp"
 
-#include "counts/class_decoder.hpp"
 #include "counts/options.hpp"
+#include "counts/poisson_classes.hpp"
 #include "counts/topic_decoder.hpp"
+#include "pipeline/format_1.hpp"
 
 namespace fewsense {
+
+namespace {
+
+/// Real readings are counts, each of which is its own mask.
+Design refit_for_classes(const Design& design, const Examples& readings, const Context& context) {
+  CountClassifierOptions options;
+  options.n_masks.reset();
+  if (const Index n = design.n_readings(); design.measurements.kind == Measurements::Kind::masks) {
+    options.n_masks = n;
+    options.masks = ByteMatrix(n, n);
+    for (Index i = 0; i < n; ++i) options.masks(i, i) = 1;
+  }
+  return with_decoder_of(design, design_count_classifier(readings, options, context));
+}
+
+}  // namespace
 
 std::vector<Task> count_tasks() {
   return {{.name = "count_classifier",
@@ -16,7 +33,9 @@ std::vector<Task> count_tasks() {
            .published_method = "gradient",
            .published_is_slow = true,
            .fit = fit_with<CountClassifierOptions, design_count_classifier>,
-           .read_decoder = counts::ClassDecoder::read},
+           .read_decoder = counts::read_class_decoder,
+           .migrate_format_1 = format_1::migrate_decoder<counts::migrated_class_decoder>,
+           .refit = refit_for_classes},
           {.name = "count_topics",
            .family = "counts",
            .question = Question::topics,

@@ -9,7 +9,7 @@
 #include "counts/topic_model.hpp"
 #include "counts/topic_refinement.hpp"
 #include "design/task.hpp"
-#include "learning/moments.hpp"
+#include "learning/class_moments.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -23,14 +23,13 @@ AmountModel sparser(AmountModel model) {
 }
 
 /// By the Gaussian with the readings' moments. `response` is topics x masks.
-std::vector<double> topic_gains(const Matrix& response, AmountModel model, double dark,
-                                const Context& context) {
+Worth topic_worth(const Matrix& response, AmountModel model, double dark, const Context& context) {
   const double mean = model.shape / model.rate;
   Matrix counting(response.cols(), response.cols());
   as_eigen(counting).diagonal() = mean * as_eigen(response).colwise().sum();
   Matrix total = counting;
   multiply(context, transpose(response), response, total, mean / model.rate, 1.0);
-  return separation_gains(total, std::move(counting), dark + 1e-9);
+  return gaussian_worth(total, std::move(counting), dark + 1e-9);
 }
 
 ByteMatrix design_topic_masks(Backend& backend, const Data& rows, Index n_entries,
@@ -107,7 +106,7 @@ Design design_count_topics(const Examples& examples, const CountTopicsOptions& g
   const Matrix response =
       masks.empty() ? topics.components
                     : product(context, topics.components, transpose(Matrix(masks.view())));
-  if (!masks.empty()) design.summary.gains = topic_gains(response, model, options.dark, context);
+  if (!masks.empty()) topic_worth(response, model, options.dark, context).record(design.summary);
   if (options.method == CountMethod::automatic && !masks.empty()) model = sparser(model);
   design.decoder = std::make_shared<TopicDecoder>(
       TopicChannel{FloatMatrix(response.view()), options.dark, model});

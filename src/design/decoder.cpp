@@ -1,6 +1,7 @@
 #include "design/decoder.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/order.hpp"
 #include "core/require.hpp"
@@ -9,10 +10,24 @@
 namespace fewsense {
 
 void Decoder::decode_block(const Data& readings, Index begin, Index end, Answers& answers) const {
+  std::vector<Index> rows(end - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  decode_rows(readings, rows, answers);
+}
+
+void Decoder::decode_rows(const Data& readings, std::span<const Index> rows,
+                          Answers& answers) const {
+  if (rows.empty()) return;
   Matrix sample(1, readings.cols());
   std::vector<double> workspace(workspace_size());
-  for (Index row = begin; row < end; ++row) {
+  const auto n_dead = [&] {
+    return std::ranges::count_if(sample, [](double x) { return std::isnan(x); });
+  };
+  for (const Index row : rows) {
     readings.read_block(row, 0, sample.view());
+    const Index n_given_dead = n_dead();
+    answers.familiar[row] = std::uint8_t(screen(sample, workspace));
+    answers.has_suspect[row] |= std::uint8_t(n_dead() > n_given_dead);
     const auto deviations =
         answers.deviations.empty() ? std::span<double>() : answers.deviations.row(row);
     answers.recognised[row] =
@@ -26,17 +41,23 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
     return read_columns(rows, measurements.sensors, context);
   }
   ValueRule rule = reading_rule();
-  // A missing cell spoils every sum that it enters, which is no dead sensor.
-  rule.may_be_missing &= measurements.kind == Measurements::Kind::all_columns;
-  std::optional<Matrix> sums;
-  if (measurements.kind == Measurements::Kind::masks) {
-    sums = sums_if_all_obey(rows, Matrix(measurements.masks.view()), rule, context);
-  } else if (measurements.kind == Measurements::Kind::projections) {
-    sums = sums_if_all_obey(rows, measurements.projections, rule, context);
+  if (measurements.kind == Measurements::Kind::all_columns) {
+    check_values(rows, rule, "the data", context, design.column_names);
+    return read_all(rows);
   }
-  if (sums) return std::move(*sums);
-  check_values(rows, rule, "the data", context, design.column_names);
-  return read_all(rows);
+  const bool has_masks = measurements.kind == Measurements::Kind::masks;
+  const std::vector<double>& means = design.summary.column_means;
+  rule.may_be_missing = !has_masks && std::ssize(means) == rows.cols();
+  rule.non_negative |= has_masks && rule.whole;
+  const Matrix masks(measurements.masks.view());
+  const Matrix& weights = has_masks ? masks : measurements.projections;
+  std::optional<Matrix> sums = sums_if_all_obey(rows, weights, rule, context);
+  if (!sums) {
+    check_values(rows, rule, "the data", context, design.column_names);
+    refuse("the data has a value that this design cannot measure");
+  }
+  if (rule.may_be_missing) fill_spoiled_sums(rows, weights, means, *sums, context);
+  return std::move(*sums);
 }
 
 void Decoder::check(const Design& design) const {

@@ -20,14 +20,25 @@ class Decoder {
   virtual bool gives_deviations() const { return false; }
   virtual Index workspace_size() const { return 0; }
 
-  /// Decodes one sample without allocating, as an instrument's control loop needs. `deviations` is
-  /// empty unless they are wanted. Returns false if the readings fit nothing that the design knows.
+  /// Sets to NaN those of one sample's readings that cannot be believed, without allocating.
+  /// Returns whether the rest are like those that the design knows.
+  virtual bool screen(std::span<double> /*readings*/, std::span<double> /*workspace*/) const {
+    return true;
+  }
+  /// For each reading or for none: the most rows in which it may keep one value, or 0 for any.
+  virtual std::span<const Index> longest_runs() const { return {}; }
+
+  /// Decodes one screened sample without allocating, as an instrument's control loop needs.
+  /// `deviations` is empty unless they are wanted. Returns false if it gives no answer.
   virtual bool decode_one(std::span<const double> readings, std::span<double> values,
                           std::span<double> deviations, std::span<double> workspace) const = 0;
 
   /// Decodes rows [begin, end) into the same rows of `answers`, which are unset, on this thread.
-  /// Override it where a product over the block, or skipping zeros, beats `decode_one` on each row.
+  /// Override it where a product over the block, or skipping zeros, beats `decode_one` on each row,
+  /// and leave to `decode_rows` any that `screen` might change or find unfamiliar.
   virtual void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const;
+  /// Screens and decodes them one by one.
+  void decode_rows(const Data& readings, std::span<const Index> rows, Answers& answers) const;
 
   /// What the instrument reads from full-width rows. Override it where that is more than the sensed
   /// columns, the masks' sums or the projections.
@@ -44,7 +55,13 @@ class Decoder {
 /// message.
 int likeliest_class(std::span<const double> probabilities, Index row);
 
+/// Whether screening has killed a reading, or any of a sample's.
+bool is_suspect(double given, double screened);
+bool has_suspect(std::span<const double> given, std::span<const double> screened);
+
 /// Refuses rows that do not have the columns that the design was made for.
 void check_full_width(const Design& design, const Data& rows);
+/// Refuses a table that does not have a column for each of its readings.
+void check_readings(const Design& design, const Data& readings);
 
 }  // namespace fewsense

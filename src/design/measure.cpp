@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "core/linalg.hpp"
 #include "core/parallel.hpp"
@@ -57,6 +58,21 @@ std::optional<Matrix> sums_if_all_obey(const Data& rows, const Matrix& weights, 
   });
   if (faulty) return std::nullopt;
   return sums;
+}
+
+void fill_spoiled_sums(const Data& rows, const Matrix& weights, std::span<const double> means,
+                       Matrix& sums, const Context& context) {
+  parallel_blocks(context, rows.rows(), 64, [&](Index begin, Index end) {
+    Matrix cells(1, rows.cols());
+    for (Index row = begin; row < end; ++row) {
+      if (!std::isnan(sums(row, 0))) continue;
+      rows.read_block(row, 0, cells.view());
+      for (Index j = 0; j < rows.cols(); ++j) {
+        if (std::isnan(cells(0, j))) cells(0, j) = std::isnan(means[j]) ? 0 : means[j];
+      }
+      multiply(cells, transpose(weights), sums.view().row_range(row, row + 1));
+    }
+  });
 }
 
 }  // namespace fewsense

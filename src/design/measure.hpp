@@ -15,4 +15,8 @@ Matrix weighted_sums(const Data& rows, const Matrix& weights, const Context& con
 std::optional<Matrix> sums_if_all_obey(const Data& rows, const Matrix& weights, ValueRule rule,
                                        const Context& context);
 
+/// Makes again the sums that a missing cell has spoiled, with that cell at its column's mean.
+void fill_spoiled_sums(const Data& rows, const Matrix& weights, std::span<const double> means,
+                       Matrix& sums, const Context& context);
+
 }  // namespace fewsense

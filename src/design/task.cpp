@@ -12,6 +12,14 @@ const OptionSpec* Task::option(Role role) const {
   return found == options.end() ? nullptr : &*found;
 }
 
+Design with_decoder_of(Design design, Design of_readings) {
+  design.decoder = std::move(of_readings.decoder);
+  design.summary.decoder = std::move(of_readings.summary.decoder);
+  design.summary.settings = std::move(of_readings.summary.settings);
+  design.warnings = std::move(of_readings.warnings);
+  return design;
+}
+
 Design begin_design(std::string_view task, const Record& options, Question question,
                     const Examples& examples, const Context& context) {
   check_device(context);

@@ -51,10 +51,16 @@ struct Task {
   Trials (*simulate)(const Design& design, Index n_trials, const Context& context) = nullptr;
   /// Rewrites the task's own parts of a file of format 1, in place: see design/migration.hpp.
   void (*migrate_format_1)(Record& file) = nullptr;
+  /// The design with its decoder fitted again to real readings, whose shapes have been checked.
+  Design (*refit)(const Design& design, const Examples& readings, const Context& context) = nullptr;
 
   /// The first option that has the role, if any.
   const OptionSpec* option(Role role) const;
 };
+
+/// For `Task::refit`: the design with the decoder and warnings of one that reads its readings
+/// whole.
+Design with_decoder_of(Design design, Design of_readings);
 
 /// `Task::fit` for a function with typed options.
 template <class Options, Design (*design)(const Examples&, const Options&, const Context&)>

@@ -22,7 +22,7 @@ using Operation = std::variant<
     CountFeatures, CountFeaturesBack, ColumnMoments, Standardise, ColumnProducts,      // features
     StandardiseBack,                                                                   //
     MaskStep, TrackSaliency,                                                           // masks
-    GatherRows, AddBias, BlockInactive, CrossEntropyGradient, AdamDescent,             // network
+    AddBias, BlockInactive, CrossEntropyGradient, AdamDescent,                         // network
     SampleGamma, SamplePoisson, ThinCounts,                                            // sampling
     SparseProduct, HeldOutRatios,                                                      // sparse
     CompareRates, TopicScales, CountRatios, CountRatiosBack, UpdateAmounts,            // topics

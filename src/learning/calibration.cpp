@@ -67,16 +67,22 @@ std::vector<double> class_log_priors(std::span<const int> labels, Index n_classe
   return shares;
 }
 
-double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor,
-                     std::span<const double> offsets) {
+std::vector<double> cross_entropies(MatrixView<const double> scores, std::span<const int> labels,
+                                    double factor, std::span<const double> offsets) {
   std::vector<double> scaled(scores.cols);
-  double loss = 0;
+  std::vector<double> losses(scores.rows);
   for (Index i = 0; i < scores.rows; ++i) {
     rescale(scores.row(i), factor, offsets, scaled);
-    loss -= scaled[labels[i]];
-    loss += softmax(scaled);
+    losses[i] = -scaled[labels[i]];
+    losses[i] += softmax(scaled);
   }
-  return loss / double(std::max<Index>(1, scores.rows));
+  return losses;
+}
+
+double cross_entropy(MatrixView<const double> scores, std::span<const int> labels, double factor,
+                     std::span<const double> offsets) {
+  return as_vector(cross_entropies(scores, labels, factor, offsets)).sum() /
+         double(std::max<Index>(1, scores.rows));
 }
 
 }  // namespace fewsense

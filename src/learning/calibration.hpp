@@ -17,7 +17,9 @@ double calibration_factor(MatrixView<const double> scores, std::span<const int> 
 /// The log priors: each class's share of the labels. That of a class with none is finite, but tiny.
 std::vector<double> class_log_priors(std::span<const int> labels, Index n_classes);
 
-/// The mean of -log softmax(factor * scores + offsets) at the labels, in nats.
+/// Each row's -log softmax(factor * scores + offsets) at its label, in nats, and their mean.
+std::vector<double> cross_entropies(MatrixView<const double> scores, std::span<const int> labels,
+                                    double factor = 1, std::span<const double> offsets = {});
 double cross_entropy(MatrixView<const double> scores, std::span<const int> labels,
                      double factor = 1, std::span<const double> offsets = {});
 

@@ -164,6 +164,12 @@ void CentredData::summarise_sparse(const Context& context) {
   }
 }
 
+std::vector<double> CentredData::valid_means() const {
+  std::vector<double> means = mean_;
+  for (Index j = 0; j < cols(); ++j) means[j] = missing_[j] < 1 ? mean_[j] : NAN;
+  return means;
+}
+
 void CentredData::set_scale(std::vector<double> scale) {
   scale_ = std::move(scale);
   scaled_ = true;

@@ -24,6 +24,8 @@ class CentredData {
   /// Over each column's valid cells, in the caller's units; zero for a column that has none.
   const std::vector<double>& mean() const { return mean_; }
   const std::vector<double>& variance() const { return variance_; }
+  /// The means, with NaN for a column that has no valid cell.
+  std::vector<double> valid_means() const;
   /// The share of each column's cells that are missing.
   const std::vector<double>& missing() const { return missing_; }
   const std::vector<double>& scale() const { return scale_; }

@@ -27,23 +27,14 @@ template <class T>
 Modes modes_in_row_basis(const CentredData& data, const Matrix& basis, Index count,
                          const Context& context) {
   const BasicMatrix<T> rows = data.combine_rows(BasicMatrix<T>(basis.view()), context);
-  const Index width = std::max<Index>(1024, block_count(rows.cols(), 64));
-  const auto strip = [&](Index begin, Index end) {
-    return Matrix(rows.view().block(0, begin, rows.rows(), end - begin));
-  };
-  std::vector<Matrix> grams(block_count(rows.cols(), width));
-  parallel_blocks(context, rows.cols(), width, [&](Index begin, Index end) {
-    lower_gram(strip(begin, end), grams[begin / width] = Matrix(rows.rows(), rows.rows()));
-  });
-  for (std::size_t i = 1; i < grams.size(); ++i) as_eigen(grams[0]) += as_eigen(grams[i]);
-  Eigenpairs pairs = leading_pairs(std::move(grams[0]), count);
+  Eigenpairs pairs = leading_pairs(lower_gram(context, Factor<T>(rows)), count);
   Modes modes{std::move(pairs.values), Matrix(pairs.vectors.rows(), rows.cols())};
   as_vector(modes.singular_values) = as_vector(modes.singular_values).cwiseSqrt();
   modes.scores = product(context, transpose(basis), transpose(pairs.vectors));
   as_eigen(modes.scores).array().rowwise() *= as_vector(modes.singular_values).transpose().array();
   as_eigen(pairs.vectors).array().colwise() /= as_vector(modes.singular_values).array();
-  parallel_blocks(context, rows.cols(), width, [&](Index begin, Index end) {
-    multiply(pairs.vectors, strip(begin, end),
+  parallel_blocks(context, rows.cols(), 1024, [&](Index begin, Index end) {
+    multiply(pairs.vectors, Matrix(rows.view().block(0, begin, rows.rows(), end - begin)),
              modes.directions.view().block(0, begin, pairs.vectors.rows(), end - begin));
   });
   return modes;

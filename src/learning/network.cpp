@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 
-#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "core/workspace.hpp"
 #include "kernels/cpu/weighted_rows.hpp"
+#include "learning/linear.hpp"
 
 namespace fewsense {
 
@@ -43,32 +44,17 @@ void Network::check() const {
   }
 }
 
-void Network::apply(std::span<const double> inputs, std::span<double> outputs,
+void Network::apply(MatrixView<const double> inputs, MatrixView<double> outputs,
                     std::span<double> workspace) const {
   for (const Layer& layer : layers) {
     const bool last = &layer == &layers.back();
-    const Index width = layer.weights.cols();
-    const std::span<double> sums = last ? outputs : workspace.first(width);
-    std::ranges::copy(layer.bias, sums.begin());
-    add_weighted_rows(inputs, layer.weights, sums);
-    if (last) return;
-    for (double& sum : sums) sum = std::max(sum, 0.0);
+    const auto sums = last ? outputs : take(workspace, inputs.rows, layer.weights.cols());
+    for (Index i = 0; i < sums.rows; ++i) std::ranges::fill(sums.row(i), 0.0);
+    add_product(inputs, layer.weights, sums);
+    const double floor = last ? std::numeric_limits<double>::lowest() : 0;
+    dispatch([&](auto isa) { add_bias_kernel(isa, layer.bias.data(), floor, sums); });
     inputs = sums;
-    workspace = workspace.subspan(width);
   }
-}
-
-Matrix Network::apply(MatrixView<const double> inputs) const {
-  Matrix outputs;
-  for (const Layer& layer : layers) {
-    Matrix sums = Matrix::unset(inputs.rows, layer.weights.cols());
-    multiply(inputs, Matrix(layer.weights.view()), sums);
-    const double floor = &layer == &layers.back() ? std::numeric_limits<double>::lowest() : 0;
-    dispatch([&](auto isa) { add_bias_kernel(isa, layer.bias.data(), floor, sums.view()); });
-    outputs = std::move(sums);
-    inputs = outputs.view();
-  }
-  return outputs;
 }
 
 void Network::scale_outputs(double factor) {
@@ -145,30 +131,28 @@ double annealed(Index step, Index n_steps) {
   return std::min(done / rise, (1 - done) / (1 - rise));
 }
 
-Network train_classifier(const FloatMatrix& features, std::span<const int> labels, Index n_classes,
-                         const NetworkOptions& options, Stream stream, const Context& context) {
-  const auto backend = make_cpu_backend(context);
-  const Index n_rows = features.rows();
-  const Index batch_rows = std::min(options.batch_rows, n_rows);
-  const Index batches = n_rows / batch_rows;
-  std::vector<Index> widths = {features.cols()};
-  widths.insert(widths.end(), options.hidden.begin(), options.hidden.end());
-  widths.push_back(n_classes);
-
-  NetworkTrainer trainer(*backend, Network::random(widths, stream.at(0)), batch_rows);
-  FloatMatrix batch(batch_rows, features.cols());
-  std::vector<std::int32_t> order;
-  for (Index step = 0; step < options.steps; ++step) {
-    if (step % batches == 0) {
-      const std::vector<Index> shuffled = permutation(n_rows, Random(stream.at(1 + step)));
-      order.assign(shuffled.begin(), shuffled.end());
-    }
-    const std::int32_t* const rows = order.data() + step % batches * batch_rows;
-    backend->run(GatherRows{batch_rows, batch.cols(), features.data(), rows, batch.data()});
-    const MatrixView<float> scores = trainer.forward(batch);
-    backend->run(CrossEntropyGradient{batch_rows, n_classes, rows, labels.data(), scores.data});
-    trainer.descend(options.learning_rate * annealed(step, options.steps), options.weight_decay);
+bool NetworkTrainer::train(const TrainingSchedule& schedule, const TrainingStep& step,
+                           const Context& context) {
+  for (Index index = 0; index < schedule.steps; ++index) {
+    const double done = double(index) / double(schedule.steps);
+    if (index % 64 == 0 && !schedule.stage.empty()) report_progress(context, schedule.stage, done);
+    const double annealing = annealed(index, schedule.steps);
+    step.loss_gradient(forward(step.next_batch()));
+    descend(schedule.learning_rate * annealing, schedule.weight_decay, step.input_gradient);
+    if (step.after && !step.after(index, annealing)) return false;
   }
+  return true;
+}
+
+Network train_classifier(NoisyBatches& batches, std::span<const int> labels, const Network& start,
+                         const TrainingSchedule& schedule, const Context& context) {
+  const auto backend = make_cpu_backend(context);
+  NetworkTrainer trainer(*backend, start, batches.batch_rows());
+  const auto cross_entropy = [&](MatrixView<float> scores) {
+    backend->run(CrossEntropyGradient{scores.rows, scores.cols, batches.rows().data(),
+                                      labels.data(), scores.data});
+  };
+  trainer.train(schedule, {[&] { return batches.next().view(); }, cross_entropy}, context);
   return trainer.network();
 }
 

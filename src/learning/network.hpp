@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "backend/backend.hpp"
 #include "kernels/random.hpp"
+#include "learning/batches.hpp"
+#include "learning/linear.hpp"
 
 namespace fewsense {
 
@@ -34,24 +38,49 @@ struct Network {
   /// Refuses layers, as read from a file, that do not fit together.
   void check() const;
 
-  /// The outputs for one sample, without allocating.
-  void apply(std::span<const double> inputs, std::span<double> outputs,
+  /// On this thread, without allocating. The workspace has `workspace_size` numbers for each row.
+  void apply(MatrixView<const double> inputs, MatrixView<double> outputs,
              std::span<double> workspace) const;
-  /// samples x outputs, on this thread.
-  Matrix apply(MatrixView<const double> inputs) const;
+  void apply(std::span<const double> inputs, std::span<double> outputs,
+             std::span<double> workspace) const {
+    apply(as_row(inputs), as_row(outputs), workspace);
+  }
   /// Multiplies the outputs by a factor, such as a calibration.
   void scale_outputs(double factor);
 };
 
 void visit_fields(Network& network, auto&& visit) { visit("layers", network.layers); }
 
-/// A network being trained on a backend, with any loss: call `forward`, replace the outputs with
-/// the loss's gradient, then call `descend`.
+struct TrainingSchedule {
+  /// What progress is reported as, if it is.
+  std::string_view stage;
+  Index steps = 1000;
+  /// It rises to this over a twentieth of the steps, and then falls straight to zero.
+  double learning_rate = 0.01;
+  double weight_decay = 0.01;
+};
+
+struct TrainingStep {
+  std::function<MatrixView<const float>()> next_batch;
+  /// Replaces the network's outputs for that batch with the gradient of their mean loss.
+  std::function<void(MatrixView<float> outputs)> loss_gradient;
+  /// If not empty, it receives the gradient for the batch, for whatever made the batch.
+  MatrixView<float> input_gradient;
+  /// If set, it is called with the learning rate's factor after each step. False stops the
+  /// training.
+  std::function<bool(Index step, double annealing)> after;
+};
+
+/// A network being trained on a backend, with any loss.
 class NetworkTrainer {
  public:
   NetworkTrainer(Backend& backend, const Network& start, Index max_batch_rows);
 
-  /// `inputs` must stay as they are until `descend`.
+  /// Returns false if it was stopped early.
+  bool train(const TrainingSchedule& schedule, const TrainingStep& step, const Context& context);
+
+  /// The halves of one step, for a network that learns beside something else. Between them, replace
+  /// the outputs with the loss's gradient, and leave `inputs` as they are.
   MatrixView<float> forward(MatrixView<const float> inputs);
   /// One step of Adam with decoupled weight decay. Fills `input_gradient` unless it is empty.
   void descend(double learning_rate, double weight_decay, MatrixView<float> input_gradient = {});
@@ -74,20 +103,11 @@ class NetworkTrainer {
   Index step_ = 0;
 };
 
-struct NetworkOptions {
-  std::vector<Index> hidden = {128};
-  Index steps = 1000;
-  Index batch_rows = 128;
-  /// The peak of `annealed`.
-  double learning_rate = 0.01;
-  double weight_decay = 0.01;
-};
-
-/// A learning rate's factor at a step: a short rise, then a straight fall to zero.
+/// The factor on the learning rate at a step.
 double annealed(Index step, Index n_steps);
 
-/// Minimises the cross-entropy on features that are already standardised.
-Network train_classifier(const FloatMatrix& features, std::span<const int> labels, Index n_classes,
-                         const NetworkOptions& options, Stream stream, const Context& context);
+/// Minimises the cross-entropy of the labels, which are those of the batches' table.
+Network train_classifier(NoisyBatches& batches, std::span<const int> labels, const Network& start,
+                         const TrainingSchedule& schedule, const Context& context);
 
 }  // namespace fewsense

@@ -6,7 +6,7 @@
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
 #include "core/order.hpp"
-#include "learning/normal_pool.hpp"
+#include "learning/batches.hpp"
 
 namespace fewsense {
 

@@ -10,19 +10,23 @@
 #include "core/tiles.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
+#include "fewsense/sensors.hpp"
+#include "learning/bad_cells.hpp"
 #include "learning/calibration.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
+#include "learning/validation.hpp"
+#include "pipeline/noise.hpp"
 #include "projections/fitting.hpp"
 #include "projections/options.hpp"
+#include "projections/settings.hpp"
 
 namespace fewsense {
 namespace projections {
 namespace {
 
 constexpr Index max_projections = 2048;
-/// Training would gain little from more.
-constexpr Index enough_rows = 20'000;
 
 void check_options(const ProjectionOptions& options, const Examples& examples, bool classifies) {
   const Index n_columns = examples.rows.cols();
@@ -47,39 +51,49 @@ void check_options(const ProjectionOptions& options, const Examples& examples, b
           "method 'discriminant' needs labels, so it serves only a classifier");
 }
 
-/// What one candidate made of the held-out rows.
-struct HeldOut {
-  /// For classes: each row's scores, one after another.
+/// A candidate, and what it made of the held-out rows.
+struct Trial {
+  Candidate candidate;
+  HeldOutLoss loss;
+  /// For classes: each row's scores less the log priors, and the factor that calibrates them.
   std::vector<double> scores;
-  /// For signals: each column's summed squared error.
+  double calibration = 1;
+  /// For signals: each column's summed squared error, and the cells that it is over.
   std::vector<double> squared_errors;
+  std::vector<double> n_cells;
 };
 
 /// Reads the rows as the noisy instrument would, and adds what the decoder makes of them.
-void test_on(const Fitted& fitted, const Data& rows, double noise, const Context& context,
-             HeldOut& result) {
+void test_on(const Fitted& fitted, const Space& space, const Data& rows, double noise,
+             const Context& context, Trial& trial) {
   const Index block_rows = std::max<Index>(32, TileReader::rows_for(rows.cols()));
-  const Model& model = fitted.model;
+  const Stages& stages = fitted.stages;
   Random random(Stream(context.seed, "held-out noise"));
-  const std::vector<Index> numbers = index_range(rows.rows());
   for (Index begin = 0; begin < rows.rows(); begin += block_rows) {
     check_cancelled(context);
-    const Data block = rows.select_rows(
-        std::span(numbers).subspan(begin, std::min(block_rows, rows.rows() - begin)));
-    Matrix readings = fitted.projections.empty()
-                          ? read_all(block)
-                          : weighted_sums(block, fitted.projections, context);
-    as_eigen(readings).rowwise() -= as_vector(model.centre).transpose();
+    Matrix block = Matrix::unset(std::min(block_rows, rows.rows() - begin), rows.cols());
+    rows.read_block(begin, 0, block.view());
+    Matrix readings = weighted_sums(block, fitted.projections, context);
+    fill_spoiled_sums(block, fitted.projections, space.data.mean(), readings, context);
     if (noise > 0) {
       for (double& reading : readings) reading += noise * random.normal();
     }
-    Matrix outputs = model.apply(readings);
-    if (model.signal) {
-      as_eigen(outputs) -= as_eigen(read_all(block));
-      result.squared_errors.resize(outputs.cols());
-      as_vector(result.squared_errors) += as_eigen(outputs).colwise().squaredNorm().transpose();
-    } else {
-      result.scores.insert(result.scores.end(), outputs.begin(), outputs.end());
+    const Matrix outputs = model_outputs(stages, readings);
+    if (!stages.values) {
+      trial.scores.insert(trial.scores.end(), outputs.begin(), outputs.end());
+      continue;
+    }
+    Matrix signals = Matrix::unset(block.rows(), block.cols());
+    stages.values->apply(outputs, signals);
+    trial.squared_errors.resize(block.cols());
+    trial.n_cells.resize(block.cols());
+    for (Index i = 0; i < block.rows(); ++i) {
+      const Eigen::ArrayXd squares =
+          (as_vector(signals.row(i)) - as_vector(block.row(i))).cwiseAbs2();
+      const Eigen::ArrayXd valid = (squares >= 0).select(squares, 0);
+      as_vector(trial.squared_errors).array() += valid;
+      as_vector(trial.n_cells).array() += (squares >= 0).cast<double>();
+      trial.loss.rows.push_back(valid.sum());
     }
   }
 }
@@ -90,82 +104,139 @@ std::vector<double> log_priors_of(const Examples& examples) {
 
 Index training_steps(const Examples& examples, const ProjectionOptions& options) {
   const Index n_classes = std::ssize(class_names(examples));
-  const Index steps = std::clamp<Index>(examples.rows.rows() / 2, n_classes > 0 ? 400 : 100, 2000);
-  // Many classes in few dimensions are slow to untangle.
+  const Index least =
+      n_classes > 0 ? settings.least_steps_for_classes : settings.least_steps_for_signals;
+  const Index steps = std::clamp(examples.rows.rows() / 2, least, settings.most_steps);
   const bool crowded = n_classes > 2 * options.n_projections.value_or(n_classes);
-  return crowded ? std::min<Index>(3 * steps, 3000) : steps;
+  return crowded ? std::min(3 * steps, settings.most_crowded_steps) : steps;
 }
 
-struct Choice {
-  Candidate candidate;
-  /// For classes, the factor on what the scores add to the log priors.
-  double calibration = 1;
-  /// For signals. Empty if no row could be held out.
-  std::vector<double> deviations;
-};
-
-Choice choose(const Examples& examples, const ProjectionOptions& options, Index steps,
-              const Context& context) {
-  constexpr Index enough_held_out = 200;
-  const bool classifies = !examples.labels.empty();
-  const std::vector<Candidate> candidates = candidates_for(options, classifies);
-  std::vector<HeldOut> results(candidates.size());
-  std::vector<int> labels;
-  Index n_held_out = 0;
-  const int n_folds = examples.rows.rows() < 100 ? 3 : 5;
-  for (const Split& fold : last_folds(examples, n_folds, enough_held_out, context.seed)) {
-    const Examples train = select_rows(examples, fold.train);
-    const Examples test = select_rows(examples, fold.test);
-    const Fitter fitter(train, options, context);
-    report_progress(context, "comparing designs", double(n_held_out) / enough_held_out);
-    parallel_for(context, std::ssize(candidates), [&](Index i) {
-      test_on(fitter.fit(candidates[i], steps), test.rows, options.noise, context, results[i]);
-    });
-    labels.insert(labels.end(), test.labels.begin(), test.labels.end());
-    n_held_out += test.rows.rows();
+/// Whether the columns that tell the classes apart vary far less than the others, as they may where
+/// each has its own units.
+bool has_mixed_units(const Examples& examples, const Context& context) {
+  const CentredData data(examples.rows, context);
+  const std::vector<Index> sizes = class_sizes(examples);
+  Matrix indicators(std::min<Index>(32, std::ssize(sizes)), data.rows());
+  for (Index row = 0; row < data.rows(); ++row) {
+    const int label = examples.labels[row];
+    if (label < indicators.rows()) indicators(label, row) = 1 / std::sqrt(double(sizes[label]));
   }
-  if (n_held_out == 0) return {candidates.front()};
+  const Eigen::ArrayXd variances = as_vector(data.variance());
+  const Eigen::ArrayXd between =
+      as_eigen(data.combine_rows(indicators, context)).colwise().squaredNorm();
+  const Eigen::ArrayXd weights = (between / (variances + 1e-100)).square();
+  return (weights * (variances / variances.mean()).min(1.0)).sum() <
+         settings.least_telling_variance * weights.sum();
+}
 
-  std::vector<Choice> choices;
-  std::vector<double> merits;
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    Choice& choice = choices.emplace_back(Choice{candidates[i], 1, results[i].squared_errors});
-    if (classifies) {
-      const std::vector<double> priors = log_priors_of(examples);
-      const MatrixView<double> scores{results[i].scores.data(), n_held_out, std::ssize(priors)};
-      as_eigen(scores).rowwise() -= as_vector(priors).transpose();
-      choice.calibration = calibration_factor(scores, labels, priors);
-      merits.push_back(-cross_entropy(scores, labels, choice.calibration, priors));
-    } else {
-      merits.push_back(-as_vector(choice.deviations).sum());
-      for (double& value : choice.deviations) value = std::sqrt(value / double(n_held_out));
+Trial choose(const Examples& examples, const Validation& validation,
+             const ProjectionOptions& options, Index steps, const Context& context) {
+  const bool classifies = !examples.labels.empty();
+  const bool may_standardise = classifies && options.method == ProjectionMethod::automatic &&
+                               options.projections.empty() && has_mixed_units(examples, context);
+  const std::vector<Candidate> candidates = candidates_for(options, classifies);
+  const Index n_candidates = std::ssize(candidates);
+  std::vector<Trial> trials(may_standardise ? 2 * n_candidates : n_candidates);
+  const auto folds = validation.tuning_folds();
+  for (Index f = 0; f < std::ssize(folds); ++f) {
+    report_progress(context, "comparing designs", double(f) / double(folds.size()));
+    const Examples train = select_rows(examples, folds[f].train);
+    for (Index first = 0; first < std::ssize(trials); first += n_candidates) {
+      const Fitter fitter(train, options, first > 0, context);
+      parallel_for(context, n_candidates, [&](Index i) {
+        Trial& trial = trials[first + i];
+        trial.candidate = {candidates[i].start, candidates[i].plan, first > 0};
+        test_on(fitter.fit(trial.candidate, steps), fitter.space(),
+                examples.rows.select_rows(folds[f].test), options.noise, context, trial);
+      });
     }
   }
-  return choices[argmax(merits)];
-}
-
-/// What each of the readings, which are in the space's unit, adds to those before.
-std::vector<double> gains_of(Matrix readings, const Space& space, const Examples& examples,
-                             const Context& context) {
-  const Matrix total = second_moments(readings, context);
-  if (!examples.labels.empty()) {
-    centre_classes(readings, examples.labels, std::ssize(class_names(examples)));
-    return separation_gains(total, second_moments(readings, context), space.noise_variance);
+  if (!classifies) return validation.winner(trials);
+  const std::vector<Index>& tested = validation.tested_rows();
+  const std::vector<int> labels = take_labels(examples.labels, tested, std::ssize(tested));
+  const std::vector<double> priors = log_priors_of(examples);
+  for (Trial& trial : trials) {
+    const MatrixView<double> scores{trial.scores.data(), std::ssize(labels), std::ssize(priors)};
+    as_eigen(scores).rowwise() -= as_vector(priors).transpose();
+    trial.calibration = calibration_factor(scores, labels, priors);
+    trial.loss.rows = cross_entropies(scores, labels, trial.calibration, priors);
   }
-  std::vector<double> gains(readings.cols());
-  Matrix explained(readings.cols(), space.modes.rows());
-  multiply(context, transpose(readings), space.scores, explained, 1 / double(readings.rows()));
-  solve_lower(factor_with_noise(total, total, space.noise_variance), explained);
-  as_vector(gains) = as_eigen(explained).rowwise().squaredNorm() / double(space.modes.cols());
-  return gains;
+  return validation.winner(trials);
 }
 
-/// The model of the readings for when some are dead, from their values in the space's unit.
-Imputer imputer_of(Matrix readings, const Space& space, const Context& context) {
+/// For a linear decoder, as shares of the signal's variance. The readings are in the space's unit.
+Worth signal_worth(const Matrix& readings, const Space& space, const Context& context) {
+  const Matrix total = second_moments(readings, context);
+  const Matrix factor = factor_with_noise(total, total, space.noise_variance);
+  Worth worth{std::vector<double>(readings.cols()), std::vector<double>(readings.cols())};
+  Matrix explained(readings.cols(), space.modes.rows());
+  multiply(context, transpose(readings), space.scores, explained,
+           1 / double(readings.rows()) / std::sqrt(double(space.modes.cols())));
+  solve_lower(factor, explained);
+  as_vector(worth.gains) = as_eigen(explained).rowwise().squaredNorm();
+  // Leaving a reading out costs the square of its coefficients over its precision.
+  solve_lower(transpose(factor), explained);
+  as_vector(worth.losses) = as_eigen(explained).rowwise().squaredNorm().cwiseQuotient(
+      as_eigen(inverse_of_factored(factor)).diagonal());
+  return worth;
+}
+
+/// Adds the stages that check and complete readings, from their values in the space's unit.
+void add_guards(Matrix readings, double unit, double noise, const Context& context,
+                Stages& stages) {
   Random random(Stream(context.seed, "imputer noise"));
-  const double noise = std::sqrt(space.noise_variance);
-  for (double& reading : readings) reading = space.unit * (reading + noise * random.normal());
-  return Imputer::fit(readings, context);
+  for (double& reading : readings) reading += noise / unit * random.normal();
+  stages.imputer = Imputer::fit(readings, context);
+  as_eigen(readings) *= unit;
+  as_eigen(readings).rowwise() +=
+      as_vector(std::get<Standardiser>(stages.transforms[0].stage).mean).transpose();
+  stages.limits = Limits::fit(readings);
+}
+
+/// Sets the standard deviations from the held-out errors, and how those vary with the readings.
+void set_deviations(const Trial& trial, const Matrix& readings, const Space& space,
+                    std::span<const Index> tested, Values& values) {
+  for (Index j = 0; j < values.n_outputs(); ++j) {
+    // A column that no held-out row had is as unsure as it is variable.
+    values.deviations.push_back(std::isnan(values.baseline[j]) ? NAN
+                                : trial.n_cells[j] > 0
+                                    ? std::sqrt(trial.squared_errors[j] / trial.n_cells[j])
+                                    : std::sqrt(space.data.variance()[j]));
+  }
+  const Matrix inputs = take_rows(readings, tested);
+  const Index n = inputs.rows();
+  values.noise = fit_noise(inputs, Matrix(inputs.view().block(0, 0, n, 1)),
+                           Matrix(MatrixView{trial.loss.rows.data(), n, 1}));
+}
+
+void describe(const Trial& trial, const Stages& stages, const ProjectionOptions& options,
+              Summary& summary) {
+  const Candidate& candidate = trial.candidate;
+  if (options.method == ProjectionMethod::automatic && options.projections.empty()) {
+    constexpr std::array starts{"principal components", "Fisher's directions", "class contrasts"};
+    summary.search = concat(candidate.plan.moves_projections ? "trained from " : "",
+                            starts.at(std::size_t(candidate.start)),
+                            candidate.standardise ? " of standardised columns" : "");
+  }
+  summary.decoder = stages.features.empty() ? "linear" : "neural network";
+  summary.settings = {{"whitening", candidate.plan.whitening}, {"jitter", candidate.plan.jitter}};
+  if (stages.probabilities) summary.settings["calibration"] = trial.calibration;
+}
+
+/// To read every column is to have a sensor on each.
+void read_every_column(const Examples& examples, const ProjectionOptions& options,
+                       const Context& context, Design& design) {
+  const auto with = [&](auto sensors) {
+    sensors.noise = {options.noise};
+    sensors.time_ordered = options.time_ordered;
+    return sensors;
+  };
+  Design whole =
+      design.question == Question::label
+          ? design_sensor_classifier(examples, with(SensorClassifierOptions()), context)
+          : design_sensor_reconstructor(examples, with(SensorReconstructorOptions()), context);
+  whole.recipe = design.recipe;
+  design = std::move(whole);
 }
 
 Design design_projections(std::string_view task, Question question, const Examples& given,
@@ -173,39 +244,43 @@ Design design_projections(std::string_view task, Question question, const Exampl
   const bool classifies = question == Question::label;
   Design design = begin_design(task, Record::of(options), question, given, context);
   check_options(options, given, classifies);
-  check_values(given.rows, {}, "the data", context, given.column_names);
   Examples examples = given;
-  if (!classifies) examples = {.rows = given.rows, .groups = given.groups};
-  examples = sample_examples(examples, enough_rows, context.seed);
-  examples.time_ordered = given.time_ordered || options.time_ordered;
+  examples.targets = {};
+  if (!classifies) examples.labels.clear();
+  if (!classifies) examples.output_names.clear();
+  if (!options.n_projections && options.projections.empty()) {
+    read_every_column(examples, options, context, design);
+    return design;
+  }
+  examples = sample_examples(examples, settings.most_rows, context.seed);
+  examples = without_bad_cells(examples, context, design.warnings);
+  examples.time_ordered |= options.time_ordered;
+  const Validation validation(examples, settings.enough_held_out, context.seed);
+  validation.add_warnings(design.warnings);
 
   const Index steps = training_steps(examples, options);
-  Choice choice = choose(examples, options, steps, context);
-  const Fitter fitter(examples, options, context);
-  auto [projections, model] = fitter.fit(choice.candidate, steps);
+  const Trial trial = choose(examples, validation, options, steps, context);
+  const Fitter fitter(examples, options, trial.candidate.standardise, context);
+  auto [projections, stages] = fitter.fit(trial.candidate, steps);
   const Space& space = fitter.space();
+  const Matrix readings = fitter.readings_of(projections);
   if (classifies) {
-    model.log_priors = log_priors_of(examples);
-    model.network->scale_outputs(choice.calibration);
-    as_vector(model.network->layers.back().bias) +=
-        ((1 - choice.calibration) * as_vector(model.log_priors)).cast<float>();
+    stages.probabilities = {trial.calibration, log_priors_of(examples)};
+    as_vector(std::get<Network>(stages.models[0].stage).layers.back().bias) -=
+        as_vector(stages.probabilities->log_priors).cast<float>();
+    separation_worth(readings, examples.labels, std::ssize(design.output_names),
+                     std::pow(options.noise / space.unit, 2) + 1e-30)
+        .record(design.summary);
   } else {
-    if (choice.deviations.empty()) {
-      choice.deviations.assign(space.mean.size(), space.unit);
-      design.warnings.emplace_back(
-          "no rows could be held out, so the standard deviations are only the data's own spread");
-    }
-    model.signal->deviations = std::move(choice.deviations);
-    design.summary.column_means = space.mean;
+    set_deviations(trial, readings, space, validation.tested_rows(), *stages.values);
+    signal_worth(readings, space, context).record(design.summary);
   }
-  if (!projections.empty()) {
-    Matrix readings = fitter.readings_of(projections);
-    design.summary.gains = gains_of(readings, space, examples, context);
-    model.imputer = imputer_of(std::move(readings), space, context);
-    design.measurements.kind = Measurements::Kind::projections;
-    design.measurements.projections = std::move(projections);
-  }
-  design.decoder = make_decoder(std::move(model));
+  add_guards(readings, space.unit, options.noise, context, stages);
+  describe(trial, stages, options, design.summary);
+  design.summary.column_means = space.data.valid_means();
+  design.measurements.kind = Measurements::Kind::projections;
+  design.measurements.projections = std::move(projections);
+  design.decoder = std::make_shared<Pipeline>(std::move(stages));
   return design;
 }
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fewsense/projections.hpp"
-#include "projections/decoder.hpp"
+#include "pipeline/pipeline.hpp"
 #include "projections/space.hpp"
 #include "projections/training.hpp"
 
@@ -15,50 +15,52 @@ enum class Start : std::uint8_t { principal, discriminant, contrast };
 /// trained.
 struct Candidate {
   Start start = Start::principal;
-  Plan plan;
+  TrainingPlan plan;
+  /// Whether the modes are those of the standardised columns.
+  bool standardise = false;
 };
 
 /// What the options leave to be chosen on held-out rows. The first serves if there are none.
 std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool classifies);
 
 struct Fitted {
-  /// projections x columns; empty where every column is read.
+  /// projections x columns.
   Matrix projections;
-  /// It has no imputer or deviations yet, and its scores are not calibrated.
-  Model model;
+  /// With no guards or deviations yet. A classifier's scores hold the training rows' log priors.
+  Stages stages;
 };
 
 /// Fits candidates to one set of rows, doing once what they share.
 class Fitter {
  public:
   /// The examples have labels if they are to be classified. All arguments must outlive this.
-  Fitter(const Examples& examples, const ProjectionOptions& options, const Context& context);
+  Fitter(const Examples& examples, const ProjectionOptions& options, bool standardise,
+         const Context& context);
 
   /// It may be called from several threads at once.
   Fitted fit(const Candidate& candidate, Index n_steps) const;
   const Space& space() const { return space_; }
   /// The training rows' readings less their centre, in the space's unit.
-  Matrix readings_of(const Matrix& projections) const;
+  Matrix readings_of(Matrix projections) const;
 
  private:
+  Index most_modes() const;
   Matrix start_of(const Candidate& candidate) const;
   Matrix most_informative() const;
-  Model model_of(Trained trained, Matrix whitening, const Matrix& projections) const;
-  Model denoiser() const;
+  Fitted assembled(Trained trained, Matrix whitening, Matrix projections) const;
 
   const Examples& examples_;
-  const ProjectionOptions& options_;
   const Context& context_;
   Index n_classes_;
-  Index count_ = 0;
-  Space space_;
-  /// For the method `gradient`, its result: projections x modes.
-  Matrix informative_;
+  Index count_;
   /// Random or given projections, which need not lie among the modes, and their readings.
   Matrix outside_;
+  Space space_;
   Matrix outside_readings_;
   /// Its inputs are those readings, if there are any, and otherwise the space's scores.
-  Lesson lesson_;
+  TrainingSet set_;
+  /// For the method `gradient`, its result: projections x modes.
+  Matrix informative_;
 };
 
 }  // namespace fewsense::projections

@@ -7,12 +7,13 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "information/gaussian.hpp"
+#include "learning/class_moments.hpp"
 
 namespace fewsense::projections {
 namespace {
 
 /// The components that own the rows in the given shares (rows x components), less any that own
-/// none. A few rows cannot fix a covariance, so each is drawn towards the pooled one.
+/// none.
 GaussianMixture mixture_of_shares(const Matrix& scores, const Matrix& shares, double least_variance,
                                   const Context& context) {
   constexpr double least_share = 1e-6;
@@ -38,14 +39,9 @@ GaussianMixture mixture_of_shares(const Matrix& scores, const Matrix& shares, do
     }
     multiply(transpose(residuals), residuals, mixture.covariances[k]);
   });
-  Matrix pooled(size, size);
-  for (const Matrix& scatter : mixture.covariances) as_eigen(pooled) += as_eigen(scatter);
-  as_eigen(pooled) /= double(scores.rows());
-  const auto prior_rows = double(size);
+  shrink_to_pooled(mixture.covariances, totals, double(size));
   for (Index k = 0; k < count; ++k) {
-    auto covariance = as_eigen(mixture.covariances[k]);
-    covariance = (covariance + prior_rows * as_eigen(pooled)) / (totals[k] + prior_rows);
-    covariance.diagonal().array() += least_variance;
+    as_eigen(mixture.covariances[k]).diagonal().array() += least_variance;
     mixture.weights[k] /= as_vector(totals).sum();
   }
   return mixture;

@@ -2,18 +2,17 @@
 
 #include <vector>
 
-#include "fewsense/context.hpp"
-#include "fewsense/data.hpp"
 #include "kernels/random.hpp"
+#include "learning/centred.hpp"
 
 namespace fewsense::projections {
 
 /// The training rows along their leading modes, where projections are designed: no column that
 /// lies outside them tells anything, so nothing need be columns x columns.
 struct Space {
-  /// In the data's units.
-  std::vector<double> mean;
-  /// The root mean square of the columns' standard deviations, and the unit of all below.
+  /// Scaled to a mean variance of 1: all columns alike, or each by itself.
+  CentredData data;
+  /// The root mean square of the columns' standard deviations, in the data's units.
   double unit = 1;
   /// modes x columns, with orthonormal rows.
   Matrix modes;
@@ -27,7 +26,7 @@ struct Space {
 
 /// Up to `most_modes`, but at least `least_modes`: random directions follow if the data has fewer.
 Space find_space(const Data& rows, Index least_modes, Index most_modes, double noise,
-                 const Context& context);
+                 bool standardise, const Context& context);
 
 /// count x length, orthonormal.
 Matrix random_projections(Index count, Index length, Stream stream);

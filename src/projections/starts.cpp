@@ -4,6 +4,7 @@
 
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 
@@ -16,21 +17,14 @@ Matrix leading_axes(Index count, Index length) {
 }
 
 Matrix discriminant_projections(const Space& space, std::span<const int> labels, Index n_classes,
-                                std::span<const double> noise_variances, Index count,
-                                const Context& context) {
+                                std::span<const double> noise_variances, Index count) {
   const Index n_modes = space.modes.rows();
-  Matrix between = class_means(space.scores, labels, n_classes);
-  std::vector<double> sizes(n_classes);
-  for (const int label : labels) sizes[label] += 1;
-  as_eigen(between).array().colwise() *= as_vector(sizes).array().sqrt();
-  Matrix within = space.covariance;
-  multiply(context, transpose(between), between, within, -1 / double(labels.size()), 1.0);
+  const ClassScatter scatter(space.scores, labels, n_classes);
+  Matrix within = scatter.within;
   as_eigen(within).diagonal() += as_vector(noise_variances);
-  const Matrix lower = factorised(std::move(within));
-
   const Index n_fisher = std::min(count, n_classes - 1);
   Matrix projections(count, n_modes);
-  std::ranges::copy(separating_directions(lower, between, n_fisher), projections.begin());
+  std::ranges::copy(scatter.fisher_directions(std::move(within), n_fisher), projections.begin());
   as_eigen(projections).bottomRows(count - n_fisher).setIdentity();
   orthonormalise_rows(projections);
   return projections;

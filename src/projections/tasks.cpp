@@ -1,13 +1,16 @@
 #include "projections/tasks.hpp"
 
-#include "projections/decoder.hpp"
+#include "fewsense/sensors.hpp"
+#include "pipeline/format_1.hpp"
+#include "pipeline/pipeline.hpp"
 #include "projections/options.hpp"
 
 namespace fewsense {
 
 std::vector<Task> projection_tasks() {
-  const auto read = [](const Record& record) {
-    return projections::make_decoder(record.as<projections::Model>());
+  constexpr auto migrate = format_1::migrate_decoder<format_1::projection_decoder>;
+  const auto refit = [](const Design& design, const Examples& readings, const Context& context) {
+    return with_decoder_of(design, design_sensor_classifier(readings, {}, context));
   };
   return {{.name = "projection_classifier",
            .family = "projections",
@@ -17,7 +20,9 @@ std::vector<Task> projection_tasks() {
            .gain_unit = "nats of information",
            .published_method = "gradient",
            .fit = fit_with<ProjectionOptions, design_projection_classifier>,
-           .read_decoder = read},
+           .read_decoder = Pipeline::read,
+           .migrate_format_1 = migrate,
+           .refit = refit},
           {.name = "projection_reconstructor",
            .family = "projections",
            .question = Question::field,
@@ -26,7 +31,8 @@ std::vector<Task> projection_tasks() {
            .gain_unit = "share of the variance",
            .published_method = "gradient",
            .fit = fit_with<ProjectionOptions, design_projection_reconstructor>,
-           .read_decoder = read}};
+           .read_decoder = Pipeline::read,
+           .migrate_format_1 = migrate}};
 }
 
 }  // namespace fewsense

@@ -8,18 +8,18 @@
 namespace fewsense::projections {
 
 /// One way to train. Each input is divided by its variance to the power `whitening`, the inputs are
-/// scaled to a mean variance of 1, and noise of standard deviation `blur` is added as a
+/// scaled to a mean variance of 1, and noise of standard deviation `jitter` is added as a
 /// regulariser.
-struct Plan {
+struct TrainingPlan {
   bool moves_projections = false;
   double whitening = 0.25;
-  double blur = 0;
+  double jitter = 0;
   /// For signals, false leaves the linear decoder alone.
   bool with_network = true;
 };
 
 /// What the decoder learns from. Exactly one of `labels` and `targets` is filled.
-struct Lesson {
+struct TrainingSet {
   /// rows x inputs, centred, and their covariance.
   MatrixView<const double> inputs;
   Matrix covariance;
@@ -43,12 +43,12 @@ struct Trained {
 };
 
 /// The variance that a plan adds to each input, the instrument's included.
-std::vector<double> training_noise(const Lesson& lesson, const Plan& plan);
+std::vector<double> training_noise(const TrainingSet& set, const TrainingPlan& plan);
 
 /// Trains a decoder on the readings of `start` (projections x inputs), and with it the projections
 /// if the plan moves them. White noise on orthonormal readings is the same as white noise on the
 /// inputs, so the projections need no constraint: only their span matters.
-Trained train(const Lesson& lesson, const Matrix& start, const Plan& plan, Index n_steps,
+Trained train(const TrainingSet& set, const Matrix& start, const TrainingPlan& plan, Index n_steps,
               const Context& context);
 
 }  // namespace fewsense::projections

@@ -8,67 +8,19 @@
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "learning/calibration.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 namespace {
 
 using Kind = ClassModel::Kind;
 
-struct Scatter {
-  Scatter(Matrix cells, std::span<const int> labels, Index n_classes)
-      : shares(n_classes),
-        mean(centre_columns(cells)),
-        means(centre_classes(cells, labels, n_classes)),
-        between(means),
-        within(lower_second_moments(cells)) {
-    for (const int label : labels) shares[label] += 1 / double(cells.rows());
-
-    as_eigen(between).array().colwise() *= as_vector(shares).array().sqrt();
-  }
-
-  /// The covariance within classes, made definite.
-  Matrix shrunk(double shrinkage) const {
-    Matrix covariance = within;
-    for (Index j = 0; j < within.rows(); ++j) {
-      const double total = within(j, j) + as_eigen(between).col(j).squaredNorm();
-      covariance(j, j) += total > 1e-24 ? shrinkage * within(j, j) + 1e-9 * total : 1;
-    }
-    return covariance;
-  }
-
-  Matrix factor(double shrinkage) const {
-    Matrix lower = shrunk(shrinkage);
-    require(cholesky(lower), "the readings' covariance is not finite");
-    return lower;
-  }
-
-  std::vector<double> shares;
-  std::vector<double> mean;
-  /// classes x columns, about `mean`.
-  Matrix means;
-  /// The covariance between classes is betweenᵀ between.
-  Matrix between;
-  /// The lower triangle.
-  Matrix within;
-};
-
-Matrix fisher_directions(const Scatter& scatter) {
-  const Index n_present = std::ranges::count_if(scatter.shares, [](double s) { return s > 0; });
-  const Index count = std::clamp<Index>(n_present - 1, 1, scatter.means.cols());
-  Matrix directions = separating_directions(scatter.factor(0), scatter.between, count);
-  for (Index d = 0; d < count; ++d) {
-    auto direction = as_vector(directions.row(d));
-    direction /=
-        direction.dot(as_vector(scatter.means.row(0))) > 0 ? -direction.norm() : direction.norm();
-  }
-  return directions;
-}
-
 /// Minus half the squared distance to each class's mean, less what all classes share. `weights` is
 /// the distance's matrix times the means: columns x classes.
-Network distance_scores(const Scatter& scatter, const Matrix& weights) {
+Network distance_scores(const ClassScatter& scatter, const Matrix& weights) {
   Layer layer{FloatMatrix(weights.view()), FloatMatrix(1, weights.cols())};
   for (Index c = 0; c < weights.cols(); ++c) {
     const auto midpoint = as_vector(scatter.mean) + as_vector(scatter.means.row(c)) / 2;
@@ -77,26 +29,24 @@ Network distance_scores(const Scatter& scatter, const Matrix& weights) {
   return {{std::move(layer)}};
 }
 
-Network nearest_centroid(const Scatter& scatter) {
-  const Matrix directions = fisher_directions(scatter);
+Network nearest_centroid(const ClassScatter& scatter) {
+  const Matrix directions = unit_discriminants(scatter);
   const auto w = as_eigen(directions);
   Matrix weights(w.cols(), scatter.means.rows());
   as_eigen(weights) = w.transpose() * (w * as_eigen(scatter.means).transpose());
   // One factor on all the scores changes no answer, and keeps them where calibration looks.
-  as_eigen(weights) /=
-      (w * as_eigen(scatter.shrunk(0)).selfadjointView<Eigen::Lower>() * w.transpose()).trace() /
-      double(w.rows());
+  as_eigen(weights) /= (w * as_eigen(scatter.shrunk(0)) * w.transpose()).trace() / double(w.rows());
   return distance_scores(scatter, weights);
 }
 
-Network discriminant(const Scatter& scatter, double shrinkage) {
+Network discriminant(const ClassScatter& scatter, double shrinkage) {
   Matrix weights = scatter.means.transposed();
-  solve_cholesky(scatter.factor(shrinkage), weights);
+  solve_cholesky(factorised(scatter.shrunk(shrinkage)), weights);
   return distance_scores(scatter, weights);
 }
 
 /// A map under which the classes are about round, and the cells have unit variance overall.
-Matrix whitening(const Scatter& scatter) {
+Matrix whitening(const ClassScatter& scatter) {
   Matrix covariance = scatter.shrunk(3e-3);
   // A direction in which no class varies must not dwarf the others.
   multiply(transpose(scatter.between), scatter.between, covariance, 0.01, 1.0);
@@ -110,26 +60,28 @@ Matrix whitening(const Scatter& scatter) {
 }
 
 Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
-                        const Scatter& scatter, const ClassModel& model, const Context& context) {
+                        const ClassScatter& scatter, const ClassModel& model,
+                        const Context& context) {
   const Stream stream(context.seed, "sensor network");
   const double n = double(n_rows);
   const double width = double(cells.cols());
-  NetworkOptions options{.hidden = {128}, .learning_rate = 0.04, .weight_decay = model.shrinkage};
-  options.steps = Index(std::clamp(25 * n / double(options.batch_rows), 300.0, 3000.0));
-  if (model.kind == Kind::logistic)
-    options = {.hidden = {}, .steps = options.steps / 2, .learning_rate = 0.1, .weight_decay = 0};
+  const bool is_linear = model.kind == Kind::logistic;
+  std::vector<Index> widths = {cells.cols(), scatter.means.rows()};
+  if (!is_linear) widths.insert(widths.begin() + 1, settings.hidden_units);
 
   const Matrix map = whitening(scatter);
   centre_columns(cells);
   const Matrix whitened = product(context, cells, map);
   // Jitter stands in for the rows that are lacking, so it grows with the inputs for each row.
   const std::vector jitter(cells.cols(), std::min(1.0, std::sqrt(width / n)));
-  const Index copies =
-      std::clamp<Index>(std::min<Index>(40'000, 2'000'000 / cells.cols()) / cells.rows(), 1, 64);
-  const FloatMatrix features(noisy_copies(whitened, jitter, copies, stream.at(0)).view());
+  NoisyBatches batches(FloatMatrix(whitened.view()), jitter, stream.at(0));
+  const Index steps = std::clamp(Index(settings.passes * n / double(batches.batch_rows())),
+                                 settings.least_steps, settings.most_steps);
+  const TrainingSchedule schedule =
+      is_linear ? TrainingSchedule{{}, steps / 2, settings.logistic_rate, 0}
+                : TrainingSchedule{{}, steps, settings.network_rate, model.shrinkage};
   Network network =
-      train_classifier(features, take_labels(labels, index_range(cells.rows()), features.rows()),
-                       scatter.means.rows(), options, stream.at(1), context);
+      train_classifier(batches, labels, Network::random(widths, stream.at(1)), schedule, context);
   Layer& first = network.layers.front();
   const Matrix weights = product(context, map, Matrix(first.weights.view()));
   first.weights = FloatMatrix(weights.view());
@@ -142,118 +94,122 @@ Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
 }
 
 /// Its outputs are log-likelihoods, without the classes' shares.
-Network fit_class_model(const Study& study, const Readings& readings, std::span<const Index> rows,
-                        const ClassModel& model) {
-  Matrix cells = readings.as_read(rows, Stream(study.context.seed, "training noise"));
-  const std::vector<int> labels = take_labels(study.examples.labels, rows, cells.rows());
-  const Scatter scatter(cells, labels, std::ssize(class_names(study.examples)));
+Network fit_class_model(const Problem& problem, const Readings& readings,
+                        std::span<const Index> rows, const ClassModel& model) {
+  Matrix cells = readings.as_read(rows, Stream(problem.context.seed, "training noise"));
+  const std::vector<int> labels = take_labels(problem.examples.labels, rows, cells.rows());
+  const ClassScatter scatter(cells, labels, std::ssize(class_names(problem.examples)));
   if (model.kind == Kind::nearest_centroid) return nearest_centroid(scatter);
   if (model.kind == Kind::discriminant) return discriminant(scatter, model.shrinkage);
-  return trained_network(std::move(cells), labels, std::ssize(rows), scatter, model, study.context);
+  return trained_network(std::move(cells), labels, std::ssize(rows), scatter, model,
+                         problem.context);
 }
 
 /// The logs of the classes' shares of the rows, to a power. A class without rows is never the
 /// answer.
-std::vector<double> log_priors(const Study& study, double power) {
-  const std::vector<Index> sizes = class_sizes(study.examples);
-  std::vector<double> logs = class_log_priors(study.examples.labels, std::ssize(sizes));
+std::vector<double> log_priors(const Problem& problem, double power) {
+  const std::vector<Index> sizes = class_sizes(problem.examples);
+  std::vector<double> logs = class_log_priors(problem.examples.labels, std::ssize(sizes));
   for (std::size_t c = 0; c < logs.size(); ++c) logs[c] = sizes[c] > 0 ? power * logs[c] : -1e9;
   return logs;
 }
 
-/// Calibrates held-out scores, and takes their losses as if each class were as common as it counts.
-void judge_scores(const Study& study, MatrixView<const double> scores, std::span<const int> labels,
-                  ClassTrial& trial) {
-  const std::vector<double> shares = log_priors(study, 1);
-  const std::vector<double> counted = log_priors(study, study.class_power);
-  trial.calibration = calibration_factor(scores, labels, shares);
-
-  const double total = as_vector(counted).array().exp().sum();
-  for (Index i = 0; i < scores.rows; ++i) {
-    const double weight = std::exp(counted[labels[i]] - shares[labels[i]]) / total;
-    trial.row_losses.push_back(weight * cross_entropy(scores.row_range(i, i + 1),
-                                                      labels.subspan(i, 1), trial.calibration,
-                                                      counted));
+/// Calibrates each fold's held-out scores, and takes their losses as if each class were as common
+/// as it counts. With known noise, a fold's rows are there several times over.
+ClassTrial judged(const Problem& problem, const ClassModel& model, std::span<const Matrix> parts) {
+  const auto folds = problem.validation.tuning_folds();
+  std::vector<double> stacked;
+  std::vector<int> labels;
+  std::vector<Index> places;
+  for (Index f = 0, first = 0; f < std::ssize(folds); first += std::ssize(folds[f++].test)) {
+    stacked.insert(stacked.end(), parts[f].begin(), parts[f].end());
+    for (Index i = 0; i < parts[f].rows(); ++i) {
+      places.push_back(first + i % std::ssize(folds[f].test));
+      labels.push_back(problem.examples.labels[problem.validation.tested_rows()[places.back()]]);
+    }
   }
-  trial.loss = as_vector(trial.row_losses).mean();
+  const MatrixView<const double> scores{stacked.data(), std::ssize(labels), parts[0].cols()};
+  const std::vector<double> shares = log_priors(problem, 1);
+  const std::vector<double> counted = log_priors(problem, problem.class_power);
+  ClassTrial trial{model, calibration_factor(scores, labels, shares)};
+  trial.loss.rows.resize(problem.validation.tested_rows().size());
+  const double total = as_vector(counted).array().exp().sum() * double(problem.noise_copies);
+  const std::vector<double> losses = cross_entropies(scores, labels, trial.calibration, counted);
+  for (Index i = 0; i < scores.rows; ++i) {
+    trial.loss.rows[places[i]] +=
+        std::exp(counted[labels[i]] - shares[labels[i]]) / total * losses[i];
+  }
+  return trial;
+}
+
+/// Ranks count as more complex than raw readings, for they close the gaps that part some classes.
+auto complexity_of(const ClassTrial& trial) {
+  return std::pair(trial.model.kind, trial.model.ranked);
 }
 
 }  // namespace
 
-Matrix fisher_directions(const Matrix& cells, std::span<const int> labels, Index n_classes) {
-  return fisher_directions(Scatter(cells, labels, n_classes));
-}
-
-ClassTrial least_loss(std::span<const ClassTrial> trials) {
-  return std::ranges::min(trials, {}, &ClassTrial::loss);
-}
-
-bool ClassTrial::clearly_beats(const ClassTrial& simpler) const {
-  const Eigen::ArrayXd lead = as_vector(simpler.row_losses) - as_vector(row_losses);
-  const double standard_error = std::sqrt((lead - lead.mean()).square().mean() / double(n_tested));
-  // The last term stops a handful of rows from deciding, however alike their losses.
-  return lead.mean() > standard_error + 4 / double(n_tested);
-}
-
-std::vector<ClassTrial> try_class_models(const Study& study, std::span<const Readings> readings,
+std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const Readings> readings,
                                          std::span<const ClassModel> models) {
-  const auto folds = study.tuning_folds();
+  const auto folds = problem.validation.tuning_folds();
   const Index n_folds = std::ssize(folds);
+  const bool any_ranked = std::ranges::any_of(models, &ClassModel::ranked);
+  const std::vector<Readings> ranked = transformed(any_ranked ? readings : readings.first(0), true);
   std::vector<Matrix> scores(models.size() * folds.size());
-  parallel_for(study.context, std::ssize(scores), [&](Index task) {
+  parallel_for(problem.context, std::ssize(scores), [&](Index task) {
     const Split& fold = folds[task % n_folds];
-    const Readings& own = readings[task % n_folds % std::ssize(readings)];
-    scores[task] = fit_class_model(study, own, fold.train, models[task / n_folds])
-                       .apply(own.as_read(fold.test, Stream(study.context.seed, "test noise")));
+    const ClassModel& model = models[task / n_folds];
+    const Readings& own = (model.ranked ? ranked : readings)[task % n_folds % std::ssize(readings)];
+    scores[task] = outputs_of(fit_class_model(problem, own, fold.train, model),
+                              own.as_read(fold.test, Stream(problem.context.seed, "test noise")));
   });
   std::vector<ClassTrial> trials(models.size());
-  parallel_for(study.context, std::ssize(models), [&](Index m) {
-    ClassTrial& trial = trials[m] = {models[m]};
-    std::vector<double> stacked;
-    std::vector<int> labels;
-    for (Index f = 0; f < n_folds; ++f) {
-      const Matrix& part = scores[m * n_folds + f];
-      stacked.insert(stacked.end(), part.begin(), part.end());
-      std::ranges::copy(take_labels(study.examples.labels, folds[f].test, part.rows()),
-                        std::back_inserter(labels));
-      trial.n_tested += std::ssize(folds[f].test);
-    }
-    const MatrixView<const double> all{stacked.data(), std::ssize(labels), scores[0].cols()};
-    judge_scores(study, all, labels, trial);
+  parallel_for(problem.context, std::ssize(models), [&](Index m) {
+    trials[m] = judged(problem, models[m], std::span(scores).subspan(m * n_folds, n_folds));
   });
   return trials;
 }
 
-ClassTrial best_class_model(const Study& study, std::span<const Readings> readings,
-                            bool or_network) {
-  std::vector<ClassModel> models(networks.begin(), or_network ? networks.end() : networks.begin());
-  const std::size_t n_networks = models.size();
-  models.push_back({Kind::logistic});
-  for (const double shrinkage : {0.5, 0.1, 0.01, 1e-4})
-    models.push_back({Kind::discriminant, shrinkage});
-  const std::vector<ClassTrial> trials = try_class_models(study, readings, models);
-  ClassTrial best = least_loss(std::span(trials).subspan(n_networks + 1));
-  if (trials[n_networks].clearly_beats(best)) best = trials[n_networks];
-  if (!or_network) return best;
-  const ClassTrial network = least_loss(std::span(trials).first(n_networks));
-  return network.clearly_beats(best) ? network : best;
+ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings) {
+  const int n_forms = std::ranges::any_of(readings, &Readings::is_skewed) ? 2 : 1;
+  std::vector<ClassModel> models;
+  for (int form = 0; form < n_forms; ++form) {
+    for (const double shrinkage : settings.shrinkages) {
+      models.push_back({Kind::discriminant, shrinkage, form == 1});
+    }
+    models.push_back({Kind::logistic, 0, form == 1});
+  }
+  return problem.validation.winner<ClassTrial>(try_class_models(problem, readings, models),
+                                               complexity_of);
 }
 
-std::shared_ptr<const InputDecoder> train_class_decoder(const Study& study,
-                                                        const Readings& readings,
-                                                        const ClassTrial& trial, bool balanced) {
-  const std::vector<Index> rows = index_range(study.n_rows());
-  auto decoder = std::make_shared<ClassDecoder>();
-  decoder->inputs = {
-      readings.mean, readings.scale,
-      Imputer::fit(readings.as_read(rows, Stream(study.context.seed, "training noise")),
-                   study.context)};
-  decoder->network = fit_class_model(study, readings, rows, trial.model);
-  decoder->network.scale_outputs(trial.calibration);
-  decoder->log_priors = log_priors(study, balanced ? 0 : 1);
-  as_vector(decoder->network.layers.back().bias.row(0)) +=
-      as_vector(decoder->log_priors).cast<float>();
-  return decoder;
+ClassTrial best_network(const Problem& problem, std::span<const Readings> readings, bool ranked) {
+  std::vector<ClassModel> models;
+  for (const double decay : settings.weight_decays)
+    models.push_back({Kind::network, decay, ranked});
+  return problem.validation.winner(try_class_models(problem, readings, models));
+}
+
+ClassTrial best_class_model(const Problem& problem, std::span<const Readings> readings,
+                            bool or_network) {
+  std::vector trials{best_linear_model(problem, readings)};
+  if (or_network) trials.push_back(best_network(problem, readings, trials[0].model.ranked));
+  return problem.validation.winner<ClassTrial>(trials, complexity_of);
+}
+
+Stages train_class_decoder(const Problem& problem, const Readings& readings,
+                           const ClassTrial& trial, bool balanced, Summary& summary) {
+  constexpr std::array names{"nearest centroid", "linear discriminant", "logistic regression",
+                             "neural network"};
+  const ClassModel& model = trial.model;
+  summary.decoder = concat(names.at(std::size_t(model.kind)), model.ranked ? " on ranks" : "");
+  summary.settings["calibration"] = trial.calibration;
+  if (model.kind == Kind::discriminant) summary.settings["shrinkage"] = model.shrinkage;
+  if (model.kind == Kind::network) summary.settings["weight_decay"] = model.shrinkage;
+  Stages stages = problem.input_stages(readings);
+  stages.models = {{fit_class_model(problem, readings, index_range(problem.n_rows()), model)}};
+  stages.probabilities = {trial.calibration, log_priors(problem, balanced ? 0 : 1)};
+  return stages;
 }
 
 }  // namespace fewsense::sensors

@@ -6,12 +6,14 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "design/task.hpp"
+#include "learning/calibration.hpp"
 #include "sensors/class_training.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/mixture.hpp"
 #include "sensors/options.hpp"
 #include "sensors/patterns.hpp"
 #include "sensors/screening.hpp"
+#include "sensors/settings.hpp"
 #include "sensors/sspoc.hpp"
 
 namespace fewsense::sensors {
@@ -20,7 +22,7 @@ namespace {
 /// Quantities whose linear prediction tells classes apart: an indicator for each, or for many
 /// classes random codes. A rare class gets a larger code.
 Matrix class_codes(const Examples& examples) {
-  constexpr Index most_codes = 32;
+  constexpr Index most_codes = settings.most_class_codes;
   const std::vector<Index> sizes = class_sizes(examples);
   const Index n_classes = std::ssize(sizes);
   Matrix codes(n_classes, n_classes == 2 ? 1 : std::min(n_classes, most_codes));
@@ -100,7 +102,7 @@ class ClassSearch {
     short_list.erase(std::ranges::unique(short_list).begin(), short_list.end());
 
     MixtureInformation objective(pool_, classes_, short_list, design, nugget_ * 0.1);
-    const Search search{pool_.study.rules, short_list, pool_.study.context};
+    const Search search{pool_.problem.rules, short_list, pool_.problem.context};
     for (const Index device : design) objective.add(device);
     search.exchange(objective, design, std::ssize(search.rules.required),
                     int(std::clamp<Index>(30 / std::ssize(design), 1, 4)));
@@ -115,18 +117,17 @@ class ClassSearch {
   std::vector<Ranking> rankings_;
 };
 
-double tune_class_nugget(const Study& study, std::span<const ClassSearch> folds) {
-  static constexpr std::array nuggets{1e-3, 1e-2, 0.1, 0.4, 1.2};
-
+double tune_class_nugget(const Problem& problem, std::span<const ClassSearch> folds, bool ranked) {
+  constexpr auto& nuggets = settings.class_nuggets;
   std::vector<double> losses(nuggets.size());
-  parallel_for(study.context, std::ssize(nuggets), [&](Index n) {
+  parallel_for(problem.context, std::ssize(nuggets), [&](Index n) {
     std::vector<Readings> readings(folds.size());
     std::ranges::transform(folds, readings.begin(), [&](const ClassSearch& fold) {
-      return study.readings(fold.forward(nuggets[n]));
+      return problem.readings(fold.forward(nuggets[n]));
     });
-    const std::array<ClassModel, 2> models{
-        {{.shrinkage = nuggets[n]}, {.shrinkage = nuggets[n] / 10}}};
-    losses[n] = least_loss(try_class_models(study, readings, models)).loss;
+    const std::array<ClassModel, 2> models{{{.shrinkage = nuggets[n], .ranked = ranked},
+                                            {.shrinkage = nuggets[n] / 10, .ranked = ranked}}};
+    losses[n] = problem.validation.winner(try_class_models(problem, readings, models)).loss.mean();
   });
   return nuggets[steadiest_least(losses)];
 }
@@ -137,22 +138,23 @@ struct ClassChoice {
 };
 
 /// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
-ClassChoice search_for_classes(const Study& study, bool or_network) {
+ClassChoice search_for_classes(Problem& problem, bool or_network, Summary& summary) {
   // With this many rows, the design that was judged is as good as one from them all would be.
-  const bool fold_suffices = study.tuning_folds().back().train.size() >= 6000;
-  const auto pools = gather_pools(study, !fold_suffices);
+  const bool fold_suffices =
+      std::ssize(problem.validation.tuning_folds().back().train) >= settings.rows_that_suffice;
+  const auto pools = gather_pools(problem, !fold_suffices);
   std::vector<ClassSearch> searches;
   searches.reserve(pools.size());
   for (const auto& pool : pools) searches.emplace_back(*pool);
-  const auto folds = std::span(searches).first(study.tuning_folds().size());
-  report_progress(study.context, "tuning the search", 0.2);
-  const double nugget = tune_class_nugget(study, folds);
+  const auto folds = std::span(searches).first(problem.validation.tuning_folds().size());
+  report_progress(problem.context, "tuning the search", 0.2);
+  const double nugget = tune_class_nugget(problem, folds, pools.back()->is_ranked);
 
   const auto readings_of = [&](Proposal proposal) {
     std::vector<Readings> readings(folds.size());
-    parallel_for(study.context, std::ssize(folds), [&](Index f) {
+    parallel_for(problem.context, std::ssize(folds), [&](Index f) {
       folds[f].propose(nugget, proposal);
-      readings[f] = study.readings(folds[f].ranking(proposal).devices);
+      readings[f] = problem.readings(folds[f].ranking(proposal).devices);
     });
     return readings;
   };
@@ -163,29 +165,36 @@ ClassChoice search_for_classes(const Study& study, bool or_network) {
            });
   };
 
-  report_progress(study.context, "choosing sensors", 0.4);
-  const ClassTrial linear = best_class_model(study, readings_of(by_means), false);
+  report_progress(problem.context, "choosing sensors", 0.4);
+  const ClassTrial linear = best_linear_model(problem, readings_of(by_means));
   Proposal best = by_means;
   ClassTrial trial = linear;
   bool is_curved = false;
   for (const Proposal proposal : {by_means, with_patterns, by_mixture}) {
     // The dearest search is no use where a network does not even equal a linear decoder.
     if (!or_network || (proposal == by_mixture && !is_curved)) break;
-    report_progress(study.context, "choosing the decoder", 0.6 + 0.1 * double(proposal));
+    report_progress(problem.context, "choosing the decoder", 0.6 + 0.1 * double(proposal));
     const std::vector<Readings> readings = readings_of(proposal);
     if (!is_new(proposal)) continue;
-    const ClassTrial rival = least_loss(try_class_models(study, readings, networks));
-    is_curved |= rival.loss < linear.loss;
-    if (!rival.clearly_beats(trial)) continue;
+    const ClassTrial rival = best_network(problem, readings, linear.model.ranked);
+    is_curved |= rival.loss.mean() < linear.loss.mean();
+    if (!problem.validation.clearly_beats(rival.loss, trial.loss)) continue;
     best = proposal;
     trial = rival;
   }
   if (!fold_suffices) searches.back().propose(nugget, best);
+  summary.search = std::array{"class means", "class means and patterns", "class mixtures"}.at(best);
+  summary.settings["nugget"] = nugget;
   return {searches.back().ranking(best), trial};
 }
 
-Ranking class_gains_in_order(const Study& study, const Devices& devices) {
-  const Pool pool = pool_of(study, devices);
+double class_entropy(const Examples& examples) {
+  const auto logs = class_log_priors(examples.labels, std::ssize(class_names(examples)));
+  return -as_vector(logs).dot(as_vector(logs).array().exp().matrix());
+}
+
+Ranking class_gains_in_order(const Problem& problem, const Devices& devices) {
+  const Pool pool = pool_of(problem, devices);
   ClassSeparation objective(pool, ClassMeans(pool), 0.01);
   return rank_devices(objective, devices, std::ssize(devices));
 }
@@ -202,37 +211,44 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
   Design design =
       begin_design("sensor_classifier", Record::of(options), Question::label, examples, context);
   const bool published = options.method == Method::sspoc;
-  Study study(examples, options, published ? Units::shared : Units::own, context);
-  study.targets = class_codes(study.examples);
-  if (options.balanced) study.class_power = 0;
+  Problem problem(examples, options, published ? Units::shared : Units::own, context);
+  problem.targets = class_codes(problem.examples);
+  if (options.balanced) problem.class_power = 0;
   const bool or_network = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
 
+  Summary& summary = design.summary;
+  const auto finish = [&](const Readings& raw, const ClassTrial& trial) {
+    const Readings readings = raw.transformed(trial.model.ranked);
+    problem.set_decoder(
+        train_class_decoder(problem, readings, trial, options.balanced || published, summary),
+        readings, class_entropy(problem.examples), design);
+  };
+
   if (published) {
-    SspocResult result = run_sspoc(study, options.n_modes, options.coupling);
-    study.record(class_gains_in_order(study, result.devices), design);
-    design.summary.sensors.weights = std::move(result.weights);
-    design.decoder = train_class_decoder(study, study.readings(result.devices), result.trial, true);
-  } else if (needs_reduction(study)) {
-    const Reduction reduction(study, 64, 32);
-    const ClassTrial trial = best_class_model(study, reduction.in_folds(), or_network);
-    record_everything(study, design);
-    design.decoder = reduction.around(
-        train_class_decoder(study, reduction.in_all_rows(), trial, options.balanced), false);
-  } else if (const Devices fixed = design_without_search(study, options.method == Method::random);
+    SspocResult result = run_sspoc(problem, options.n_modes, options.coupling);
+    problem.record(class_gains_in_order(problem, result.devices), design);
+    summary.search = "SSPOC";
+    summary.sensors.weights = std::move(result.weights);
+    finish(problem.readings(result.devices), result.trial);
+  } else if (needs_reduction(problem)) {
+    const ReducedReadings sums(problem, false);
+    const ClassTrial trial = best_class_model(problem, sums.in_folds(), or_network);
+    record_everything(problem, design);
+    design.decoder = sums.decoder(
+        train_class_decoder(problem, sums.in_all_rows(), trial, options.balanced, summary));
+  } else if (const Devices fixed = design_without_search(problem, options.method == Method::random);
              !fixed.empty()) {
-    const Readings readings = study.readings(fixed);
-    const ClassTrial trial = best_class_model(study, {&readings, 1}, or_network);
-    if (study.rules.reads_everything()) {
-      record_everything(study, design);
+    const Readings readings = problem.readings(fixed);
+    if (problem.rules.reads_everything()) {
+      record_everything(problem, design);
     } else {
-      study.record(class_gains_in_order(study, fixed), design);
+      problem.record(class_gains_in_order(problem, fixed), design);
     }
-    design.decoder = train_class_decoder(study, readings, trial, options.balanced);
+    finish(readings, best_class_model(problem, {&readings, 1}, or_network));
   } else {
-    const auto [ranking, trial] = search_for_classes(study, or_network);
-    study.record(ranking, design);
-    design.decoder =
-        train_class_decoder(study, study.readings(ranking.devices), trial, options.balanced);
+    const auto [ranking, trial] = search_for_classes(problem, or_network, summary);
+    problem.record(ranking, design);
+    finish(problem.readings(ranking.devices), trial);
   }
   return design;
 }

@@ -7,8 +7,8 @@
 #include "core/order.hpp"
 #include "learning/modes.hpp"
 #include "sensors/gaussian.hpp"
-#include "sensors/reduced_decoder.hpp"
 #include "sensors/screening.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 std::vector<Index> telling_columns(const Pool& pool, Index count) {
   ExplainedVariance objective(pool, 0.05);
   std::vector<Index> columns =
-      pool.study.rules.columns_of(best_in_turn(objective, pool.devices, count));
+      pool.problem.rules.columns_of(best_in_turn(objective, pool.devices, count));
   columns.resize(std::min(count, std::ssize(columns)));
   return columns;
 }
@@ -42,89 +42,103 @@ Index n_above_noise(const CentredData& data, const Modes& modes) {
 
 }  // namespace
 
-bool needs_reduction(const Study& study) {
-  return study.rules.reads_everything() && study.rules.columns_of(study.rules.allowed).size() > 256;
+bool needs_reduction(const Problem& problem) {
+  return problem.rules.reads_everything() &&
+         std::ssize(problem.rules.columns_of(problem.rules.allowed)) >
+             settings.most_related_readings;
 }
 
-Reduction::Reduction(const Study& study, Index n_modes, Index n_single_columns) : study_(study) {
-  CentredData data = study.data;
+ReducedReadings::ReducedReadings(Problem& problem, bool is_field)
+    : problem_(problem), is_field_(is_field) {
+  CentredData data = problem.data;
   std::vector<double> scale(data.cols());
-  for (const Index j : study.rules.columns_of(study.rules.allowed)) scale[j] = data.scale()[j];
+  for (const Index j : problem.rules.columns_of(problem.rules.allowed)) scale[j] = data.scale()[j];
   data.set_scale(scale);
-  n_modes = std::min({n_modes, 1 + data.rows() / 8, 8 + 10'000'000 / data.cols()});
-  const Modes modes = leading_modes(data, n_modes, study.context, 1);
+  const Index n_modes = std::min({is_field ? settings.field_modes : settings.table_modes,
+                                  1 + data.rows() / 8, 8 + 10'000'000 / data.cols()});
+  const Modes modes = leading_modes(data, n_modes, problem.context, 1);
   // A field's modes of mere noise would claim to explain the cells that they were fitted to.
-  const Index n_kept = n_single_columns == 0 ? n_above_noise(data, modes) : modes.directions.rows();
+  const Index n_kept = is_field ? n_above_noise(data, modes) : modes.directions.rows();
   directions_ = FloatMatrix(modes.directions.view().row_range(0, n_kept));
   if (directions_.empty()) directions_ = FloatMatrix(1, data.cols());
-  const FloatMatrix scores = data.combine_columns(directions_, study.context);
+  const FloatMatrix scores = data.combine_columns(directions_, problem.context);
 
   const auto add_readings = [&] {
     const Index size = scores.cols() + std::ssize(single_columns_);
     Readings& readings = readings_.emplace_back(Readings{.values = Matrix(data.rows(), size),
                                                          .noise = std::vector<double>(size),
-                                                         .mean = std::vector<double>(size),
-                                                         .scale = std::vector(size, 1.0),
-                                                         .copies = study.noise_copies});
+
+                                                         .copies = problem.noise_copies});
     as_eigen(readings.values).leftCols(scores.cols()) = as_eigen(scores).cast<double>();
     as_eigen(readings.values).rightCols(size - scores.cols()) =
-        as_eigen(data.read_columns(single_columns_, study.context));
+        as_eigen(data.read_columns(single_columns_, problem.context));
     for (Index m = 0; m < size; ++m) {
-      readings.noise[m] = m >= scores.cols() ? study.noise[single_columns_[m - scores.cols()]]
+      readings.noise[m] = m >= scores.cols() ? problem.noise[single_columns_[m - scores.cols()]]
                                              : as_vector(directions_.row(m))
                                                    .cast<double>()
-                                                   .cwiseProduct(as_vector(study.noise))
+                                                   .cwiseProduct(as_vector(problem.noise))
                                                    .norm();
     }
   };
-  if (n_single_columns == 0) {
+  if (is_field) {
     add_readings();
     return;
   }
-  for (const auto& pool : gather_pools(study)) {
-    single_columns_ = telling_columns(*pool, std::min(n_single_columns, 1 + data.rows() / 16));
+  for (const auto& pool : gather_pools(problem)) {
+    single_columns_ =
+        telling_columns(*pool, std::min(settings.table_columns, 1 + data.rows() / 16));
     add_readings();
   }
 }
 
-std::span<const Readings> Reduction::in_folds() const {
+std::span<const Readings> ReducedReadings::in_folds() const {
   return std::span(readings_).first(std::max<std::size_t>(1, readings_.size() - 1));
 }
 
-std::shared_ptr<const Decoder> Reduction::around(std::shared_ptr<const InputDecoder> inner,
-                                                 bool is_field) const {
-  const std::vector<Index> columns = study_.rules.columns_of(study_.rules.allowed);
-  auto decoder = std::make_shared<ReducedDecoder>();
+std::shared_ptr<const Decoder> ReducedReadings::decoder(Stages stages) const {
+  const std::vector<Index> columns = problem_.rules.columns_of(problem_.rules.allowed);
   const Index n_modes = directions_.rows();
-  decoder->reduction = FloatMatrix(std::ssize(columns), inner->n_readings());
-  auto reduction = as_eigen(decoder->reduction);
+  Reduction& stage = stages.reduction.emplace(Reduction{
+      FloatMatrix(std::ssize(columns), stages.imputer->n_inputs()), std::vector<double>(n_modes)});
+  auto reduction = as_eigen(stage.weights);
   reduction.leftCols(n_modes) = as_eigen(directions_)(Eigen::all, columns).transpose();
   for (Index m = 0; m < std::ssize(single_columns_); ++m) {
     reduction(std::ranges::find(columns, single_columns_[m]) - columns.begin(), n_modes + m) = 1;
   }
   const Matrix& sums = readings_.back().values;
-  decoder->mode_variances.resize(n_modes);
-  auto variances = as_vector(decoder->mode_variances);
+  auto variances = as_vector(stage.mode_variances);
   variances = as_eigen(sums).leftCols(n_modes).colwise().squaredNorm() / double(sums.rows());
-  const CentredData& data = study_.data;
+  const CentredData& data = problem_.data;
+  Standardiser standardiser;
+  std::vector<double> spreads;
   for (Index k = 0; k < reduction.rows(); ++k) {
     const Index j = columns[k];
     const double explained =
         reduction.row(k).head(n_modes).cast<double>().cwiseAbs2().dot(variances);
     const double left = data.variance()[j] * data.scale()[j] * data.scale()[j] - explained;
-    decoder->mean.push_back(data.mean()[j]);
-    decoder->scale.push_back(data.scale()[j]);
-    decoder->residual_variances.push_back(std::max(0.0, left) + study_.noise[j] * study_.noise[j]);
+    standardiser.mean.push_back(data.mean()[j]);
+    standardiser.scale.push_back(data.scale()[j]);
+    stage.residual_variances.push_back(std::max(0.0, left) + problem_.noise[j] * problem_.noise[j]);
+    const double noise = data.scale()[j] > 0 ? problem_.noise[j] / data.scale()[j] : 0;
+    spreads.push_back(std::sqrt(data.variance()[j] + noise * noise));
+    if (!is_field_) continue;
+    // The reading and the model's answer are weighed by their precisions.
+    const double deviation = stages.values->deviations[j];
+    const double weight =
+        noise > 0 && deviation >= 0 ? 1 / (1 + std::pow(noise / deviation, 2)) : 1;
+    stages.values->read.outputs.push_back(j);
+    stages.values->read.weights.push_back(weight);
+    stages.values->read.deviations.push_back(noise * std::sqrt(weight));
   }
-  if (is_field) decoder->read_outputs = columns;
-  decoder->inner = std::move(inner);
-  return decoder;
+  stages.limits = Limits::of_moments(standardiser.mean, spreads, data.rows());
+  stages.transforms = {{std::move(standardiser)}};
+  return std::make_shared<Pipeline>(std::move(stages));
 }
 
-void record_everything(const Study& study, Design& design) {
-  study.record({study.rules.allowed}, design);
-  if (design.measurements.sensors != index_range(study.data.cols())) return;
-  design.measurements = {.n_columns = study.data.cols()};
+void record_everything(const Problem& problem, Design& design) {
+  problem.record({problem.rules.allowed}, design);
+  if (design.measurements.sensors != index_range(problem.data.cols())) return;
+  design.measurements = {.n_columns = problem.data.cols()};
   design.summary.sensors.devices.clear();
 }
 

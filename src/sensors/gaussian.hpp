@@ -85,7 +85,7 @@ struct ClassMeans {
   Matrix means;
   /// Each class's share of the rows.
   std::vector<double> shares;
-  /// How much each class counts, by the study's `class_power`. They sum to 1.
+  /// How much each class counts, by the problem's `class_power`. They sum to 1.
   std::vector<double> weights;
 };
 

@@ -10,6 +10,7 @@
 #include "core/require.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/mixture_kernel.hpp"
@@ -21,9 +22,9 @@ constexpr Index most_scored_rows = 5120;
 constexpr Index most_clusters_in_class = 3;
 constexpr double degrees_of_freedom = 8;
 // The model is wrong in detail, so its densities are tempered, and no row may cost more than
-// -log(forgiveness).
+// -log(least_chance).
 constexpr double tempering = 0.6;
-constexpr double forgiveness = 0.05;
+constexpr double least_chance = 0.05;
 
 Index rows_for_a_cluster(Index n_sensors) { return 20 + 5 * n_sensors; }
 
@@ -84,7 +85,7 @@ MixtureInformation::MixtureInformation(const Pool& pool, const ClassMeans& class
   for (Index& column : start_places) column = places_[column];
   fit_clusters(cells, classes, start_places, noise, nugget);
 
-  const Stream stream(pool.study.context.seed, "mixture");
+  const Stream stream(pool.problem.context.seed, "mixture");
   const std::vector<Index> rows =
       sample_rows(index_range(cells.rows()), classes.labels, most_scored_rows, stream.at(0));
   as_vector(noise) = as_vector(noise).cwiseSqrt();
@@ -100,7 +101,7 @@ MixtureInformation::MixtureInformation(const Pool& pool, const ClassMeans& class
     row_weights_[i] = float(classes.weights[labels_[i]] / sizes[labels_[i]]);
   }
   for (const double weight : classes.weights) {
-    entropy_ -= weight * std::log((weight + forgiveness) / (1 + forgiveness));
+    entropy_ -= weight * std::log((weight + least_chance) / (1 + least_chance));
   }
 }
 
@@ -109,7 +110,7 @@ void MixtureInformation::fit_clusters(const Matrix& cells, const ClassMeans& cla
                                       double nugget) {
   const Index n = cells.cols();
   const auto by_class = rows_by_class(classes.labels, std::ssize(classes.weights));
-  Matrix pooled(n, n);
+  std::vector<Matrix> scatters;
   std::vector<double> sizes;
   for (int label = 0; label < std::ssize(by_class); ++label) {
     const Index class_size = std::ssize(by_class[label]);
@@ -119,17 +120,14 @@ void MixtureInformation::fit_clusters(const Matrix& cells, const ClassMeans& cla
       Matrix members = take_rows(cells, rows);
       sizes.push_back(double(rows.size()));
       const double weight = classes.weights[label] * sizes.back() / double(class_size);
-      Cluster cluster{label, std::log(weight), centre_columns(members), Matrix(n, n)};
-      lower_gram(transpose(members), cluster.covariance);
-      as_eigen(pooled) += as_eigen(cluster.covariance) / double(cells.rows());
-      clusters_.push_back(std::move(cluster));
+      clusters_.push_back({label, std::log(weight), centre_columns(members)});
+      lower_gram(transpose(members), scatters.emplace_back(n, n));
     }
   }
   // Each cluster borrows as many rows' worth of the pooled covariance as there are sensors.
-  const double borrowed = double(start.size()) + 2;
+  const Matrix pooled = shrink_to_pooled(scatters, sizes, double(start.size()) + 2);
   for (std::size_t c = 0; c < clusters_.size(); ++c) {
-    auto covariance = as_eigen(clusters_[c].covariance);
-    covariance = (covariance + borrowed * as_eigen(pooled)) / (sizes[c] + borrowed);
+    auto covariance = as_eigen(clusters_[c].covariance = std::move(scatters[c]));
     covariance.triangularView<Eigen::StrictlyUpper>() = covariance.transpose();
     covariance.diagonal().array() +=
         nugget * as_eigen(pooled).diagonal().array() + as_vector(noise).array() + 1e-6;
@@ -184,7 +182,7 @@ std::vector<double> MixtureInformation::values_with(std::span<const Index> given
     }
   }
   Matrix block_values(cells_.cols() / mixture_block, n);
-  parallel_blocks(pool_.study.context, cells_.cols(), mixture_block, [&](Index begin, Index end) {
+  parallel_blocks(pool_.problem.context, cells_.cols(), mixture_block, [&](Index begin, Index end) {
     FloatMatrix inputs(s + 1, mixture_block, 1);
     as_eigen(inputs).topRows(s) = as_eigen(cells_)(given, Eigen::seq(begin, end - 1));
     FloatMatrix outputs(std::max(s, n), mixture_block);
@@ -224,7 +222,7 @@ std::vector<double> MixtureInformation::values_with(std::span<const Index> given
     }
     auto chances = as_eigen(own_total).array();
     chances =
-        (chances / as_eigen(total).array() + float(forgiveness)) * float(1 / (1 + forgiveness));
+        (chances / as_eigen(total).array() + float(least_chance)) * float(1 / (1 + least_chance));
     log_in_place(std::span(own_total.data(), own_total.size()));
     as_vector(block_values.row(begin / mixture_block)) =
         (as_eigen(own_total) * as_vector(row_weights_).segment(begin, mixture_block))

@@ -21,12 +21,11 @@ Index n_significant(std::span<const double> values, double negligible) {
 }
 
 /// The directions, among the modes, along which the model's answers vary: components x modes.
-Matrix answer_axes(const KernelModel& model, const Readings& readings, double error,
+Matrix answer_axes(const RadialBasis& model, const Readings& readings, double error,
                    const Context& context) {
-  const std::vector<Index> rows =
-      sample_rows(index_range(readings.values.rows()), {}, 2000, Stream(0, "axes"));
-  const Matrix answers =
-      product(context, model.features(take_rows(readings.values, rows)), model.weights);
+  const std::vector<Index> rows = sample_rows(index_range(readings.values.rows()), {},
+                                              2000 / readings.copies, Stream(0, "axes"));
+  const Matrix answers = outputs_of(model, readings.as_read(rows, Stream(0, "axes")));
   const Eigenpairs axes = symmetric_eigen(second_moments(answers, context));
   // A linear model has no more than its readings and its constant, and keeps them all.
   const Index count = model.centres.empty() ? std::min(model.weights.rows(), model.weights.cols())
@@ -47,40 +46,35 @@ Matrix Outputs::leading_scores(Index n_sensors) const {
       scores.view().block(0, 0, scores.rows(), std::min(scores.cols(), 16 + 2 * n_sensors)));
 }
 
-Ranking Outputs::as_shares_of_all(const Study& study, Ranking ranking) const {
-  const double all = as_vector(data.variance()).dot(as_vector(data.scale()).cwiseAbs2());
-  const double leading = as_eigen(study.targets).squaredNorm() / double(study.n_rows());
-  if (leading < all) as_vector(ranking.gains) *= leading / all;
+Ranking Outputs::as_shares_of_all(const Problem& problem, Ranking ranking) const {
+  const double leading = as_eigen(problem.targets).squaredNorm() / double(problem.n_rows());
+  if (leading < variance()) as_vector(ranking.gains) *= leading / variance();
   return ranking;
 }
 
-Ranking Outputs::gains_in_order(const Study& study, const Devices& devices) const {
-  const Pool pool = pool_of(study, devices);
+Ranking Outputs::gains_in_order(const Problem& problem, const Devices& devices) const {
+  const Pool pool = pool_of(problem, devices);
   ExplainedVariance objective(pool, 1e-9);
-  return as_shares_of_all(study, rank_devices(objective, devices, std::ssize(devices)));
+  return as_shares_of_all(problem, rank_devices(objective, devices, std::ssize(devices)));
 }
 
-std::shared_ptr<const InputDecoder> Outputs::decoder(Inputs inputs, KernelModel model,
-                                                     const Matrix& error_covariance,
-                                                     const Readings& readings,
-                                                     const Context& context,
-                                                     double held_out_widening) const {
-  auto decoder = std::make_shared<ValueDecoder>();
-  decoder->held_out_widening = held_out_widening;
+double Outputs::variance() const {
+  return as_vector(data.variance()).dot(as_vector(data.scale()).cwiseAbs2());
+}
+
+void Outputs::add_model(RadialBasis model, const Matrix& error_covariance, const Readings& readings,
+                        const Context& context, Stages& stages) const {
   const Matrix axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);
   model.weights = product(context, model.weights, transpose(axes));
-  decoder->inputs = std::move(inputs);
-  decoder->model = std::move(model);
-  decoder->patterns = Matrix(axes.rows(), data.cols());
-  const std::vector<double> means = valid_means(data);
-  decoder->baseline = Matrix(MatrixView{means.data(), 1, data.cols()});
-  decoder->deviation = Matrix(1, data.cols());
+  stages.models = {{std::move(model)}};
+  Values& values = stages.values.emplace(Values{
+      Matrix(axes.rows(), data.cols()), data.valid_means(), std::vector<double>(data.cols())});
   // A column's error is that of the modes in it, and the variance that no mode has.
   Matrix excess = error_covariance;
   as_eigen(excess).diagonal() -= as_eigen(scores).colwise().squaredNorm() / double(scores.rows());
   parallel_blocks(context, data.cols(), 512, [&](Index begin, Index end) {
     const auto directions = modes.directions.view().block(0, begin, scores.cols(), end - begin);
-    const auto patterns = decoder->patterns.view().block(0, begin, axes.rows(), end - begin);
+    const auto patterns = values.patterns.view().block(0, begin, axes.rows(), end - begin);
     multiply(axes, directions, patterns);
     Matrix image(directions.rows, directions.cols);
     multiply(excess, directions, image);
@@ -90,17 +84,10 @@ std::shared_ptr<const InputDecoder> Outputs::decoder(Inputs inputs, KernelModel 
       const double variance =
           data.variance()[j] + unit * unit * direction.dot(as_eigen(image).col(j - begin));
       as_eigen(patterns).col(j - begin) *= unit;
-      decoder->deviation(0, j) =
+      values.deviations[j] =
           data.missing()[j] < 1 ? std::sqrt(std::max(variance, 1e-12 * data.variance()[j])) : NAN;
     }
   });
-  return decoder;
-}
-
-std::vector<double> valid_means(const CentredData& data) {
-  std::vector<double> means(data.cols());
-  for (Index j = 0; j < data.cols(); ++j) means[j] = data.missing()[j] < 1 ? data.mean()[j] : NAN;
-  return means;
 }
 
 }  // namespace fewsense::sensors

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-
-#include "sensors/decoders.hpp"
-#include "sensors/study.hpp"
+#include "sensors/problem.hpp"
 
 namespace fewsense::sensors {
 
@@ -15,25 +12,23 @@ struct Outputs {
   /// The leading amounts, as many as choosing sensors needs.
   Matrix leading_scores(Index n_sensors) const;
 
-  /// Turns gains in the study's targets, which are leading amounts, into shares of all the
+  /// Turns gains in the problem's targets, which are leading amounts, into shares of all the
   /// variance.
-  Ranking as_shares_of_all(const Study& study, Ranking ranking) const;
-  Ranking gains_in_order(const Study& study, const Devices& devices) const;
+  Ranking as_shares_of_all(const Problem& problem, Ranking ranking) const;
+  Ranking gains_in_order(const Problem& problem, const Devices& devices) const;
 
-  /// A decoder around a model of the amounts. `error_covariance` is that of its errors on new rows,
-  /// to which the standard deviations add whatever the modes leave out.
-  std::shared_ptr<const InputDecoder> decoder(Inputs inputs, KernelModel model,
-                                              const Matrix& error_covariance,
-                                              const Readings& readings, const Context& context,
-                                              double held_out_widening = 1) const;
+  /// Of all the outputs, on the scale of the amounts.
+  double variance() const;
+
+  /// Ends the stages with a model of the amounts. `error_covariance` is that of its errors on new
+  /// rows, to which the standard deviations add whatever the modes leave out.
+  void add_model(RadialBasis model, const Matrix& error_covariance, const Readings& readings,
+                 const Context& context, Stages& stages) const;
 
   const CentredData& data;
   Modes modes;
   /// rows x modes.
   Matrix scores;
 };
-
-/// NaN for a column that was never valid.
-std::vector<double> valid_means(const CentredData& data);
 
 }  // namespace fewsense::sensors

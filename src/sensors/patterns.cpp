@@ -32,7 +32,7 @@ class Residuals {
   Residuals(const Pool& pool, const Devices& design) {
     const std::vector<Index> rows =
         sample_rows(index_range(pool.cells.rows()), {}, most_pattern_rows,
-                    Stream(pool.study.context.seed, "patterns"));
+                    Stream(pool.problem.context.seed, "patterns"));
     const Eigen::ArrayXd scale = (as_vector(pool.variance).array() + 1e-100).rsqrt();
     cells_ = FloatMatrix(std::ssize(rows), pool.n_columns());
     for (Index i = 0; i < cells_.rows(); ++i) {
@@ -156,7 +156,7 @@ class Residuals {
 }  // namespace
 
 Patterns find_patterns(const Pool& pool, const Devices& design) {
-  const Rules& rules = pool.study.rules;
+  const Rules& rules = pool.problem.rules;
   const Index n_required = std::ssize(rules.required);
   if (pool.cells.rows() < 40) return {};
   ExplainedVariance linear(pool, 1e-3);
@@ -165,7 +165,7 @@ Patterns find_patterns(const Pool& pool, const Devices& design) {
   std::vector<Term> terms = residuals.best_curves(16);
   // In a screened pool, a pair that shows in neither column is unlikely to be present at all.
   const double work = pool.devices.size() == rules.allowed.size() ? 4e9 : 2e8;
-  std::ranges::copy(residuals.best_products(16, work, pool.study.context),
+  std::ranges::copy(residuals.best_products(16, work, pool.problem.context),
                     std::back_inserter(terms));
   std::vector<Index> device_of;
   for (const Index device : pool.devices)

@@ -7,23 +7,67 @@
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
 #include "core/order.hpp"
+#include "core/parallel.hpp"
 #include "kernels/cpu/weighted_rows.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 
-Pool::Pool(const Study& study, std::vector<Index> some_rows, Devices some_devices)
-    : study(study),
+namespace {
+
+/// What the `count` best columns explain of the targets' variance, each by itself, summed.
+double marginal_worth(Matrix cells, const Matrix& targets, Index count, const Context& context) {
+  centre_columns(cells);
+  std::vector<double> worths(cells.cols());
+  as_vector(worths) = as_eigen(product(context, transpose(targets), cells)).colwise().squaredNorm();
+  Eigen::ArrayXd squares = Eigen::ArrayXd::Constant(cells.cols(), 1e-100);
+  for (Index i = 0; i < cells.rows(); ++i) squares += as_vector(cells.row(i)).array().square();
+  as_vector(worths).array() /= squares;
+  return as_vector(worths)(top_indices(worths, count)).sum();
+}
+
+void rank_columns(Matrix& cells, std::span<const Index> columns, const Context& context) {
+  parallel_blocks(context, std::ssize(columns), 16, [&](Index begin, Index end) {
+    const auto some = columns.subspan(begin, end - begin);
+    Matrix part = Matrix::unset(cells.rows(), end - begin);
+    as_eigen(part) = as_eigen(cells)(Eigen::all, some);
+    NormalScores::fit(part).apply(part, part);
+    as_eigen(cells)(Eigen::all, some) = as_eigen(part);
+  });
+}
+
+/// A few hundred rows decide, and neither form is favoured by being judged on its own rows.
+bool rank_if_better(Matrix& cells, const Matrix& targets, Index count, const Context& context) {
+  const std::vector<Index> rows =
+      sample_rows(index_range(cells.rows()), {}, 400, Stream(0, "pilot"));
+  Matrix pilot = take_rows(cells, rows);
+  if (skewed_columns(pilot).empty()) return false;
+  const Matrix answers = take_rows(targets, rows);
+  const double raw = marginal_worth(pilot, answers, count, context);
+  rank_columns(pilot, skewed_columns(pilot), context);
+  if (marginal_worth(pilot, answers, count, context) < settings.gain_from_ranks * raw) return false;
+  rank_columns(cells, skewed_columns(cells), context);
+  return true;
+}
+
+}  // namespace
+
+Pool::Pool(const Problem& problem, std::vector<Index> some_rows, Devices some_devices,
+           bool may_rank)
+    : problem(problem),
       rows(std::move(some_rows)),
       devices(std::move(some_devices)),
-      study_columns(study.rules.columns_of(devices)),
-      targets(take_rows(study.targets, rows)),
-      first_columns_(study.rules.n_devices(), -1) {
-  cells = study.cells(rows, study_columns);
-  const std::vector<double> mean = centre_columns(cells);
+      table_columns(problem.rules.columns_of(devices)),
+      targets(take_rows(problem.targets, rows)),
+      first_columns_(problem.rules.n_devices(), -1) {
+  cells = problem.cells(rows, table_columns);
   centre_columns(targets);
-  cross = product(study.context, transpose(targets), cells);
+  is_ranked = may_rank && problem.units == Units::own && problem.noise_copies == 1 &&
+              rank_if_better(cells, targets, problem.rules.expected_count(), problem.context);
+  const std::vector<double> mean = centre_columns(cells);
+  cross = product(problem.context, transpose(targets), cells);
   as_eigen(cross) /= double(cells.rows());
   variance.resize(n_columns());
   for (Index i = 0; i < cells.rows(); ++i)
@@ -33,8 +77,8 @@ Pool::Pool(const Study& study, std::vector<Index> some_rows, Devices some_device
     // A column that is constant in these rows keeps only the rounding of its mean.
     if (variance[j] < 1e-20 * mean[j] * mean[j]) variance[j] = 0;
     // Filled cells are smoother than real ones, and must not make a column look the better.
-    const double gaps = std::min(0.99, study.data.missing()[study_columns[j]]);
-    noise.push_back(std::pow(study.noise[study_columns[j]], 2) +
+    const double gaps = std::min(0.99, problem.data.missing()[table_columns[j]]);
+    noise.push_back(std::pow(problem.noise[table_columns[j]], 2) +
                     0.25 * variance[j] * gaps * gaps / (1 - gaps));
   }
   Index next = 0;
@@ -75,14 +119,13 @@ void Pool::expect_covariances(Index n_needed) const {
   }
 }
 
-std::vector<Index> pool_rows(const Study& study, std::span<const Index> rows) {
-  constexpr Index most_pool_rows = 10'000;
-  return sample_rows(rows, study.examples.labels, most_pool_rows,
-                     Stream(study.context.seed, "pool rows"));
+std::vector<Index> pool_rows(const Problem& problem, std::span<const Index> rows) {
+  return sample_rows(rows, problem.examples.labels, settings.most_pool_rows,
+                     Stream(problem.context.seed, "pool rows"));
 }
 
-Pool pool_of(const Study& study, const Devices& devices) {
-  return {study, pool_rows(study, index_range(study.n_rows())), devices};
+Pool pool_of(const Problem& problem, const Devices& devices) {
+  return {problem, pool_rows(problem, index_range(problem.n_rows())), devices};
 }
 
 }  // namespace fewsense::sensors

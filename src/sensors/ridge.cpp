@@ -11,13 +11,11 @@
 #include "core/require.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 namespace {
 
-constexpr Index most_centres = 256;
-constexpr Index trial_centres = 48;
-constexpr Index most_kernel_rows = 10'000;
 constexpr std::array ridges{1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 3e-4,
                             1e-3,  3e-3,  1e-2,  3e-2,  0.1,  0.3,  1.0,  3.0,  10.0, 1e3};
 
@@ -62,36 +60,36 @@ double keep_to_span(Matrix& features, Matrix& targets) {
 /// The solution for every ridge at once, on the principal axes of the features.
 class RidgePath {
  public:
-  RidgePath(const Study& study, const Readings& readings, std::span<const Index> all_rows,
-            const Matrix& quantities, double sharpness, Index n_centres = most_centres) {
-    const Stream stream(study.context.seed, "ridge");
+  RidgePath(const Problem& problem, const Readings& readings, std::span<const Index> all_rows,
+            const Matrix& quantities, double sharpness, Index n_centres = settings.most_centres) {
+    const Stream stream(problem.context.seed, "ridge");
     const std::vector<Index> rows =
         sample_rows(readings.prefer_whole(all_rows), {},
-                    sharpness > 0 ? most_kernel_rows : study.n_rows(), stream.at(0));
+                    sharpness > 0 ? settings.most_kernel_rows : problem.n_rows(), stream.at(0));
     const Matrix cells = readings.as_read(rows, stream.at(1));
     const Index n_inputs = cells.cols();
     if (sharpness > 0) {
       model_.metric = kernel_metric(cells, sharpness);
       const std::vector<Index> centres =
           sample_rows(index_range(cells.rows()), {}, n_centres, stream.at(2));
-      model_.centres = product(study.context, take_rows(cells, centres), model_.metric);
+      model_.centres = product(problem.context, take_rows(cells, centres), model_.metric);
     }
     Matrix features = model_.features(cells);
     feature_means_ = centre_columns(features);
     const Matrix prior = prior_factor(n_inputs, sharpness);
-    const Matrix whitened = product(study.context, features, prior);
+    const Matrix whitened = product(problem.context, features, prior);
     Eigenpairs axes = covariance_axes(whitened);
     variances_ = std::move(axes.values);
-    axes_ = product(study.context, prior, transpose(axes.vectors));
+    axes_ = product(problem.context, prior, transpose(axes.vectors));
     Matrix targets = repeated_rows(quantities, rows, cells.rows());
     target_means_ = centre_columns(targets);
-    cross_ =
-        product(study.context, axes.vectors, product(study.context, transpose(whitened), targets));
+    cross_ = product(problem.context, axes.vectors,
+                     product(problem.context, transpose(whitened), targets));
     as_eigen(cross_) /= double(cells.rows());
   }
 
-  KernelModel model(double ridge) const {
-    KernelModel model = model_;
+  RadialBasis model(double ridge) const {
+    RadialBasis model = model_;
     model.weights = Matrix(axes_.rows(), cross_.cols());
     multiply(axes_, shrunk(ridge), model.weights);
     auto weights = as_eigen(model.weights);
@@ -100,21 +98,37 @@ class RidgePath {
     return model;
   }
 
-  /// The sum of the squared errors for each of `ridges`.
-  std::vector<double> squared_errors(const Matrix& cells, Matrix targets) const {
+  /// Some rows along the axes, and their targets about the mean.
+  struct Tested {
+    Matrix rotated;
+    Matrix targets;
+  };
+
+  Tested prepare(const Matrix& cells, Matrix targets) const {
     Matrix features = model_.features(cells);
     as_eigen(features).rowwise() -= as_vector(feature_means_).transpose();
     as_eigen(targets).rowwise() -= as_vector(target_means_).transpose();
     Matrix rotated(cells.rows(), axes_.cols());
     multiply(features, axes_, rotated);
-    const double beyond = keep_to_span(rotated, targets);
-    std::vector<double> sums;
+    return {std::move(rotated), std::move(targets)};
+  }
+
+  Matrix errors(const Tested& rows, double ridge) const {
+    Matrix errors = rows.targets;
+    multiply(rows.rotated, shrunk(ridge), errors, 1.0, -1.0);
+    return errors;
+  }
+
+  /// The mean squared error for each of `ridges`.
+  std::vector<double> mean_errors(Tested rows) const {
+    const auto n = double(rows.targets.rows());
+    const double beyond = keep_to_span(rows.rotated, rows.targets);
+    std::vector<double> means;
+    means.reserve(ridges.size());
     for (const double ridge : ridges) {
-      Matrix errors = targets;
-      multiply(rotated, shrunk(ridge), errors, 1.0, -1.0);
-      sums.push_back(beyond + as_eigen(errors).squaredNorm());
+      means.push_back((beyond + as_eigen(errors(rows, ridge)).squaredNorm()) / n);
     }
-    return sums;
+    return means;
   }
 
  private:
@@ -124,17 +138,17 @@ class RidgePath {
     Matrix prior(n_inputs + n_centres + 1, n_inputs + n_centres);
     as_eigen(prior).setIdentity();
     if (n_centres == 0) return prior;
-    // The linear term has ten times the bumps' variance, so that they only correct it.
+    // The linear term has ten times the bases' variance, so that they only correct it.
     as_eigen(prior).topLeftCorner(n_inputs, n_inputs) =
         std::sqrt(10 / sharpness) * as_eigen(model_.metric);
-    KernelModel among{Matrix(n_inputs, n_inputs), model_.centres};
+    RadialBasis among{Matrix(n_inputs, n_inputs), model_.centres};
     as_eigen(among.metric).setIdentity();
-    const Matrix bumps = among.features(model_.centres);
+    const Matrix bases = among.features(model_.centres);
     Matrix lower;
     // Repeated centres make the kernel singular, and rounding can take it a little further.
     for (double jitter = 1e-11; lower.empty() || !cholesky(lower); jitter *= 100) {
       require(jitter < 1e6, "the readings are not finite");
-      lower = Matrix(bumps.view().block(0, n_inputs, n_centres, n_centres));
+      lower = Matrix(bases.view().block(0, n_inputs, n_centres, n_centres));
       as_eigen(lower).diagonal().array() += jitter;
     }
     solve_lower(transpose(lower), prior.view().block(n_inputs, n_inputs, n_centres, n_centres));
@@ -147,7 +161,7 @@ class RidgePath {
     return weights;
   }
 
-  KernelModel model_;
+  RadialBasis model_;
   std::vector<double> feature_means_;
   std::vector<double> target_means_;
   /// features x axes, each axis's variance, and axes x quantities.
@@ -156,79 +170,118 @@ class RidgePath {
   Matrix cross_;
 };
 
-Matrix test_readings(const Study& study, const Readings& readings, std::span<const Index> rows) {
-  return readings.as_read(rows, Stream(study.context.seed, "test noise"));
+Matrix test_readings(const Problem& problem, const Readings& readings,
+                     std::span<const Index> rows) {
+  return readings.as_read(rows, Stream(problem.context.seed, "test noise"));
 }
 
-RidgeTrial tune_ridge(const Study& study, std::span<const Readings> readings,
+RidgeTrial tune_ridge(const Problem& problem, std::span<const Readings> readings,
                       const Matrix& quantities, double sharpness, Index n_centres) {
-  const auto folds = study.tuning_folds();
+  const auto folds = problem.validation.tuning_folds();
   Matrix errors(std::ssize(folds), std::ssize(ridges));
-  parallel_for(study.context, std::ssize(folds), [&](Index f) {
+  std::vector<std::optional<RidgePath>> paths(folds.size());
+  std::vector<std::vector<Index>> rows(folds.size());
+  std::vector<RidgePath::Tested> tested(folds.size());
+  parallel_for(problem.context, std::ssize(folds), [&](Index f) {
     const Readings& own = readings[f % std::ssize(readings)];
-    const std::vector<Index> tested = own.prefer_whole(folds[f].test);
-    const Matrix cells = test_readings(study, own, tested);
-    const std::vector<double> sums =
-        RidgePath(study, own, folds[f].train, quantities, sharpness, n_centres)
-            .squared_errors(cells, repeated_rows(quantities, tested, cells.rows()));
-    as_vector(errors.row(f)) = as_vector(sums) / double(cells.rows());
+    rows[f] = own.prefer_whole(folds[f].test);
+    const Matrix cells = test_readings(problem, own, rows[f]);
+    paths[f].emplace(problem, own, folds[f].train, quantities, sharpness, n_centres);
+    tested[f] = paths[f]->prepare(cells, repeated_rows(quantities, rows[f], cells.rows()));
+    std::ranges::copy(paths[f]->mean_errors(tested[f]), errors.row(f).begin());
   });
   const Eigen::RowVectorXd means = as_eigen(errors).colwise().mean();
   // Of ridges that do as well, the greatest is the safest on readings unlike these.
   Index best = means.size() - 1;
   while (best > 0 && !(means[best] <= 1.005 * means.minCoeff())) --best;
-  return {sharpness, ridges[best], means[best]};
+
+  RidgeTrial trial{sharpness, ridges[best], readings[0].ranks.has_value(), {.squared = true}};
+  for (Index f = 0; f < std::ssize(folds); ++f) {
+    const Eigen::VectorXd squares =
+        as_eigen(paths[f]->errors(tested[f], trial.ridge)).rowwise().squaredNorm();
+    const Index n = std::ssize(rows[f]);
+    const Eigen::VectorXd by_row = squares.reshaped(n, squares.size() / n).rowwise().mean();
+    // A row that was passed over for its gaps counts as an average one.
+    for (Index i = 0; const Index row : folds[f].test) {
+      trial.loss.rows.push_back(i < n && rows[f][i] == row ? by_row[i++] : errors(f, best));
+    }
+  }
+  return trial;
 }
 
-RidgeTrial best_kernel(const Study& study, std::span<const Readings> readings,
+RidgeTrial best_kernel(const Problem& problem, std::span<const Readings> readings,
                        const Matrix& quantities, Index n_centres) {
-  static constexpr std::array sharpnesses{0.02, 0.2, 1.0};
-  std::vector<RidgeTrial> trials(sharpnesses.size());
-  parallel_for(study.context, std::ssize(trials), [&](Index i) {
-    trials[i] = tune_ridge(study, readings, quantities, sharpnesses[i], n_centres);
+  std::vector<RidgeTrial> trials(settings.sharpnesses.size());
+  parallel_for(problem.context, std::ssize(trials), [&](Index i) {
+    trials[i] = tune_ridge(problem, readings, quantities, settings.sharpnesses[i], n_centres);
   });
-  return std::ranges::min(trials, {}, &RidgeTrial::error);
+  return problem.validation.winner(trials);
 }
 
 }  // namespace
 
-RidgeTrial best_line(const Study& study, std::span<const Readings> readings,
+RidgeTrial tune_line(const Problem& problem, std::span<const Readings> readings,
                      const Matrix& quantities) {
-  return tune_ridge(study, readings, quantities, 0, 0);
+  return tune_ridge(problem, readings, quantities, 0, 0);
 }
 
-RidgeTrial best_ridge(const Study& study, std::span<const Readings> readings,
+RidgeTrial best_line(const Problem& problem, std::span<const Readings> readings,
+                     const Matrix& quantities) {
+  std::vector trials{tune_line(problem, readings, quantities)};
+  if (std::ranges::any_of(readings, &Readings::is_skewed)) {
+    trials.push_back(tune_line(problem, transformed(readings, true), quantities));
+  }
+  return problem.validation.winner(trials);
+}
+
+RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> raw,
                       const Matrix& quantities) {
-  const RidgeTrial line = best_line(study, readings, quantities);
-  // A few centres cost a twentieth as much, and show whether more could clearly win.
-  const double pilot = best_kernel(study, readings, quantities, trial_centres).error;
-  if (pilot > 0.998 * line.error) return line;
-  RidgeTrial kernel = best_kernel(study, readings, quantities, most_centres);
-  kernel.linear_error = line.error;
-  return kernel.clearly_beats(line) ? kernel : line;
+  RidgeTrial line = best_line(problem, raw, quantities);
+  const std::vector<Readings> readings = transformed(raw, line.ranked);
+  const RidgeTrial pilot = best_kernel(problem, readings, quantities, settings.pilot_centres);
+  if (pilot.loss.mean() > 0.998 * line.loss.mean()) return line;
+  RidgeTrial kernel = best_kernel(problem, readings, quantities, settings.most_centres);
+  kernel.is_curved = kernel.loss.mean() < settings.curved_share * line.loss.mean();
+  return problem.validation.clearly_beats(kernel.loss, line.loss) ? kernel : line;
 }
 
-KernelModel fit_ridge(const Study& study, const Readings& readings, std::span<const Index> rows,
+RadialBasis fit_ridge(const Problem& problem, const Readings& readings, std::span<const Index> rows,
                       const Matrix& quantities, const RidgeTrial& trial) {
-  return RidgePath(study, readings, rows, quantities, trial.sharpness).model(trial.ridge);
+  return RidgePath(problem, readings, rows, quantities, trial.sharpness).model(trial.ridge);
 }
 
-Matrix model_errors(const Study& study, const KernelModel& model, const Readings& readings,
+Matrix model_errors(const Problem& problem, const RadialBasis& model, const Readings& readings,
                     std::span<const Index> rows, const Matrix& quantities) {
   const std::vector<Index> tested = readings.prefer_whole(rows);
-  const Matrix cells = test_readings(study, readings, tested);
+  const Matrix cells = test_readings(problem, readings, tested);
   Matrix errors = repeated_rows(quantities, tested, cells.rows());
   multiply(model.features(cells), model.weights, errors, 1.0, -1.0);
   return errors;
 }
 
-Inputs ridge_inputs(const Readings& readings, double ridge) {
-  Matrix cells = readings.values;
-  std::vector<double> mean = centre_columns(cells);
-  Matrix lower = lower_second_moments(cells);
-  as_eigen(lower).diagonal().array() += as_vector(readings.noise).array().square() +
-                                        std::max(ridge, 1e-9 * as_eigen(lower).trace() + 1e-12);
-  return {readings.mean, readings.scale, Imputer::of_covariance(std::move(mean), std::move(lower))};
+void add_predictors(const Problem& problem, const Readings& readings, double sharpness,
+                    Imputer& imputer) {
+  const Index n = readings.values.cols();
+  if (n < 2 || n > settings.most_predictors || readings.columns.empty()) return;
+  const std::vector<Index> rows = index_range(problem.n_rows());
+  Readings inputs{readings.values, readings.noise, readings.copies, readings.gappy};
+  if (readings.ranks) readings.ranks->apply(inputs.values, inputs.values);
+  std::vector<InputPredictor> predictors(n);
+  parallel_for(problem.context, n, [&](Index j) {
+    const Matrix wanted(inputs.values.view().block(0, j, problem.n_rows(), 1));
+    Readings others = inputs;
+    as_eigen(others.values).col(j).setZero();
+    others.noise[j] = 0;
+    const Index n_centres = settings.predictor_centres;
+    const RidgeTrial trial = tune_ridge(problem, {&others, 1}, wanted, sharpness, n_centres);
+    const double linear_error = 1 / imputer.precision(j, j) - inputs.noise[j] * inputs.noise[j];
+    if (!(trial.loss.mean() < settings.curved_share * linear_error)) return;
+    predictors[j] = {
+        j, RidgePath(problem, others, rows, wanted, sharpness, n_centres).model(trial.ridge),
+        std::sqrt(trial.loss.mean())};
+  });
+  std::erase_if(predictors, [](const auto& predictor) { return predictor.model.weights.empty(); });
+  imputer.predictors = std::move(predictors);
 }
 
 }  // namespace fewsense::sensors

@@ -6,8 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "sensors/decoders.hpp"
-#include "sensors/study.hpp"
+#include "sensors/problem.hpp"
 
 namespace fewsense::sensors {
 
@@ -15,32 +14,39 @@ struct RidgeTrial {
   /// The kernel's exponent at the readings' whole variance; 0 for a linear model.
   double sharpness = 0;
   double ridge = 0;
-  /// The mean over held-out rows of the squared error, summed over the quantities.
-  double error = 0;
-  /// The same for a linear model, if one was tried beside it.
-  double linear_error = 0;
-
-  /// Whether it does better by more than luck is likely to.
-  bool clearly_beats(const RidgeTrial& simpler) const { return error < 0.95 * simpler.error; }
+  /// Whether it sees the readings' normal scores.
+  bool ranked = false;
+  /// The squared errors, summed over the quantities.
+  HeldOutLoss loss;
+  /// Whether it is a kernel that did far better than a line.
+  bool is_curved = false;
 };
 
-/// The best linear model. `readings` has those of the design made for each tuning fold,
-/// or one for them all; `quantities` is the study's rows x quantities.
-RidgeTrial best_line(const Study& study, std::span<const Readings> readings,
+/// The best ridge for a linear model of the readings as they are. `readings` has those of the
+/// design made for each tuning fold, or one for them all; `quantities` is the problem's rows x
+/// quantities.
+RidgeTrial tune_line(const Problem& problem, std::span<const Readings> readings,
+                     const Matrix& quantities);
+
+/// The same, or one of their normal scores if that is better.
+RidgeTrial best_line(const Problem& problem, std::span<const Readings> readings,
                      const Matrix& quantities);
 
 /// The linear model, or a kernel if that is clearly better.
-RidgeTrial best_ridge(const Study& study, std::span<const Readings> readings,
+RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> readings,
                       const Matrix& quantities);
 
-KernelModel fit_ridge(const Study& study, const Readings& readings, std::span<const Index> rows,
+/// The readings must be transformed as the trial's were.
+RadialBasis fit_ridge(const Problem& problem, const Readings& readings, std::span<const Index> rows,
                       const Matrix& quantities, const RidgeTrial& trial);
 
 /// The model's errors in the rows, with known noise added to their readings: rows x quantities.
-Matrix model_errors(const Study& study, const KernelModel& model, const Readings& readings,
+Matrix model_errors(const Problem& problem, const RadialBasis& model, const Readings& readings,
                     std::span<const Index> rows, const Matrix& quantities);
 
-/// The decoder's inputs, whose dead ones are completed as a linear model with this ridge would.
-Inputs ridge_inputs(const Readings& readings, double ridge);
+/// For curved readings, gives the imputer a kernel for each one that the others tell far more of
+/// than a line does. A Gaussian's guess would lie where the decoder has never been.
+void add_predictors(const Problem& problem, const Readings& readings, double sharpness,
+                    Imputer& imputer);
 
 }  // namespace fewsense::sensors

@@ -10,13 +10,12 @@
 #include "core/require.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 namespace {
 
 constexpr Index most_pool_cells = 8'000'000;
-// Screening only has to keep whatever a search with any other noise might choose.
-constexpr double screening_nugget = 0.02;
 
 /// The devices of a pool as it grows.
 class Candidates {
@@ -63,7 +62,7 @@ Matrix innovations(const Pool& pool, std::span<const Index> columns) {
   Matrix series(n, pool.cells.rows());
   for (Index a = 0; a < n; ++a) {
     for (Index b = 0; b < n; ++b) covariance(a, b) = pool.covariance(columns[a])[columns[b]];
-    covariance(a, a) += screening_nugget + pool.noise[columns[a]];
+    covariance(a, a) += settings.screening_nugget + pool.noise[columns[a]];
     as_vector(series.row(a)) = as_eigen(pool.cells).col(columns[a]);
   }
   require(cholesky(covariance), "the columns' covariance is not finite");
@@ -75,7 +74,7 @@ Matrix innovations(const Pool& pool, std::span<const Index> columns) {
 /// t. With `on_squares`, a last row has what the targets explain of each column's square, which
 /// shows a column whose spread depends on the answer.
 FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squares) {
-  const Study& study = pool.study;
+  const Problem& problem = pool.problem;
   const Index m = pool.targets.cols();
   const Index n_series = series.rows();
   const double n = double(pool.cells.rows());
@@ -84,20 +83,20 @@ FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squar
   as_eigen(weights).middleRows(n_series, m) =
       (as_eigen(pool.targets).transpose() / n).cast<float>();
   if (on_squares) as_eigen(weights).bottomRows(m) = as_eigen(weights).middleRows(n_series, m);
-  FloatMatrix sums =
-      study.data.select_rows(pool.rows).combine_rows(weights, study.context, on_squares ? m : 0);
+  FloatMatrix sums = problem.data.select_rows(pool.rows).combine_rows(weights, problem.context,
+                                                                      on_squares ? m : 0);
   const Eigen::MatrixXf explained = (as_eigen(series) * as_eigen(pool.targets) / n).cast<float>();
 
   FloatMatrix gains(n_series + 1 + Index(on_squares), sums.cols());
-  parallel_blocks(study.context, sums.cols(), 1024, [&](Index begin, Index end) {
+  parallel_blocks(problem.context, sums.cols(), 1024, [&](Index begin, Index end) {
     const auto block = sums.view().block(0, begin, sums.rows(), end - begin);
     const auto row_of_gains = [&](Index t) {
       return as_vector(gains.row(t).subspan(begin, block.cols));
     };
     Eigen::ArrayXf left(block.cols);
     for (Index j = begin; j < end; ++j) {
-      left[j - begin] = float(study.data.variance()[j] * std::pow(study.data.scale()[j], 2) +
-                              std::pow(study.noise[j], 2) + screening_nugget);
+      left[j - begin] = float(problem.data.variance()[j] * std::pow(problem.data.scale()[j], 2) +
+                              std::pow(problem.noise[j], 2) + settings.screening_nugget);
     }
     for (Index t = 0; t <= n_series; ++t) {
       for (Index k = 0; k < m; ++k) {
@@ -106,7 +105,7 @@ FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squar
         row_of_gains(t) += cross.cwiseAbs2();
       }
       if (t > 0) left -= as_vector(block.row(t - 1)).array().square();
-      row_of_gains(t).array() /= left.max(float(screening_nugget));
+      row_of_gains(t).array() /= left.max(float(settings.screening_nugget));
     }
     for (Index k = 0; on_squares && k < m; ++k) {
       row_of_gains(n_series + 1) += as_vector(block.row(n_series + m + k)).cwiseAbs2();
@@ -117,13 +116,13 @@ FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squar
 
 /// Searches the pool, then adds about `count` devices that would have done well at some step.
 void widen(const Pool& pool, Index count, bool on_squares, Candidates& candidates) {
-  const Rules& rules = pool.study.rules;
-  ExplainedVariance objective(pool, screening_nugget);
+  const Rules& rules = pool.problem.rules;
+  ExplainedVariance objective(pool, settings.screening_nugget);
   const Devices design = rules.reads_everything()
                              ? best_in_turn(objective, pool.devices, 16)
                              : pool.search().forward(&objective, {}, rules.budget ? 0.5 : 0);
   // The steps at which gains are taken, as many as memory allows.
-  const Index most_series = std::clamp<Index>(30'000'000 / pool.study.data.cols(), 8, 128);
+  const Index most_series = std::clamp<Index>(30'000'000 / pool.problem.data.cols(), 8, 128);
   Devices path;
   for (Index n_series = 0; std::ssize(path) + 1 < std::ssize(design);) {
     n_series += pool.width(design[path.size()]);
@@ -145,8 +144,8 @@ void widen(const Pool& pool, Index count, bool on_squares, Candidates& candidate
 }
 
 /// The devices that are worth searching in these rows.
-Devices screen_devices(const Study& study, const std::vector<Index>& rows) {
-  const Rules& rules = study.rules;
+Devices screen_devices(const Problem& problem, const std::vector<Index>& rows) {
+  const Rules& rules = problem.rules;
   const Index n_allowed = std::ssize(rules.allowed);
   const Index n_columns = std::ssize(rules.columns_of(rules.allowed));
   const Index width = block_count(n_columns, n_allowed);
@@ -155,8 +154,9 @@ Devices screen_devices(const Study& study, const std::vector<Index>& rows) {
   const Index pool_columns = std::min<Index>(1024, most_pool_cells / 2 / std::ssize(rows));
   const Index size = std::max(pool_columns / width, 4 * count);
   const bool fits =
-      n_columns * std::ssize(rows) * (study.n_tuning_folds + 1) <= 2 * most_pool_cells &&
-      n_columns * (study.targets.cols() + count) <= 200'000;
+      n_columns * std::ssize(rows) * (std::ssize(problem.validation.tuning_folds()) + 1) <=
+          2 * most_pool_cells &&
+      n_columns * (problem.targets.cols() + count) <= 200'000;
   if (fits || n_allowed <= size) return rules.allowed;
 
   Candidates candidates(rules);
@@ -165,8 +165,8 @@ Devices screen_devices(const Study& study, const std::vector<Index>& rows) {
     candidates.take(device);
   }
   for (const bool first : {true, false}) {
-    const bool on_squares = first && study.targets.cols() <= 32;
-    widen(Pool(study, rows, candidates.devices()), 3 * size / 8, on_squares, candidates);
+    const bool on_squares = first && problem.targets.cols() <= 32;
+    widen(Pool(problem, rows, candidates.devices(), false), 3 * size / 8, on_squares, candidates);
   }
   Devices devices = candidates.devices();
   std::ranges::sort(devices);
@@ -175,30 +175,30 @@ Devices screen_devices(const Study& study, const std::vector<Index>& rows) {
 
 }  // namespace
 
-std::unique_ptr<Pool> gather_pool(const Study& study, std::span<const Index> all_rows) {
-  const std::vector<Index> rows = pool_rows(study, all_rows);
-  return std::make_unique<Pool>(study, rows, screen_devices(study, rows));
+std::unique_ptr<Pool> gather_pool(const Problem& problem, std::span<const Index> all_rows) {
+  const std::vector<Index> rows = pool_rows(problem, all_rows);
+  return std::make_unique<Pool>(problem, rows, screen_devices(problem, rows));
 }
 
-std::vector<std::unique_ptr<Pool>> gather_pools(const Study& study, bool with_all_rows) {
-  const auto folds = study.tuning_folds();
-  const std::vector<Index> all_rows = index_range(study.n_rows());
+std::vector<std::unique_ptr<Pool>> gather_pools(Problem& problem, bool with_all_rows) {
+  const auto folds = problem.validation.tuning_folds();
+  const std::vector<Index> all_rows = index_range(problem.n_rows());
   std::vector<std::unique_ptr<Pool>> pools(std::ssize(folds) + Index(with_all_rows));
-  report_progress(study.context, "screening columns", 0);
+  report_progress(problem.context, "screening columns", 0);
   std::vector<std::vector<Index>> rows(pools.size());
   std::vector<Devices> devices(pools.size());
-  parallel_for(study.context, std::ssize(pools), [&](Index i) {
-    rows[i] = pool_rows(study, i < std::ssize(folds) ? folds[i].train : all_rows);
-    devices[i] = screen_devices(study, rows[i]);
+  parallel_for(problem.context, std::ssize(pools), [&](Index i) {
+    rows[i] = pool_rows(problem, i < std::ssize(folds) ? folds[i].train : all_rows);
+    devices[i] = screen_devices(problem, rows[i]);
   });
   std::vector<Index> columns;
   for (const Devices& some : devices) {
-    std::ranges::copy(study.rules.columns_of(some), std::back_inserter(columns));
+    std::ranges::copy(problem.rules.columns_of(some), std::back_inserter(columns));
   }
-  study.expect_to_read(std::move(columns));
-  parallel_for(study.context, std::ssize(pools), [&](Index i) {
-    pools[i] = std::make_unique<Pool>(study, std::move(rows[i]), std::move(devices[i]));
-    pools[i]->expect_covariances(8 * study.rules.expected_count() *
+  problem.expect_to_read(std::move(columns));
+  parallel_for(problem.context, std::ssize(pools), [&](Index i) {
+    pools[i] = std::make_unique<Pool>(problem, std::move(rows[i]), std::move(devices[i]));
+    pools[i]->expect_covariances(8 * problem.rules.expected_count() *
                                  pools[i]->width(pools[i]->devices[0]));
   });
   return pools;

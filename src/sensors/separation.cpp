@@ -37,7 +37,7 @@ Matrix between_classes(const ClassMeans& classes) {
 }  // namespace
 
 ClassMeans::ClassMeans(const Pool& pool)
-    : labels(take_labels(pool.study.examples.labels, pool.rows, pool.cells.rows())) {
+    : labels(take_labels(pool.problem.examples.labels, pool.rows, pool.cells.rows())) {
   constexpr Index most_classes = 256;
   std::vector<Index> sizes(std::ranges::max(labels) + 1);
   for (const int label : labels) ++sizes[label];
@@ -46,7 +46,7 @@ ClassMeans::ClassMeans(const Pool& pool)
     if (sizes[label] == 0) break;
     renumbered[label] = int(shares.size());
     shares.push_back(double(sizes[label]) / double(labels.size()));
-    weights.push_back(std::pow(shares.back(), pool.study.class_power));
+    weights.push_back(std::pow(shares.back(), pool.problem.class_power));
   }
   as_vector(weights) /= as_vector(weights).sum();
   means = Matrix(std::ssize(shares), pool.n_columns());

@@ -7,6 +7,7 @@
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "learning/class_moments.hpp"
 #include "learning/modes.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/basis_pursuit.hpp"
@@ -40,21 +41,21 @@ Devices largest_rows(const Rules& rules, const Matrix& weights, double threshold
   return order;
 }
 
-Devices sensors_from_weights(const Study& study, std::span<const Index> rows, const Matrix& weights,
-                             Index n_modes, Index n_classes) {
-  const Rules& rules = study.rules;
+Devices sensors_from_weights(const Problem& problem, std::span<const Index> rows,
+                             const Matrix& weights, Index n_modes, Index n_classes) {
+  const Rules& rules = problem.rules;
   const double share = rules.reads_everything() ? 1 / double(2 * n_classes * n_modes) : 1e-9;
   const Devices support = largest_rows(rules, weights, share * as_eigen(weights).norm());
-  Devices design = Search{rules, rules.allowed, study.context}.forward(nullptr, support);
-  const Index n_leading = Search{rules, {}, study.context}.n_leading(design, support);
+  Devices design = Search{rules, rules.allowed, problem.context}.forward(nullptr, support);
+  const Index n_leading = Search{rules, {}, problem.context}.n_leading(design, support);
   if (n_leading == std::ssize(design)) return design;
 
   Devices candidates = design;
-  const auto promising = gather_pool(study, rows);
+  const auto promising = gather_pool(problem, rows);
   for (const Index device : promising->devices) {
     if (std::ranges::count(design, device) == 0) candidates.push_back(device);
   }
-  const Pool pool(study, pool_rows(study, rows), std::move(candidates));
+  const Pool pool(problem, pool_rows(problem, rows), std::move(candidates));
   ClassSeparation objective(pool, ClassMeans(pool), 0.1);
   design.resize(n_leading);
   return pool.search().forward(&objective, design);
@@ -62,35 +63,35 @@ Devices sensors_from_weights(const Study& study, std::span<const Index> rows, co
 
 }  // namespace
 
-SspocResult run_sspoc(Study& study, std::optional<Index> n_modes, double coupling) {
+SspocResult run_sspoc(Problem& problem, std::optional<Index> n_modes, double coupling) {
   require_between("coupling", coupling, 0, 1e6);
-  const Index n_classes = std::ssize(class_names(study.examples));
+  const Index n_classes = std::ssize(class_names(problem.examples));
   const Modes modes =
-      modes_for_sensors(study, n_modes, std::max(study.rules.expected_count(), n_classes - 1));
+      modes_for_sensors(problem, n_modes, std::max(problem.rules.expected_count(), n_classes - 1));
   const Index rank = modes.directions.rows();
-  const Matrix scores = mode_scores(study.data, modes, study.context);
-  const std::vector<double> costs = column_weights(study.rules, study.data.cols());
+  const Matrix scores = mode_scores(problem.data, modes, problem.context);
+  const std::vector<double> costs = column_weights(problem.rules, problem.data.cols());
 
   const auto solve = [&](std::span<const Index> rows) {
-    const std::vector<int> labels = take_labels(study.examples.labels, rows, std::ssize(rows));
-    const Matrix goals = fisher_directions(take_rows(scores, rows), labels, n_classes);
-    Matrix weights = basis_pursuit(modes.directions, goals, costs, coupling, study.context);
-    Devices devices = sensors_from_weights(study, rows, weights, rank, n_classes);
+    const std::vector<int> labels = take_labels(problem.examples.labels, rows, std::ssize(rows));
+    const Matrix goals = unit_discriminants({take_rows(scores, rows), labels, n_classes});
+    Matrix weights = basis_pursuit(modes.directions, goals, costs, coupling, problem.context);
+    Devices devices = sensors_from_weights(problem, rows, weights, rank, n_classes);
     return SspocResult{std::move(devices), std::move(weights)};
   };
-  SspocResult result = solve(index_range(study.n_rows()));
+  SspocResult result = solve(index_range(problem.n_rows()));
   // The labels reach the sensors only through the few numbers of the directions. With many rows for
   // each, the folds can share the sensors without flattering them.
   std::vector<Readings> readings;
-  if (study.n_rows() >= 20 * rank) {
-    readings.push_back(study.readings(result.devices));
+  if (problem.n_rows() >= 20 * rank) {
+    readings.push_back(problem.readings(result.devices));
   } else {
-    if (rank * n_classes > 2000) study.n_tuning_folds = 1;
-    for (const Split& fold : study.tuning_folds())
-      readings.push_back(study.readings(solve(fold.train).devices));
+    if (rank * n_classes > 2000) problem.validation.tune_on_last(1);
+    for (const Split& fold : problem.validation.tuning_folds())
+      readings.push_back(problem.readings(solve(fold.train).devices));
   }
   const std::array<ClassModel, 1> model{{{ClassModel::Kind::nearest_centroid}}};
-  result.trial = try_class_models(study, readings, model)[0];
+  result.trial = try_class_models(problem, readings, model)[0];
   return result;
 }
 

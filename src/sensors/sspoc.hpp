@@ -17,7 +17,7 @@ struct SspocResult {
 /// Sparse sensor placement optimisation for classification. Without a count or a budget, the
 /// sensors are the rows of s that pass the paper's threshold. Where s has too few rows that keep
 /// the limits, the rest are those that best separate the classes given the others. A large problem
-/// leaves the study with one tuning fold.
-SspocResult run_sspoc(Study& study, std::optional<Index> n_modes, double coupling);
+/// leaves the problem with one tuning fold.
+SspocResult run_sspoc(Problem& problem, std::optional<Index> n_modes, double coupling);
 
 }  // namespace fewsense::sensors

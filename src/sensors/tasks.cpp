@@ -1,12 +1,30 @@
 #include "sensors/tasks.hpp"
 
+#include "pipeline/format_1.hpp"
+#include "pipeline/pipeline.hpp"
 #include "sensors/options.hpp"
-#include "sensors/reduced_decoder.hpp"
 
 namespace fewsense {
 
+namespace {
+
+// Real readings are a table that is read whole, and that has the instrument's noise already.
+Design refit_classifier(const Design& design, const Examples& readings, const Context& context) {
+  const auto old = Record::parse(design.recipe.options).as_options<SensorClassifierOptions>();
+  SensorClassifierOptions options;
+  options.decoder = old.decoder;
+  options.balanced = old.balanced;
+  return with_decoder_of(design, design_sensor_classifier(readings, options, context));
+}
+
+Design refit_regressor(const Design& design, const Examples& readings, const Context& context) {
+  return with_decoder_of(design, design_sensor_regressor(readings, {}, context));
+}
+
+}  // namespace
+
 std::vector<Task> sensor_tasks() {
-  using namespace sensors;
+  constexpr auto migrate = format_1::migrate_decoder<format_1::sensor_decoder>;
   return {{.name = "sensor_classifier",
            .family = "sensors",
            .question = Question::label,
@@ -16,7 +34,9 @@ std::vector<Task> sensor_tasks() {
            .published_method = "sspoc",
            .published_needs_no_size = true,
            .fit = fit_with<SensorClassifierOptions, design_sensor_classifier>,
-           .read_decoder = read_sensor_decoder<ClassDecoder>},
+           .read_decoder = Pipeline::read,
+           .migrate_format_1 = migrate,
+           .refit = refit_classifier},
           {.name = "sensor_regressor",
            .family = "sensors",
            .question = Question::targets,
@@ -24,7 +44,9 @@ std::vector<Task> sensor_tasks() {
            .options = describe_options<SensorRegressorOptions>(),
            .gain_unit = "share of the variance",
            .fit = fit_with<SensorRegressorOptions, design_sensor_regressor>,
-           .read_decoder = read_sensor_decoder<ValueDecoder>},
+           .read_decoder = Pipeline::read,
+           .migrate_format_1 = migrate,
+           .refit = refit_regressor},
           {.name = "sensor_reconstructor",
            .family = "sensors",
            .question = Question::field,
@@ -33,7 +55,8 @@ std::vector<Task> sensor_tasks() {
            .gain_unit = "share of the variance",
            .published_method = "qr",
            .fit = fit_with<SensorReconstructorOptions, design_sensor_reconstructor>,
-           .read_decoder = read_sensor_decoder<ValueDecoder>}};
+           .read_decoder = Pipeline::read,
+           .migrate_format_1 = migrate}};
 }
 
 }  // namespace fewsense

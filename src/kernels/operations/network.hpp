@@ -7,18 +7,6 @@
 
 namespace fewsense {
 
-struct GatherRows {
-  Index rows, cols;
-  const float* source;
-  const std::int32_t* source_rows;
-  float* out;
-
-  template <class V>
-  FEWSENSE_SHARED void lanes(Index row, Index col) const {
-    store(out + row * cols + col, load<V>(source + source_rows[row] * cols + col));
-  }
-};
-
 /// Adds the bias to each row, and raises the result to at least `floor`.
 struct AddBias {
   Index rows, cols;

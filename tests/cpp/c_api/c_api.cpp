@@ -88,6 +88,28 @@ class CInterface : public testing::Test {
   fewsense_run* run_ = nullptr;
 };
 
+TEST_F(CInterface, NamesAWildReadingAndDecodesItAsDead) {
+  load("sensor_classifier", R"({"n_sensors": 3})");
+  std::array<double, 3> readings{20, 20, 20};
+  std::array<uint8_t, 3> suspects{};
+  std::array<double, 3> wild{};
+  std::array<double, 3> dead{};
+  int32_t recognised = 0;
+  ASSERT_EQ(fewsense_recognises(handle_, readings.data(), 3, &recognised), FEWSENSE_OK);
+  EXPECT_EQ(recognised, 1);
+  readings[1] = -999;
+  const long before = n_allocations;
+  fewsense_recognises(handle_, readings.data(), 3, &recognised);
+  fewsense_suspects(handle_, readings.data(), 3, suspects.data());
+  fewsense_decode(handle_, readings.data(), 3, wild.data(), nullptr, 3, nullptr);
+  EXPECT_EQ(n_allocations, before);
+  EXPECT_EQ(recognised, 0);
+  EXPECT_EQ(suspects, (std::array<uint8_t, 3>{0, 1, 0}));
+  readings[1] = NAN;
+  fewsense_decode(handle_, readings.data(), 3, dead.data(), nullptr, 3, nullptr);
+  EXPECT_EQ(wild, dead);
+}
+
 class CInterfaceOnEachTask
     : public CInterface,
       public testing::WithParamInterface<std::pair<const char*, const char*>> {};

@@ -93,9 +93,9 @@ TEST(SensorObjectives, RemovingAndPredictedGainsAgreeWithStartingAfresh) {
   options.n_sensors = 3;
   options.column_groups = {{1, 5, 6}};
   const Context context;
-  Study study(circle.examples, options, Units::own, context);
-  study.targets = circle.examples.targets;
-  const Pool pool = pool_of(study, study.rules.allowed);
+  Problem problem(circle.examples, options, Units::own, context);
+  problem.targets = circle.examples.targets;
+  const Pool pool = pool_of(problem, problem.rules.allowed);
   const auto check = [](auto winding) {
     auto direct = winding;
     for (const Index device : {2, 0, 7, 4, 9}) winding.add(device);
