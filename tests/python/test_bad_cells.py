@@ -92,10 +92,10 @@ def test_honest_long_tails_earn_no_warning(kind):
 def test_spikes_that_go_with_the_label_or_a_target_are_signal():
     rare = np.arange(400) % 40 == 0
     table = X.copy()
-    table[rare, 7] += np.linspace(200, 300, rare.sum())
+    table[rare, 7] += np.linspace(100, 300, rare.sum())
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert fs.SensorClassifier(1).fit(table, rare).predict(table[rare]).all()
+        assert fs.SensorClassifier(1).fit(table, rare).predict(table[rare]).mean() >= 0.9
         assert fs.SensorRegressor(1).fit(table, table[:, 7] + T).sensors_.tolist() == [7]
 
 

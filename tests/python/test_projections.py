@@ -126,8 +126,8 @@ def test_no_count_reads_every_column():
     X, y = blobs(300)
     assert fs.ProjectionClassifier().fit(X, y).score(*blobs(1000, 1)) > 0.9
     X = gaussian(300)
-    with pytest.raises(ValueError, match="NaN"):
-        fs.ProjectionReconstructor().fit(X).predict(X * np.nan)
+    unseen = fs.ProjectionReconstructor().fit(X).predict(X[:1] * np.nan)
+    np.testing.assert_allclose(unseen[0], X.mean(0), atol=1e-6)
     np.testing.assert_allclose(fs.ProjectionReconstructor().fit(X[:5]).predict(X), X, atol=1e-12)
     noisy = np.random.default_rng(1).normal(X, 0.5)
     variances = 0.49 ** np.arange(12)
