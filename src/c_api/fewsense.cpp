@@ -184,10 +184,10 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
                                 int32_t* label) {
   return guarded([&] {
     const fewsense::Decoder& decoder = *given(design, "design").design.decoder;
-    screen(*design, readings, n_readings);
     const auto values = array_of(outputs, "outputs", n_outputs, decoder.n_outputs());
     require(deviations == nullptr || decoder.gives_deviations(),
             "this design gives no standard deviations, so deviations must be NULL");
+    screen(*design, readings, n_readings);
     const bool recognised = decoder.decode_one(
         design->screened, values, {deviations, deviations == nullptr ? 0 : values.size()},
         design->workspace);

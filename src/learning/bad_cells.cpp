@@ -31,6 +31,10 @@ struct BadCellSettings {
   /// chance would give. No one row counts for more than `most_from_a_row`.
   double signal_margin = 1.7;
   double most_from_a_row = 3.5;
+  /// A spike is also signal if this many other columns are this many standard deviations off with
+  /// it. But a row that is off in most columns is no sample at all.
+  Index least_companions = 2;
+  double companion_score = 6;
 };
 constexpr BadCellSettings bad_cell_settings;
 
@@ -205,6 +209,7 @@ bool stand_out(std::span<const Index> rows, std::span<const double> wild, const 
   const auto n = double(rows.size());
   double greatest = 0;
   double n_tried = 1;
+  std::vector<Index> companions(rows.size());
   for (const Table& table : tables) {
     Matrix row(1, table.data.cols());
     std::vector<double> sums(row.cols());
@@ -214,12 +219,17 @@ bool stand_out(std::span<const Index> rows, std::span<const double> wild, const 
         const double score = (row(0, j) - table.ends[j].mean) / table.ends[j].deviation;
         // The same value elsewhere in the row is the same fault.
         if (std::isnan(score) || row(0, j) == wild[i] || (&table == &own && j == column)) continue;
+        companions[i] += Index(std::abs(score) > settings.companion_score);
         sums[j] += std::clamp(score, -settings.most_from_a_row, settings.most_from_a_row);
       }
     }
     greatest = std::max(greatest, as_vector(sums).cwiseAbs().maxCoeff() / std::sqrt(n));
     n_tried += double(row.cols());
   }
+  const auto is_shared = [&](Index count) {
+    return count >= settings.least_companions && 2 * double(count) < n_tried;
+  };
+  if (2 * double(std::ranges::count_if(companions, is_shared)) >= n) return true;
   if (greatest > std::sqrt(2 * std::log(n_tried)) + settings.signal_margin) return true;
 
   std::map<int, double> counts;

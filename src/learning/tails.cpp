@@ -13,9 +13,11 @@ double tail_limit(std::span<const double> distances, double odds) {
   constexpr double least_ratio = 5;
   const std::size_t k = std::clamp<std::size_t>(distances.size() / 3, 1, 20);
   if (distances.size() <= k) return INFINITY;
+  // Counts tie, but each stands for a range as wide as their step.
+  const double threshold = distances[distances.size() - k - 1] - distances.front() / 2;
   double sum = 0;
   for (const double distance : distances.last(k)) {
-    sum += std::log(distance / distances[distances.size() - k - 1]);
+    sum += std::log(distance / threshold);
   }
   const double log_ratio = std::max(sum, 1.0) * (std::pow(odds, 1 / double(k)) - 1);
   return distances.back() * std::max(least_ratio, std::exp(log_ratio));

@@ -71,6 +71,11 @@ struct Imputer {
   static Imputer fit(MatrixView<const double> inputs, const Context& context,
                      std::optional<double> ridge = {});
 
+  /// A series drifts. Widens the bounds to admit its last rows as well, as a model of the earlier
+  /// ones sees them.
+  void allow_for_drift(MatrixView<const double> earlier, MatrixView<const double> later,
+                       const Context& context, std::optional<double> ridge = {});
+
   Index n_inputs() const { return std::ssize(mean); }
   Index workspace_size() const;
   void check() const;

@@ -22,34 +22,33 @@ double squared_departure(double alone, Distance distance) {
   return alone / std::max(1.0, others);
 }
 
-/// Sets the bounds that good samples keep, from the rows that the model was fitted to.
-void set_bounds(Imputer& imputer, MatrixView<const double> inputs, const Matrix& covariance) {
+/// Raises the bounds that good samples keep, to admit some rows as `model` sees them. `optimism` is
+/// how much farther it would find new rows than these.
+void admit(Imputer& bounded, const Imputer& model, MatrixView<const double> inputs,
+           double optimism) {
   constexpr auto& settings = guard_settings;
   const Index n = inputs.cols;
   std::vector<double> distances(inputs.rows);
   Matrix pulls = Matrix::unset(inputs.rows, n);
   Matrix workspace = Matrix::unset(inputs.rows, n);
-  imputer.measure(inputs, distances, pulls, workspace);
+  model.measure(inputs, distances, pulls, workspace);
   std::vector<double> worst(n);
   for (Index i = 0; i < inputs.rows; ++i) {
     for (Index j = 0; j < n; ++j) {
-      const double alone = pulls(i, j) * pulls(i, j) / imputer.precision(j, j);
+      const double alone = pulls(i, j) * pulls(i, j) / model.precision(j, j);
       if (alone <= worst[j]) continue;
       worst[j] = std::max(worst[j], squared_departure(alone, {distances[i], n}));
     }
   }
   for (Index j = 0; j < n; ++j) {
-    const double redundancy = 1 - 1 / (imputer.precision(j, j) * covariance(j, j));
-    const double bound =
-        std::max(settings.least_contradiction, settings.contradiction_factor * std::sqrt(worst[j]));
-    imputer.contradiction.push_back(redundancy < settings.least_redundancy ? INFINITY : bound);
+    bounded.contradiction[j] =
+        std::max(bounded.contradiction[j], settings.contradiction_factor * std::sqrt(worst[j]));
   }
   const auto far = distances.begin() + Index(settings.familiar_quantile * double(inputs.rows));
   std::ranges::nth_element(distances, far);
-  // A model fitted to r rows finds new ones farther than its own, by about (r + n) / (r - n).
-  const double optimism = double(inputs.rows + n) / double(std::max(inputs.rows - n, n / 2 + 1));
-  imputer.familiar_ratio =
-      optimism * std::max(1.0, settings.familiar_factor * *far / Distance{0, n}.usual());
+  bounded.familiar_ratio =
+      std::max(bounded.familiar_ratio,
+               optimism * std::max(1.0, settings.familiar_factor * *far / Distance{0, n}.usual()));
 }
 
 }  // namespace
@@ -86,8 +85,24 @@ Imputer Imputer::fit(MatrixView<const double> inputs, const Context& context,
                                                : rounding;
   }
   imputer.precision = inverse_of_factored(factorised(covariance));
-  set_bounds(imputer, inputs, covariance);
+  constexpr auto& settings = guard_settings;
+  for (Index j = 0; j < n; ++j) {
+    // Its variance over what the others leave of it.
+    const double ratio = imputer.precision(j, j) * covariance(j, j);
+    const double bound =
+        std::max(settings.least_contradiction, settings.least_material_share * std::sqrt(ratio));
+    imputer.contradiction.push_back(1 - 1 / ratio < settings.least_redundancy ? INFINITY : bound);
+  }
+  imputer.familiar_ratio = 1;
+  // A model fitted to r rows finds new ones farther than its own, by about (r + n) / (r - n).
+  admit(imputer, imputer, inputs,
+        double(inputs.rows + n) / double(std::max(inputs.rows - n, n / 2 + 1)));
   return imputer;
+}
+
+void Imputer::allow_for_drift(MatrixView<const double> earlier, MatrixView<const double> later,
+                              const Context& context, std::optional<double> ridge) {
+  admit(*this, fit(earlier, context, ridge), later, guard_settings.further_drift);
 }
 
 Index Imputer::workspace_size() const {

@@ -79,11 +79,16 @@ VarianceFit fit_variance(const Matrix& inputs, const Eigen::VectorXd& answers,
     // Roots keep a few large errors from deciding.
     Eigen::VectorXd sizes = ratios().sqrt();
     sizes.array() -= sizes.mean();
+    // The errors of neighbours in a series are alike, and so count as fewer.
+    const Index n = sizes.size();
+    const double likeness =
+        std::max(0.0, sizes.head(n - 1).dot(sizes.tail(n - 1)) / sizes.squaredNorm());
+    const double variance = sizes.array().square().mean() * (1 + likeness) / (1 - likeness);
     std::vector<double> scores;
     for (const Eigen::VectorXd& along : candidates) {
       const Eigen::MatrixXd ramps = direction_of(inputs, along).ramps;
       const Eigen::VectorXd cross = ramps.transpose() * sizes;
-      scores.push_back(cross.dot(ridge_step(ramps, cross)) / sizes.array().square().mean());
+      scores.push_back(cross.dot(ridge_step(ramps, cross)) / variance);
     }
     const Index best = argmax(scores);
     if (!(scores[best] > least_score + 2 * std::log(double(scores.size())))) break;

@@ -21,11 +21,15 @@ struct GuardSettings {
   /// ever was in training: real errors have long tails.
   double least_contradiction = 7;
   double contradiction_factor = 2;
+  /// And by this share of its own spread, for exact relations do not hold exactly in new rows.
+  double least_material_share = 0.2;
 
   /// A familiar sample's squared distance is within this factor of the quantile of the training
   /// rows', which lie closer to a model that was fitted to them.
   double familiar_factor = 1.5;
   double familiar_quantile = 0.998;
+  /// A series may go on to drift twice as far as it did in its last fifth.
+  double further_drift = 4;
   /// The most weight that the model's probabilities keep for an unfamiliar sample.
   double most_trust_in_unfamiliar = 0.9;
 };

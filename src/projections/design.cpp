@@ -182,11 +182,15 @@ Worth signal_worth(const Matrix& readings, const Space& space, const Context& co
 }
 
 /// Adds the stages that check and complete readings, from their values in the space's unit.
-void add_guards(Matrix readings, double unit, double noise, const Context& context,
-                Stages& stages) {
+void add_guards(Matrix readings, double unit, double noise, const Split* last_of_series,
+                const Context& context, Stages& stages) {
   Random random(Stream(context.seed, "imputer noise"));
   for (double& reading : readings) reading += noise / unit * random.normal();
   stages.imputer = Imputer::fit(readings, context);
+  if (last_of_series != nullptr) {
+    stages.imputer->allow_for_drift(take_rows(readings, last_of_series->train),
+                                    take_rows(readings, last_of_series->test), context);
+  }
   as_eigen(readings) *= unit;
   as_eigen(readings).rowwise() +=
       as_vector(std::get<Standardiser>(stages.transforms[0].stage).mean).transpose();
@@ -275,7 +279,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
     set_deviations(trial, readings, space, validation.tested_rows(), *stages.values);
     signal_worth(readings, space, context).record(design.summary);
   }
-  add_guards(readings, space.unit, options.noise, context, stages);
+  add_guards(readings, space.unit, options.noise,
+             examples.time_ordered ? &validation.folds().back() : nullptr, context, stages);
   describe(trial, stages, options, design.summary);
   design.summary.column_means = space.data.valid_means();
   design.measurements.kind = Measurements::Kind::projections;

@@ -17,14 +17,20 @@ namespace fewsense::sensors {
 
 namespace {
 
-/// What the `count` best columns explain of the targets' variance, each by itself, summed.
-double marginal_worth(Matrix cells, const Matrix& targets, Index count, const Context& context) {
-  centre_columns(cells);
+/// What the `count` best columns explain of the targets' variance, each by itself, summed. Both
+/// tables are some rows, and `all` has the rows over which the columns' variances are taken.
+double marginal_worth(Matrix cells, const Matrix& targets, const Matrix& all, Index count,
+                      const Context& context) {
+  const Eigen::ArrayXd mean = as_vector(centre_columns(cells));
+  Eigen::ArrayXd variances = Eigen::ArrayXd::Constant(cells.cols(), 1e-100);
+  for (Index i = 0; i < all.rows(); ++i) {
+    variances += (as_vector(all.row(i)).array() - mean).square() / double(all.rows());
+  }
   std::vector<double> worths(cells.cols());
   as_vector(worths) = as_eigen(product(context, transpose(targets), cells)).colwise().squaredNorm();
-  Eigen::ArrayXd squares = Eigen::ArrayXd::Constant(cells.cols(), 1e-100);
-  for (Index i = 0; i < cells.rows(); ++i) squares += as_vector(cells.row(i)).array().square();
-  as_vector(worths).array() /= squares;
+  Eigen::ArrayXd own = Eigen::ArrayXd::Zero(cells.cols());
+  for (Index i = 0; i < cells.rows(); ++i) own += as_vector(cells.row(i)).array().square();
+  as_vector(worths).array() /= variances.max(own / double(cells.rows()));
   return as_vector(worths)(top_indices(worths, count)).sum();
 }
 
@@ -40,15 +46,17 @@ void rank_columns(Matrix& cells, std::span<const Index> columns, const Context& 
 
 /// A few hundred rows decide, and neither form is favoured by being judged on its own rows.
 bool rank_if_better(Matrix& cells, const Matrix& targets, Index count, const Context& context) {
+  const std::vector<Index> skewed = skewed_columns(cells);
+  if (skewed.empty()) return false;
   const std::vector<Index> rows =
       sample_rows(index_range(cells.rows()), {}, 400, Stream(0, "pilot"));
   Matrix pilot = take_rows(cells, rows);
-  if (skewed_columns(pilot).empty()) return false;
   const Matrix answers = take_rows(targets, rows);
-  const double raw = marginal_worth(pilot, answers, count, context);
-  rank_columns(pilot, skewed_columns(pilot), context);
-  if (marginal_worth(pilot, answers, count, context) < settings.gain_from_ranks * raw) return false;
-  rank_columns(cells, skewed_columns(cells), context);
+  const double raw = marginal_worth(pilot, answers, cells, count, context);
+  rank_columns(pilot, skewed, context);
+  if (marginal_worth(pilot, answers, pilot, count, context) < settings.gain_from_ranks * raw)
+    return false;
+  rank_columns(cells, skewed, context);
   return true;
 }
 

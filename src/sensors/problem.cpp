@@ -110,9 +110,14 @@ Readings Problem::readings(std::span<const Index> devices) const {
 }
 
 Stages Problem::input_stages(const Readings& readings, std::optional<double> ridge) const {
-  const Matrix inputs =
-      readings.as_read(index_range(n_rows()), Stream(context.seed, "training noise"));
+  const Stream stream(context.seed, "training noise");
+  const Matrix inputs = readings.as_read(index_range(n_rows()), stream);
   Stages stages{.imputer = Imputer::fit(inputs, context, ridge)};
+  if (examples.time_ordered) {
+    const Split& last = validation.folds().back();
+    stages.imputer->allow_for_drift(readings.as_read(last.train, stream),
+                                    readings.as_read(last.test, stream), context, ridge);
+  }
   if (readings.columns.empty()) return stages;
   Standardiser standardiser;
   std::vector<double> raw_noise;

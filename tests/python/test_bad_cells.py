@@ -99,6 +99,17 @@ def test_spikes_that_go_with_the_label_or_a_target_are_signal():
         assert fs.SensorRegressor(1).fit(table, table[:, 7] + T).sensors_.tolist() == [7]
 
 
+def test_a_spike_in_a_few_columns_at_once_is_kept_but_a_whole_wild_row_is_not():
+    table = X.copy()
+    table[7, :4] *= 1000
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert fs.SensorClassifier(3).fit(table, T > 0).score(NEW, TRUTH > 0) > 0.91
+    table[7, 4:] *= 1000
+    with pytest.warns(UserWarning, match="wild cells"):
+        assert error(fs.SensorRegressor(3).fit(table, T)) < 0.19
+
+
 def test_skewed_columns_keep_their_signal():
     model = fs.SensorRegressor(3).fit(np.exp(1.5 * X), T)
     assert "ranks" in model.summary_.decoder

@@ -5,8 +5,8 @@
 
 #include "fewsense/error.hpp"
 #include "fewsense/sensors.hpp"
+#include "pipeline/pipeline.hpp"
 #include "sensors/gaussian.hpp"
-#include "sensors/reduced_decoder.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -63,28 +63,25 @@ TEST(SensorDecoders, OneReadingAtATimeAgreesWithBlocks) {
 }
 
 TEST(SensorDecoders, PartsThatDoNotFitAreRefused) {
+  const auto stages_of = [](const Design& design) { return design.decoder->write().as<Stages>(); };
   const std::vector<Design> few = Circle(20).designs(3);
-  const auto refused = []<class Plain>(const Plain&, const auto& damaged) {
-    EXPECT_THROW(read_sensor_decoder<Plain>(damaged.write()), InvalidInput);
-  };
-  const auto& classes = dynamic_cast<const ClassDecoder&>(*few[0].decoder);
-  ClassDecoder short_scale = classes;
-  short_scale.inputs.scale.pop_back();
-  refused(classes, short_scale);
+  Stages short_scale = stages_of(few[0]);
+  std::get<Standardiser>(short_scale.transforms[0].stage).scale.pop_back();
+  EXPECT_THROW(Pipeline{short_scale}, InvalidInput);
 
-  const auto& field = dynamic_cast<const ValueDecoder&>(*few[2].decoder);
-  ASSERT_FALSE(field.model.centres.empty());
-  for (Index part = 0; part < 6; ++part) {
-    ValueDecoder damaged = field;
-    const std::array parts{&damaged.model.metric, &damaged.model.centres, &damaged.model.weights,
-                           &damaged.patterns,     &damaged.baseline,      &damaged.deviation};
+  for (Index part = 0; part < 4; ++part) {
+    Stages damaged = stages_of(few[2]);
+    auto& model = std::get<RadialBasis>(damaged.models[0].stage);
+    ASSERT_FALSE(model.centres.empty());
+    const std::array parts{&model.metric, &model.centres, &model.weights,
+                           &damaged.values->patterns};
     *parts[part] = Matrix(parts[part]->rows(), parts[part]->cols() + 1);
-    refused(field, damaged);
+    EXPECT_THROW(Pipeline{damaged}, InvalidInput);
   }
 
-  auto reduced = dynamic_cast<const ReducedDecoder&>(*Circle(20).designs({})[2].decoder);
-  reduced.read_outputs[3] = 20;
-  refused(field, reduced);
+  Stages reduced = stages_of(Circle(20).designs({})[2]);
+  reduced.values->read.outputs[3] = 20;
+  EXPECT_THROW(Pipeline{reduced}, InvalidInput);
 }
 
 TEST(SensorObjectives, RemovingAndPredictedGainsAgreeWithStartingAfresh) {
