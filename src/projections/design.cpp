@@ -115,16 +115,8 @@ Index training_steps(const Examples& examples, const ProjectionOptions& options)
 /// each has its own units.
 bool has_mixed_units(const Examples& examples, const Context& context) {
   const CentredData data(examples.rows, context);
-  const std::vector<Index> sizes = class_sizes(examples);
-  Matrix indicators(std::min<Index>(32, std::ssize(sizes)), data.rows());
-  for (Index row = 0; row < data.rows(); ++row) {
-    const int label = examples.labels[row];
-    if (label < indicators.rows()) indicators(label, row) = 1 / std::sqrt(double(sizes[label]));
-  }
   const Eigen::ArrayXd variances = as_vector(data.variance());
-  const Eigen::ArrayXd between =
-      as_eigen(data.combine_rows(indicators, context)).colwise().squaredNorm();
-  const Eigen::ArrayXd weights = (between / (variances + 1e-100)).square();
+  const Eigen::ArrayXd weights = as_vector(class_relevance(data, examples, context)).cwiseAbs2();
   return (weights * (variances / variances.mean()).min(1.0)).sum() <
          settings.least_telling_variance * weights.sum();
 }
@@ -136,16 +128,17 @@ Trial choose(const Examples& examples, const Validation& validation,
                                options.projections.empty() && has_mixed_units(examples, context);
   const std::vector<Candidate> candidates = candidates_for(options, classifies);
   const Index n_candidates = std::ssize(candidates);
-  std::vector<Trial> trials(may_standardise ? 2 * n_candidates : n_candidates);
+  std::vector<Trial> trials(may_standardise ? 3 * n_candidates : n_candidates);
   const auto folds = validation.tuning_folds();
   for (Index f = 0; f < std::ssize(folds); ++f) {
     report_progress(context, "comparing designs", double(f) / double(folds.size()));
     const Examples train = select_rows(examples, folds[f].train);
     for (Index first = 0; first < std::ssize(trials); first += n_candidates) {
-      const Fitter fitter(train, options, first > 0, context);
+      const auto scaling = Scaling(first / n_candidates);
+      const Fitter fitter(train, options, scaling, context);
       parallel_for(context, n_candidates, [&](Index i) {
         Trial& trial = trials[first + i];
-        trial.candidate = {candidates[i].start, candidates[i].plan, first > 0};
+        trial.candidate = {candidates[i].start, candidates[i].plan, scaling};
         test_on(fitter.fit(trial.candidate, steps), fitter.space(),
                 examples.rows.select_rows(folds[f].test), options.noise, context, trial);
       });
@@ -218,9 +211,11 @@ void describe(const Trial& trial, const Stages& stages, const ProjectionOptions&
   const Candidate& candidate = trial.candidate;
   if (options.method == ProjectionMethod::automatic && options.projections.empty()) {
     constexpr std::array starts{"principal components", "Fisher's directions", "class contrasts"};
-    summary.search = concat(candidate.plan.moves_projections ? "trained from " : "",
-                            starts.at(std::size_t(candidate.start)),
-                            candidate.standardise ? " of standardised columns" : "");
+    summary.search =
+        concat(candidate.plan.moves_projections ? "trained from " : "",
+               starts.at(std::size_t(candidate.start)),
+               std::array{"", " of standardised columns", " of columns scaled by relevance"}.at(
+                   std::size_t(candidate.scaling)));
   }
   summary.decoder = stages.features.empty() ? "linear" : "neural network";
   summary.settings = {{"whitening", candidate.plan.whitening}, {"jitter", candidate.plan.jitter}};
@@ -264,7 +259,7 @@ Design design_projections(std::string_view task, Question question, const Exampl
 
   const Index steps = training_steps(examples, options);
   const Trial trial = choose(examples, validation, options, steps, context);
-  const Fitter fitter(examples, options, trial.candidate.standardise, context);
+  const Fitter fitter(examples, options, trial.candidate.scaling, context);
   auto [projections, stages] = fitter.fit(trial.candidate, steps);
   const Space& space = fitter.space();
   const Matrix readings = fitter.readings_of(projections);

@@ -53,7 +53,7 @@ std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool cla
           {principal, {.jitter = 0.25}}};
 }
 
-Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, bool standardise,
+Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
                const Context& context)
     : examples_(examples),
       context_(context),
@@ -63,8 +63,8 @@ Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, bool 
                    ? random_projections(count_, examples.rows.cols(),
                                         Stream(context.seed, "random projections"))
                    : options.projections),
-      space_(find_space(examples.rows, outside_.empty() ? count_ : 1, most_modes(), options.noise,
-                        standardise, context)),
+      space_(find_space(examples, outside_.empty() ? count_ : 1, most_modes(), options.noise,
+                        scaling, context)),
       outside_readings_(outside_.empty() ? Matrix() : readings_of(outside_)),
       set_(training_set_of(space_, outside_readings_, examples.labels, n_classes_, context)) {
   if (outside_.empty() && options.method == ProjectionMethod::gradient) {
@@ -145,7 +145,7 @@ Fitted Fitter::fit(const Candidate& candidate, Index n_steps) const {
   orthonormalise_rows(in_modes);
   Matrix projections = product(context_, in_modes, space_.modes);
   whitening = product(context_, in_modes, whitening);
-  if (candidate.standardise) {
+  if (candidate.scaling != Scaling::shared) {
     // They are orthonormal on the standardised columns, and must be so on the real ones.
     Matrix weights = projections;
     as_eigen(weights).array().rowwise() *=

@@ -16,8 +16,7 @@ enum class Start : std::uint8_t { principal, discriminant, contrast };
 struct Candidate {
   Start start = Start::principal;
   TrainingPlan plan;
-  /// Whether the modes are those of the standardised columns.
-  bool standardise = false;
+  Scaling scaling = Scaling::shared;
 };
 
 /// What the options leave to be chosen on held-out rows. The first serves if there are none.
@@ -34,7 +33,7 @@ struct Fitted {
 class Fitter {
  public:
   /// The examples have labels if they are to be classified. All arguments must outlive this.
-  Fitter(const Examples& examples, const ProjectionOptions& options, bool standardise,
+  Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
          const Context& context);
 
   /// It may be called from several threads at once.
