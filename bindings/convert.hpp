@@ -68,7 +68,6 @@ void bind_evaluation(nb::module_& module);
 void bind_spectra(nb::module_& module);
 void bind_cascade(nb::module_& module);
 void bind_places(nb::module_& module);
-void bind_table_text(nb::module_& module);
 
 /// Takes BLAS and LAPACK from SciPy.
 void load_scipy_blas();

@@ -21,5 +21,4 @@ NB_MODULE(_core, module) {
   bind_spectra(module);
   bind_cascade(module);
   bind_places(module);
-  bind_table_text(module);
 }

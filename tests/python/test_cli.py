@@ -1,10 +1,8 @@
 """The commands, run as a user runs them."""
 
-import io
 import json
 import os
 import pty
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,31 +16,11 @@ from click.testing import CliRunner
 from PIL import Image
 
 import fewsense as fs
+from commands import chosen, refusal, run, table
 from fewsense.cli import main
 from fewsense.io import Axis, Layout, write_csv, write_fields
 
 PROGRAM = [sys.executable, "-m", "fewsense"]
-
-
-def run(command, stdin=None):
-    result = CliRunner().invoke(main, shlex.split(command), input=stdin, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
-def refusal(command, stdin=None):
-    result = CliRunner().invoke(main, shlex.split(command), input=stdin, catch_exceptions=False)
-    assert result.exit_code != 0
-    return result.stderr
-
-
-def table(command):
-    return pd.read_csv(io.StringIO(run(command)))
-
-
-def chosen(arguments):
-    facts = json.loads(run(f"design sensors {arguments} --no-assess --json -o d.json"))
-    return [sensor["name"] for sensor in facts["measurements"]]
 
 
 @pytest.fixture(autouse=True)
@@ -325,6 +303,7 @@ def test_targets(survey):
     survey.assign(heat=2 * survey["b"] + 1).to_csv("t.csv", index=False, sep=";", decimal=",")
     assert chosen("t.csv -n 1 --targets heat") == ["b"]
     answer = json.loads(run("decode d.json --json", "0.5\n"))
+    assert answer.pop("suspects") == ""
     assert answer == {"heat": pytest.approx(2, abs=0.05), "heat_std": pytest.approx(0, abs=0.1)}
 
 
@@ -403,7 +382,11 @@ def test_topics_show_their_top_words(words):
     tops = sorted(sorted(topic["words"][:4]) for topic in facts["topics"])
     assert tops == [["ash", "elm", "fir", "oak"], ["cat", "dog", "fox", "hen"]]
     assert len(table("export d.json --format topics")) == 16
-    assert list(json.loads(run("decode d.json --json", "3,9\n"))) == ["topic_0", "topic_1"]
+    assert list(json.loads(run("decode d.json --json", "3,9\n"))) == [
+        "topic_0",
+        "topic_1",
+        "suspects",
+    ]
 
 
 def test_spectra_from_a_table_to_mirror_images(spectra):

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
+import xarray  # noqa: F401 (or each child process would import it)
 from click.testing import CliRunner
 from PIL import Image
 

@@ -1,6 +1,7 @@
 """Arrays, counts and folders in, and fields out."""
 
 import gzip
+from pathlib import Path
 
 import h5py
 import netCDF4
@@ -10,6 +11,7 @@ import scipy.io
 import scipy.sparse as sp
 from PIL import Image
 
+from commands import invoke, refusal, run
 from fewsense.io import Axis, Layout, ReadOptions, atomic, read, write_csv, write_fields
 from fewsense.io.variables import as_labels, look_up
 
@@ -242,6 +244,61 @@ def test_anndata_layers_and_annotations():
     data = read(save_anndata(), ReadOptions(variable="log", names="gene_id"))
     np.testing.assert_array_equal(data.values, np.log1p(COUNTS))
     assert (data.names, data.variables["type"].tolist()) == (list("123"), ["T", ""])
+
+
+def test_antibodies_are_left_out_of_10x_files_and_barcodes_are_not_needed():
+    kinds = ["Gene Expression", "Antibody Capture", "Gene Expression"]
+    save_tenx_folder()
+    Path("barcodes.tsv.gz").unlink()
+    write_text("features.tsv.gz", "".join(map("E\t{}\t{}\n".format, "abc", kinds)))
+    with h5py.File(save_tenx_hdf5(), "a") as file:
+        file["matrix/features/feature_type"] = kinds
+    for name in ("matrix.mtx", "x.h5"):
+        data = read(name)
+        assert (data.names, data.values.toarray().tolist()) == (["a", "c"], [[1, 2], [0, 3]])
+        assert "not 1 of Antibody Capture" in data.remarks[0]
+        assert read(name, ReadOptions(variable="antibody capture")).names == ["b"]
+
+
+def save_cells(name, layer):
+    counts = np.random.default_rng(0).poisson(3, (40, 5))
+    with h5py.File(name, "w") as file:
+        file.update(
+            {"X": np.log1p(counts), "obs/id": list(map(str, range(40)))}
+            | ({layer: counts} if layer else {})
+        )
+        for group in ("var", "raw/var"):
+            file[f"{group}/id"] = list("abcde")
+        for group in ("obs", "var", "raw/var"):
+            file[group].attrs.update({"_index": "id", "column-order": np.empty(0)})
+    return counts
+
+
+@pytest.mark.parametrize("layer", ["layers/counts", "raw/X"])
+def test_raw_counts_are_read_where_counts_are_needed(layer):
+    counts = save_cells("a.h5ad", layer)
+    np.testing.assert_array_equal(read("a.h5ad", ReadOptions(counts=True)).values, counts)
+    result = invoke("design counts a.h5ad -n 2 --topics 2 --no-assess -o d.json")
+    assert (result.exit_code, "since X does not hold counts" in result.stderr) == (0, True)
+    run("measure d.json a.h5ad")
+
+
+def test_a_design_reads_the_layer_that_it_was_made_from():
+    for name, layer in (("a", "layers/counts"), ("next", "layers/counts"), ("bare", "")):
+        save_cells(f"{name}.h5ad", layer)
+    run("design sensors a.h5ad --variable counts -n 2 --no-assess -o d.json")
+    assert run("measure d.json next.h5ad") == run("measure d.json a.h5ad --variable counts")
+    assert "it holds X, but the design has counts" in refusal("measure d.json bare.h5ad")
+
+
+@pytest.mark.parametrize(
+    ("name", "what"),
+    [("a.sav", "an SPSS file"), ("a.exo", "an Exodus"), ("a.dat", "a binary file")],
+)
+def test_other_binary_files_are_named_for_what_they_are(name, what):
+    Path(name).write_bytes(b"$FL2\xff\x00\x01\x02" * 9)
+    message = refusal(f"design sensors {name} -n 1 -o d.json")
+    assert (what in message, "encoding" in message) == (True, False)
 
 
 @pytest.mark.parametrize(

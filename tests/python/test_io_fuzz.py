@@ -74,7 +74,7 @@ def test_a_damaged_file_is_read_or_refused_with_a_cause(tmp_path_factory, name, 
         ("words.ldac", "1 0:4\n1 2:99999999999\n", "line 2 has a number that is too large"),
         ("spectra.csv", "1,5\n2,6\n1e999,7\n1e999,8\n", "on its axis is missing or infinite"),
         ("spectra.jdx", JCAMP + "1 6;2\n", "JCAMP-DX data is damaged"),
-        ("spectra.jdx", JCAMP.replace("FIRSTX", "X") + "1 6 2\n", "incomplete ('firstx')"),
+        ("spectra.jdx", JCAMP.replace("FIRSTX", "X") + "1 6 2\n", "FIRSTX is missing"),
     ],
 )
 def test_rare_damage_has_its_cause_named(tmp_path, name, text, cause):

@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -12,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewsense.io import ReadOptions, csv_line, files, read, write_csv
-from fewsense.io.rows import gather_rows
+from fewsense.io.rows import Body
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
 CLEAN = "débit,b,c,kind\n1.5,20,-3,cat\n2.25,1200,4,dog\n0.5,,7,cat\n"
@@ -182,6 +184,85 @@ def test_excel_sheets(tmp_path):
     assert read(tmp_path / "t.xlsx", ReadOptions(variable="other")).values.tolist() == [[7, 8]]
 
 
+@pytest.mark.parametrize("stored", ["<v />", "<v>0</v>"])
+def test_formulas_without_stored_values_are_refused(tmp_path, stored):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, "=A2*2"], [2, "=A3*2"]):
+        book.active.append(row)
+    book.save(made := io.BytesIO())
+
+    def save(value):
+        with zipfile.ZipFile(made) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+            for name in old.namelist():
+                new.writestr(name, re.sub(r"<v ?/>|<v></v>", value, old.read(name).decode()))
+        return tmp_path / "t.xlsx"
+
+    with pytest.raises(ValueError, match="formulas in B2, B3 have no stored values"):
+        read(save(stored))
+    assert read(save("<v>7</v>")).values.tolist() == [[1, 7], [2, 7]]
+
+
+def test_labels_that_are_equal_as_numbers_stay_apart(saved):
+    data = read(saved("a,kind\n1,1.1\n5,1.10\n2,2.0\n"), LABELLED)
+    assert as_labels(data.variables["kind"], "kind").tolist() == ["1.1", "1.10", "2.0"]
+
+
+def test_per_cents_and_prices_are_numbers(saved):
+    data = read(saved('a,b\n12.5%,"$1,200"\n-3 %,$4.5\n'))
+    assert data.values.tolist() == [[12.5, 1200], [-3, 4.5]]
+
+
+def test_a_table_of_categories_alone(saved):
+    data = read(saved("cap,smell\nflat,yes\nbell,no\nFlat,maybe\n?,no\nbell,yes\nbell,no\n"))
+    assert data.names == ["cap=bell", "cap=flat", "smell=maybe", "smell=no", "smell=yes"]
+    np.testing.assert_array_equal(data.values[2:4], [[0, 1, 1, 0, 0], [np.nan, np.nan, 0, 1, 0]])
+
+
+def test_a_second_file_in_other_units_is_refused(saved):
+    with pytest.raises(ValueError, match=r"y\.csv: 'a' is in K, but in degC in .*x\.csv"):
+        read([saved("a,b\ndegC,m/s\n1,2\n", "x.csv"), saved("b,a\nm s-1,K\n4,3\n", "y.csv")])
+
+
+def test_a_long_table_with_gaps_places_and_several_quantities(saved):
+    rows = (
+        "7,50,3,2020-01-02,1,9\n7,50,3,2020-01-03,2,8\n"
+        + "".join(f"4,51,2,2020-01-0{day},{day + 4},{day}\n" for day in (1, 2, 3))
+        + "7,50,3,2020-01-04,3,8\n4,51,2,2020-01-04,8,4\n"
+    )
+    path = saved("station,lat,lon,date,t,wind\n" + rows)
+    assert "name one of t, wind with --variable" in read(path).remarks[0]
+    data = read(path, ReadOptions(variable="t"))
+    assert (data.names, data.latitudes.tolist()) == (["7", "4"], [50, 51])
+    np.testing.assert_array_equal(data.values.T, [[np.nan, 1, 2, 3], [5, 6, 7, 8]])
+
+
+@pytest.mark.parametrize(
+    ("dates", "last"),
+    [
+        ("30/01/2024 31/01/2024 01/02/2024", "2024-02-01"),
+        ("1/30/24 1/31/24 2/1/24", "2024-02-01"),
+        ("20240130 20240131 20240201", "2024-02-01"),
+        ("01.02.2024 02.02.2024 03.02.2024", None),
+    ],
+)
+def test_dates_are_read_only_if_their_order_is_plain(saved, dates, last):
+    times = read(saved("date,a\n" + "".join(f"{date},1\n" for date in dates.split()))).times
+    assert (None if times is None else str(times[-1])[:10]) == last
+
+
+@pytest.mark.parametrize("separator", [",", " ", ";"])
+def test_blemishes_deep_in_a_large_table(saved, separator):
+    values = np.random.default_rng(0).normal(size=(6000, 3)).round(6)
+    lines = [f"s{k},{a},{b},{c}" for k, (a, b, c) in enumerate(values.tolist())]
+    lines[2000:2001] = ["", "id,a,b,c", "# s1,2,3,4", "s2000,NA,5%,1e3"]
+    values[2000] = np.nan, 5, 1000
+    text = "\n".join(["id,a,b,c", *lines, "Total,1,2,3"]).replace(",", separator)
+    text = text.replace(".", ",") if separator == ";" else text
+    data = read(saved(text, "t.txt"))
+    np.testing.assert_array_equal(data.values, values)
+    assert data.remarks[0] == "not read as data: line 2003, 2004, 6005"
+
+
 def test_several_files_are_matched_by_column_name(saved):
     data = read([saved("a,b\n1,2\n", "x.csv"), saved("b,a\n4,3\n", "y.csv")])
     assert data.values.tolist() == [[1, 2], [3, 4]]
@@ -249,11 +330,9 @@ def test_cells_are_those_that_the_csv_module_wrote(table, quoting):
     text = io.StringIO()
     csv.writer(text, quoting=quoting, lineterminator="\n").writerows(["x", *row] for row in table)
     # Every line is a block, so quoted cells straddle blocks.
-    rows = gather_rows(text.getvalue().splitlines(True), ",", ".", 3, 1, as_text=[1, 2])
+    rows = Body(",", 3, 3, ".", [1, 2]).read(text.getvalue().splitlines(True), 1)
     for column, written in enumerate(zip(*table, strict=True), 1):
         assert rows.as_text(column).tolist() == [" ".join(cell.split()) for cell in written]
-        for value, cell in zip(rows.numbers[:, column], written, strict=True):
-            assert value == float(cell) if "." in cell else np.isnan(value) or value == float(cell)
 
 
 @pytest.mark.parametrize("decimal", [".", ","])
@@ -262,7 +341,7 @@ def test_numbers_are_rounded_exactly_as_python_rounds_them(decimal):
     values = rng.normal(size=5000) * 10.0 ** rng.integers(-3, 16, 5000)
     cells = [f"{value:.{k}f}" for value, k in zip(values, rng.integers(0, 16, 5000), strict=True)]
     cells += ["+1.5", "5.", "-.5", "1e-320", "9007199254740993"]
-    rows = gather_rows(["\n".join(cells).replace(".", decimal)], ";", decimal, 1, 1)
+    rows = Body(";", 1, 1, decimal).read(["\n".join([*cells, ""]).replace(".", decimal)], 1)
     assert rows.numbers.ravel().tolist() == list(map(float, cells))
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewsense import SpectrumUnmixer, _core
+from fewsense.io import ReadOptions
 from fewsense.io.spectra import read_spectra
 
 AXIS = 400.5 + 2 * np.arange(12)
@@ -66,6 +67,12 @@ def test_other_numbers_and_repeated_headers_are_said_to_be_left_out(tmp_path):
     spectra = read_spectra(tmp_path)
     assert spectra.names == ["p", "p"]
     assert spectra.remarks[0].endswith("column 'pH', line 3")
+
+
+def test_amounts_beside_spectra_are_variables_and_not_names(tmp_path):
+    (tmp_path / "mix.csv").write_text("oil;gin;401;402;403\n" + "0,25;0,75;1;2;3\n" * 5)
+    spectra = read_spectra(tmp_path, options=ReadOptions(reserved=("oil", "gin")))
+    assert (spectra.names[1], spectra.variables["gin"].tolist()) == ("mix 1", ["0.75"] * 5)
 
 
 @pytest.mark.parametrize("form", ["columns", "rows", "names last", "sheet", "arrays", "gzip"])

@@ -1,21 +1,15 @@
 """Readings and answers as the columns of a table."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fewsense import _core, _native
+from fewsense._doubts import Doubts
 from fewsense.io import Dataset
 from fewsense.io.descriptions import column_labels
-from fewsense.io.names import find_all, folded
-
-
-def reading_labels(design: _core.Design) -> list[str]:
-    """The header of a table of readings: sensors go by their names or places."""
-    if design.measurements.kind == _native.Kind.sensors:
-        return column_labels(design, design.measurements.sensors)
-    return _native.reading_names(design)
 
 
 def identifiers(data: Dataset) -> dict[str, Any]:
@@ -23,15 +17,15 @@ def identifiers(data: Dataset) -> dict[str, Any]:
     return {data.identifier: data.variables[data.identifier]} if data.identifier else {}
 
 
-def reading_positions(design: _core.Design, names: Sequence[str]) -> list[int]:
-    """Where each reading lies among named columns. Sensors may go by their places."""
-    labels = reading_labels(design)
-    if set(map(folded, labels)).isdisjoint(map(folded, names)):
-        return _native.match_readings(design, names)
-    try:
-        return find_all(labels, names, "column")
-    except ValueError as error:
-        raise ValueError(f"{error}; for a dead sensor, give a column of NaN") from None
+def json_records(header: Sequence[str], columns: Sequence[Any]) -> Iterator[str]:
+    """An object for each row of a table in the form that `Answerer.columns` gives."""
+    blocks = []
+    for column in columns:
+        block = column.reshape(len(column), -1).astype(object)
+        if column.dtype.kind == "f":
+            block[~np.isfinite(column.reshape(block.shape))] = None
+        blocks.append(block)
+    return (json.dumps(dict(zip(header, row, strict=True))) for row in np.hstack(blocks).tolist())
 
 
 def _output_names(design: _core.Design) -> list[str]:
@@ -47,7 +41,7 @@ class Answerer:
     `detailed` adds every class's probability, or a field's standard deviations.
     """
 
-    def __init__(self, design: _core.Design, detailed: bool) -> None:
+    def __init__(self, design: _core.Design, reading_names: Sequence[str], detailed: bool) -> None:
         question, names = design.question.name, _output_names(design)
         self._design, self._detailed = design, detailed
         self._classifies = question == "label"
@@ -60,25 +54,37 @@ class Answerer:
             self.header = [*names, *(f"{name}_std" for name in names if self._with_std)]
         if self._with_fit:
             self.header.append("fits_references")
+        self.header.append("suspects")
+        self._reading_names, self.doubts = np.array(reading_names, object), Doubts()
 
     def decode(self, readings: Any, context: _core.Context) -> _core.Answers:
-        return self._design.decode(_native.as_data(readings), context, self._with_std)
+        answers = self._design.decode(_native.as_data(readings), context, self._with_std)
+        self.doubts.add(answers)
+        return answers
 
-    def labels(self, answers: _core.Answers) -> list[str]:
-        return [self._labels[k] for k in np.where(answers.recognised, answers.labels, -1).tolist()]
+    def suspects(self, readings: Any, answers: _core.Answers, context: _core.Context) -> Any:
+        """For each sample, the names of the readings that were not believed."""
+        names = np.full(readings.shape[0], "", object)
+        if len(rows := np.flatnonzero(answers.has_suspect)):
+            # All the rows are needed, since a stuck sensor shows only in a run of them.
+            flags = self._design.suspects(_native.as_data(readings), context)[rows] > 0
+            patterns, which = np.unique(flags, axis=0, return_inverse=True)
+            texts = ["; ".join(self._reading_names[pattern]) for pattern in patterns]
+            names[rows] = np.array(texts, object)[which.ravel()]
+        return names
 
-    def rows(self, answers: _core.Answers) -> Iterator[list[Any]]:
+    def labels(self, answers: _core.Answers) -> Any:
+        return np.array(self._labels, object)[np.where(answers.recognised, answers.labels, -1)]
+
+    def columns(self, answers: _core.Answers) -> list[Any]:
+        """Vectors of text and matrices of numbers, which come before `suspects` under `header`."""
         if self._classifies:
-            table = answers.values.max(axis=1, keepdims=True)
-            if self._detailed:
-                table = np.hstack([table, answers.values])
-            labelled = zip(self.labels(answers), table.round(6).tolist(), strict=True)
-            return ([label, *row] for label, row in labelled)
+            top = answers.values[np.arange(len(answers.values)), answers.values.argmax(axis=1)]
+            each = [answers.values.round(6)] if self._detailed else []
+            return [self.labels(answers), top.round(6), *each]
         blocks: list[Any] = [answers.values]
         if self._with_std:
             blocks.append(answers.deviations)
         if self._with_fit:
-            blocks.append(answers.recognised[:, None])
-        return (
-            [value for part in row for value in part.tolist()] for row in zip(*blocks, strict=True)
-        )
+            blocks.append(answers.recognised)
+        return blocks

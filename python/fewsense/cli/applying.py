@@ -8,13 +8,13 @@ import numpy as np
 
 from fewsense import _core, _native, evaluation
 from fewsense.cli import options, terminal
-from fewsense.cli.answers import identifiers, reading_labels
+from fewsense.cli.answers import identifiers
 from fewsense.cli.problems import existing_design, working
+from fewsense.cli.readings import Readings
 from fewsense.cli.samples import Samples, read_for, source_of
-from fewsense.io import write_csv
 from fewsense.io.descriptions import is_spectral, simulation_caveat
 from fewsense.io.files import blamed_on, suffix
-from fewsense.io.writing import write_npy
+from fewsense.io.writing import write_columns, write_npy
 
 _with_reading = options.with_reading("keep", "shape", "coordinates")
 
@@ -64,9 +64,8 @@ def measure(
         return
     if (np.abs(readings) < 2**53).all() and (readings % 1 == 0).all():
         readings = readings.astype(np.int64)
-    names = identifiers(samples.data)
-    lines = ([*name, *row.tolist()] for row, *name in zip(readings, *names.values(), strict=True))
-    write_csv(output, [*names, *reading_labels(design)], lines)
+    names, table = identifiers(samples.data), Readings(design, samples.reading)
+    write_columns(output, [*names, *table.headings], [*names.values(), *table.columns(readings)])
 
 
 def _answers(design: _core.Design, samples: Samples) -> Any:

@@ -11,14 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from fewsense.cli import terminal
 from fewsense.cli.options import split
-from fewsense.io import Dataset, ReadOptions, cells, read
+from fewsense.io import Dataset, Layout, ReadOptions, cells, read
+from fewsense.io.delimited import TABLES, open_table
 from fewsense.io.files import blamed_on, read_lines, suffix
+from fewsense.io.layout import make_axis, usual_name
+from fewsense.io.matching import nearest
 from fewsense.io.names import find, folded, listed
-from fewsense.io.tables import TABLES, open_table, read_text_columns
-from fewsense.io.variables import as_numbers
+from fewsense.io.tables import read_text_columns
+from fewsense.io.variables import as_numbers, per_sensor, places_in
+from fewsense.io.workbooks import WORKBOOKS
 
 _HEADERS = ("name", "column", "sensor", "gene", "word")
+_ON_MAP = re.compile(r"([-+.\deE]+) ?°? ?([NS]),? *([-+.\deE]+?) ?°? ?([EW])")
 _BOUNDS = re.compile(r"(\w+)=([-+.\deE]+?)\.\.([-+.\deE]+)")
 
 
@@ -34,20 +40,79 @@ class Columns:
         names = self._data.names or map(self._data.layout.describe, range(self._count))
         return {name: column for column, name in enumerate(names)}
 
+    @functools.cached_property
+    def _devices(self) -> dict[str, list[int]]:
+        members: dict[str, list[int]] = {}
+        for column, device in enumerate(self._data.devices or ()):
+            members.setdefault(folded(device), []).append(column)
+        return members
+
+    def numbers(self, reference: str, are_shared: bool) -> Any:
+        """A number for each column. If they `are_shared`, a device's is split among its own."""
+        found, sharing = per_sensor(self._data, reference, self._reading)
+        values = as_numbers(found, reference)
+        if np.isnan(values).any():  # a map of costs may leave out the land, as the data does
+            values[np.isnan(values) & ~self._data.has_values()] = np.fmax.reduce(values)
+        return values / sharing if are_shared else values
+
     def find(self, texts: Iterable[str]) -> list[int]:
         """The columns of all the texts, each once, in the order given."""
         return list(dict.fromkeys(column for text in texts for column in self._selection(text)))
 
     def _selection(self, text: str) -> Sequence[int]:
-        if text.isdecimal() or text in self._index:
+        if text.isdecimal() or text in self._index or _ON_MAP.fullmatch(text):
             return [self._one(text)]
         if os.path.isfile(text):  # noqa: PTH113 (Path refuses a long list as too long a name)
             with blamed_on(text):
-                return list(map(self._one, self._entries(Path(text))))
+                return self._stations(Path(text)) or list(map(self._one, self._entries(Path(text))))
         items = split([text])
         if all(map(_BOUNDS.fullmatch, items)):
             return self._box(items)
         return [column for item in items for column in self._item(item)]
+
+    def _stations(self, path: Path) -> list[int]:
+        """The columns nearest to the places in a table, if its header names coordinates."""
+        known = self._data.layout.places()
+        words = re.findall(
+            r"[^\W\d]+",
+            " ".join(read_lines(path, self._reading.encoding)[:20])
+            if suffix(path) not in WORKBOOKS
+            else "lat x row",
+        )
+        if not any(usual_name(make_axis(word, np.empty(0))) in known for word in words):
+            return []
+        try:
+            table = read_text_columns(path, ReadOptions(encoding=self._reading.encoding))
+        except ValueError:
+            return []
+        points = places_in(table, self._data.layout)
+        names = next(
+            (v.tolist() for name, v in table.items() if name not in points and cells.is_text(v[0])),
+            None,
+        )
+        if len(points) < min(2, len(known)) or (
+            names and all(map(self._index.__contains__, names))
+        ):
+            return list(map(self._one, names)) if points and names else []
+        places = Layout(points=tuple(points.values()))
+        return self._nearest(
+            places, names or [f"row {k + 1}" for k in range(len(next(iter(table.values()))))]
+        )
+
+    def _nearest(self, places: Layout, names: Sequence[str]) -> list[int]:
+        if not np.isfinite(list(places.places().values())).all():
+            raise ValueError("a coordinate is missing")
+        columns, distances = nearest(places, self._data.layout, self._data.has_values())
+        unit = " km" if "lat" in places.places() else ""
+        terminal.remark(
+            f"{name} is taken for {self._data.layout.describe(column)}, {distance:,.4g}{unit} away"
+            for name, column, distance in zip(
+                names, columns.tolist(), distances.round(3), strict=True
+            )
+            if distance
+        )
+        found: list[int] = columns.tolist()
+        return found
 
     def _entries(self, path: Path) -> list[str]:
         """One column a line, perhaps under a header; or the table that `export` writes."""
@@ -67,6 +132,8 @@ class Columns:
         return entries[headed:]
 
     def _item(self, item: str) -> Sequence[int]:
+        if item not in self._index and folded(item) in self._devices:
+            return self._devices[folded(item)]
         if item not in self._index and ".." in item:
             first, last = sorted(map(self._one, item.split("..", 1)))
             return range(first, last + 1)
@@ -79,6 +146,16 @@ class Columns:
             if int(item) >= self._count:
                 raise ValueError(f"there is no column {item}; they are 0 to {self._count - 1}")
             return int(item)
+        if item not in self._index and folded(item) in self._devices:
+            return self._devices[folded(item)][0]  # a device is chosen whole
+        if (
+            item not in self._index
+            and (match := _ON_MAP.fullmatch(item))
+            and self._data.latitudes is not None
+        ):
+            north, east = (float(match[k]) * (-1 if match[k + 1] in "SW" else 1) for k in (1, 3))
+            place = (make_axis("lat", np.array(north)), make_axis("lon", np.array(east)))
+            return self._nearest(Layout(points=place), [item])[0]
         if item not in self._index:
             item = find(item, list(self._index), "column")
         return self._index[item]

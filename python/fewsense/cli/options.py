@@ -87,7 +87,7 @@ def given(arguments: dict[str, Any]) -> dict[str, Any]:
 def take_reading(arguments: dict[str, Any]) -> ReadOptions:
     """Removes the fields of `ReadOptions` from a command's arguments, and returns them."""
     taken = given({field.name: arguments.pop(field.name, None) for field in fields(ReadOptions)})
-    for name in taken.keys() & {"ignore", "keep"}:
+    for name in taken.keys() & {"ignore", "keep", "missing"}:
         taken[name] = split(taken[name])
     if "shape" in taken:
         taken["shape"] = tuple(map(int, numbers(taken["shape"], "--shape")))

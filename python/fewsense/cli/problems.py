@@ -19,7 +19,7 @@ from fewsense.cli.tasks import FAMILIES, click_option, declared, flag_of, tasks_
 from fewsense.io import cells
 from fewsense.io.files import FileError, blamed_on
 from fewsense.io.spectra import read_spectra
-from fewsense.io.variables import as_labels, as_numbers, look_up
+from fewsense.io.variables import as_labels, per_sensor
 
 _EPILOG = """COLUMNS are names, numbers from 0, ranges (Atr1..Atr9) or patterns (MT-*), between
 commas; a place ("row 3, column 4"); a box (lat=-10..10,lon=120..180); or a file that lists them."""
@@ -99,7 +99,7 @@ def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple
     spectra = None
     if family == "spectra":
         spectra = {name: arguments.pop(name) for name in ("crop", "bins")}
-    samples = read_samples(paths, arguments, spectra)
+    samples = read_samples(paths, arguments, spectra, family=family)
     parameters = options.given(arguments)
     tasks = tasks_of(family)
     specs = {name: first for name, (first, *_) in declared(tasks.values()).items()}
@@ -130,7 +130,7 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
             return cells.number(text)
         if spectral:
             return _background(text, data.layout.axes[0].values, "photons" in texts)
-        return as_numbers(look_up(data, text, reading, per="column"), text)
+        return columns.numbers(text, are_shared=text == texts.get("costs"))
 
     def region(text: str) -> tuple[Any, ...]:
         if not (match := re.fullmatch(r"(.+):(\d*):(\d*)", text)):
@@ -149,9 +149,7 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
         "columns": selection,
         "per_column": per_column,
         "spectrum": per_column,
-        "devices": lambda text: as_labels(
-            look_up(data, text, reading, per="column"), text
-        ).tolist(),
+        "devices": lambda text: as_labels(per_sensor(data, text, reading)[0], text).tolist(),
         "regions": lambda texts: {text: region(text) for text in texts},
         "names": lambda texts: list(options.split(texts)),
     }
@@ -160,6 +158,8 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
     values: dict[str, Any] = {}
     if samples.data.in_time_order and "time_order" in of_role:
         values[of_role["time_order"]] = texts.get(of_role["time_order"], True)
+    if data.devices and "devices" in of_form:
+        values[of_form["devices"]] = data.devices
     for option in task.options:
         name, text = option.name, texts.get(option.name)
         if text is None:

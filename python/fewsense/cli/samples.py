@@ -14,16 +14,25 @@ import numpy as np
 from fewsense import _core
 from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
+from fewsense.io.dataset import SET_ASIDE
 from fewsense.io.descriptions import is_spectral
-from fewsense.io.files import blamed_on
+from fewsense.io.files import blamed_on, suffix
+from fewsense.io.matching import check_variable, matched
 from fewsense.io.names import as_text, listed
-from fewsense.io.reading import check_same_places
+from fewsense.io.netcdf import NETCDF
 from fewsense.io.spectra import read_spectra, spectrum_layout
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
 _ANSWERS = ("labels", "class_names", "targets", "groups")
 #: The reading options that a design remembers for its own files, with their types.
-_FORM = {"variable": str, "transpose": bool, "header": bool, "decimal": str, "encoding": str}
+_FORM = {
+    "variable": str,
+    "transpose": bool,
+    "order": str,
+    "header": bool,
+    "decimal": str,
+    "encoding": str,
+}
 
 
 @dataclass
@@ -36,6 +45,8 @@ class Samples:
     asked: dict[str, Any]
     #: Tells these files from others, without naming them.
     stamp: str
+    #: The ending of the first file.
+    format: str = ""
 
     def rows(self) -> Any:
         """The rows, carrying their columns' names."""
@@ -99,7 +110,11 @@ class Samples:
         }
         form = {name: getattr(self.reading, name) for name in _FORM}
         marks = {"fingerprint": self.fingerprint(), "stamp": self.stamp, "form": json.dumps(form)}
-        return json.dumps(inside | marks)
+        devices, missing = self.data.devices or (), self.reading.missing + self.data.missing
+        categories = [name for name in dict.fromkeys(devices) if name in self.data.variables]
+        return json.dumps(
+            inside | marks | {"format": self.format, "categories": categories, "missing": missing}
+        )
 
     def fingerprint(self) -> str:
         """Tells these rows from others, from a few of them."""
@@ -116,6 +131,7 @@ def read_samples(
     spectra: dict[str, Any] | None = None,
     usual: dict[str, Any] | None = None,
     kept: tuple[str, ...] = (),
+    family: str = "",
 ) -> Samples:
     """Reads `paths`, taking from `arguments` the options that concern reading and answers.
 
@@ -133,28 +149,56 @@ def read_samples(
         str(name) for value in [*asked.values(), *usual.values()] for name in np.ravel(value)
     )
     reading = options.take_reading(arguments)
-    reading = replace(reading, keep=reading.keep + kept, reserved=names)
+    reading = replace(reading, keep=reading.keep + kept, reserved=names, counts=family == "counts")
     if spectra is None:
         data = read(paths, reading)
     else:
         found = read_spectra(paths, labels=asked.pop("labels", None), options=reading, **spectra)
-        layout = spectrum_layout(found.axis, found.unit)
-        data = Dataset(found.values, None, layout, {"name": np.array(found.names)}, "name", "name")
+        layout = replace(spectrum_layout(found.axis, found.unit), variable=found.quantity)
+        data = Dataset(
+            found.values,
+            None,
+            layout,
+            found.variables | {"name": np.array(found.names)},
+            "name",
+            "name",
+        )
         data.remarks += found.remarks
     if data.labels and "targets" not in asked:
         usual["labels"] = data.labels
+    if data.groups:
+        usual.setdefault("groups", data.groups)
     for name, value in usual.items():
         if all(part in data.variables for part in np.ravel(value)) or (
             name == "class_names" and "," in value
         ):
             asked.setdefault(name, value)
+    if not kept:
+        data = _candidates(
+            data, family == "sensors" and not asked.keys().isdisjoint({"labels", "targets"})
+        )
     terminal.remark(remarks_for_design(data) if kept else data.remarks)
-    return Samples(listed(paths, 3), data, reading, asked, _stamp(paths))
+    return Samples(listed(paths, 3), data, reading, asked, _stamp(paths), suffix(paths[0]))
+
+
+def _candidates(data: Dataset, with_categories: bool) -> Dataset:
+    """The columns from which to design: no clocks, and categories where they can be sensors."""
+    remarks = remarks_for_design(data)
+    if data.clocks and data.names:
+        clocks = {name: data.values[:, data.names.index(name)] for name in data.clocks}
+        data = data.take([j for j, name in enumerate(data.names) if name not in clocks])
+        data.variables = data.variables | clocks
+        data.aside = dict.fromkeys(clocks, "runs on like a clock") | data.aside
+    if data.categories and with_categories:
+        found = listed(data.categories)
+        remarks.append(f"each category is one sensor: {found}; --ignore NAME leaves one out")
+        data = data.with_categories(data.categories)
+    return replace(data, remarks=remarks + data.aside_remarks())
 
 
 def remarks_for_design(data: Dataset) -> list[str]:
     """A design says which columns it wants, so the others' being set aside is no news."""
-    return [text for text in data.remarks if not text.startswith("not used as measurements")]
+    return [text for text in data.remarks if not text.startswith(SET_ASIDE)]
 
 
 def _stamp(paths: Sequence[Path]) -> str:
@@ -198,19 +242,44 @@ def read_for(
     spectral = is_spectral(design) and bool(layout.axes)
     kept = tuple(names or (f"column {column}" for column in range(n_columns)))
     source = source_of(design)
+    form = json.loads(str(source.get("form", "{}")))
     if source.get("stamp") == _stamp(paths):
-        form = json.loads(str(source.get("form", "{}")))
         for name, kind in _FORM.items():
             if arguments[name] is None and isinstance(form, dict) and type(form.get(name)) is kind:
                 arguments[name] = form[name]
-    samples = read_samples(paths, arguments, {"axis": design} if spectral else None, source, kept)
+    arguments["missing"] = arguments["missing"] or tuple(
+        f'"{code}"' for code in source.get("missing", ())
+    )
+    arguments["preferred"] = layout.variable or None
+    is_chosen = bool(arguments["variable"])
+    samples = read_samples(
+        paths, arguments, {"axis": design} if spectral else None, source, kept, design.task.family
+    )
     with blamed_on(samples.files):
-        check_same_places(samples.data.layout, layout, "the design")
-        data = samples.data
-        if names and not spectral and data.names != names:
-            data = data.select(_measured_names(design) if only_measured else names)
-        if data.values.shape[1] != n_columns:
-            raise ValueError(
-                f"it has {data.values.shape[1]} columns, but the design was made for {n_columns}"
+        data, count = samples.data, len(samples.data.remarks)
+        # Arrays go by any name, but a NetCDF variable or a chosen layer says what it holds.
+        is_layer = samples.format == ".h5ad" and isinstance(form, dict) and form.get("variable")
+        if (
+            samples.format == source.get("format")
+            and (samples.format in NETCDF or is_layer)
+            and not is_chosen
+        ):
+            try:
+                check_variable(data.layout, layout, "the design")
+            except ValueError as error:
+                raise ValueError(
+                    f"{error}; if they are alike, give --variable {data.layout.variable}"
+                ) from None
+        if not spectral:
+            wanted = (
+                _measured_names(design)
+                if only_measured and names and data.names != names
+                else names
             )
+            expected = layout
+            if wanted != names:
+                place = {name: column for column, name in enumerate(names)}
+                expected = layout.take([place[name] for name in wanted])
+            data = matched(data, wanted, expected, n_columns, "the design")
+        terminal.remark(data.remarks[count:])
     return replace(samples, data=replace(data, names=names or None, layout=layout))

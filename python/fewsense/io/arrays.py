@@ -16,7 +16,9 @@ from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import check_size, check_unpacked, load_hdf5, open_file
 from fewsense.io.layout import Layout
 from fewsense.io.names import as_text
-from fewsense.io.stored import FILLS, Stored, as_rows, from_arrays
+from fewsense.io.stored import Stored, as_rows, from_arrays
+
+_MOST_ENTRIES = 32
 
 
 def read_npy(path: Path, options: ReadOptions) -> Dataset:
@@ -105,12 +107,22 @@ def _matlab_members(struct: dict[str, Any], prefix: str = "") -> dict[str, Store
     for name, value in struct.items():
         if isinstance(value, dict):
             stored |= _matlab_members(value, f"{prefix}{name}.")
+        elif _is_mixed_cell(value):
+            entries = {str(k): entry for k, entry in enumerate(getattr(value, "flat", value))}
+            stored |= _matlab_members(entries, f"{prefix}{name}.")
         elif not isinstance(value, list) and not name.startswith("__"):
             is_sparse = hasattr(value, "tocsr")
             array = value if is_sparse else np.asarray(value)
             load = partial(lambda loaded: loaded, array)
             stored[prefix + name] = Stored(array.shape, load, array.dtype.kind in "iufb", is_sparse)
     return stored
+
+
+def _is_mixed_cell(value: Any) -> bool:
+    """Whether a small cell array holds arrays, and so is not a list of names or labels."""
+    if not isinstance(value, np.ndarray) or value.dtype != object or value.size > _MOST_ENTRIES:
+        return False
+    return any(np.size(entry) > 1 for entry in value.flat)
 
 
 def _matlab_nodes(nodes: Any, prefix: str = "") -> dict[str, Stored]:
@@ -132,8 +144,10 @@ def _matlab_nodes(nodes: Any, prefix: str = "") -> dict[str, Stored]:
             shape = (int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1)
             load = partial(hdf5_sparse, "csc", shape, node["data"], node["ir"], node["jc"])
             stored[prefix + name] = Stored(shape, load, sparse=True)
-        elif kind == "struct" and not prefix:
-            stored |= _matlab_nodes(node.items(), f"{name}.")
+        elif kind == "struct" and hasattr(node, "items"):
+            stored |= _matlab_nodes(node.items(), f"{prefix}{name}.")
+        elif kind == "cell" and (entries := _mixed_entries(node)):
+            stored |= _matlab_nodes(entries, f"{prefix}{name}.")
         elif kind in ("char", "cell"):
             stored[prefix + name] = Stored(
                 node.shape[::-1], partial(lambda n: np.array(text(n)), node), numeric=False
@@ -145,6 +159,20 @@ def _matlab_nodes(nodes: Any, prefix: str = "") -> dict[str, Stored]:
     return stored
 
 
+def _mixed_entries(cell: Any) -> list[tuple[str, Any]]:
+    """As `_is_mixed_cell`, for MATLAB 7.3."""
+    if cell.size > _MOST_ENTRIES or "MATLAB_empty" in cell.attrs:
+        return []
+    entries = [cell.file[reference] for reference in load_hdf5(cell).T.flat]
+    arrays = (
+        e
+        for e in entries
+        if e.attrs.get("MATLAB_class") != b"char" and "MATLAB_empty" not in e.attrs
+    )
+    is_mixed = any(getattr(entry, "size", 2) > 1 for entry in arrays)
+    return [(str(k), entry) for k, entry in enumerate(entries)] if is_mixed else []
+
+
 def read_hdf5(path: Path, options: ReadOptions) -> Dataset:
     """Any HDF5 file, including those of AnnData and 10x."""
     import h5py
@@ -153,7 +181,7 @@ def read_hdf5(path: Path, options: ReadOptions) -> Dataset:
         values = load_hdf5(node)
         if node.dtype.kind not in "iuf":
             return values
-        for key in node.attrs.keys() & FILLS:
+        for key in node.attrs.keys() & {"_FillValue", "missing_value"}:
             is_fill = np.isin(values, np.asarray(node.attrs[key], node.dtype))
             values = np.where(is_fill, np.nan, values)
         if "scale_factor" in node.attrs or "add_offset" in node.attrs:

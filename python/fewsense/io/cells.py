@@ -1,46 +1,47 @@
-"""Delimited text as people save it: finding the separator, the header and the decimal mark."""
+"""The cells of delimited text, and the numbers in them, as people write those."""
 
 from __future__ import annotations
 
+import csv
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
 from typing import Any
 
-from fewsense import _core
 from fewsense.io.names import folded
 
-MISSING = ["", *"NA N/A n/a na NaN nan NULL null None #N/A ? - .".split()]  # noqa: SIM905
-_SPELLINGS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
-_ANSWERS = {"yes": 1.0, "Yes": 1.0, "no": 0.0, "No": 0.0}  # NO may be a gas, or Norway
+#: The number of the line on which a row begins, and the row's cells.
+Record = tuple[int, list[str]]
+
+MISSING = ["", *"NA N/A n/a na NaN nan NAN NULL null None #N/A MM ? - -- --- .".split()]  # noqa: SIM905
+_SPELLINGS = {word.lower(): math.nan for word in MISSING if word != "MM"}
+_SPELLINGS |= {"true": 1.0, "false": 0.0, "yes": 1.0}
+_EXACT_SPELLINGS = {"no": 0.0, "No": 0.0, "MM": math.nan}  # NO may be a gas, and mm is a unit
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
-_PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}", "-  '")
+_PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}．", "-  '.")
+_SIGNED = re.compile(r"([-+]?)[$€£¥]? ?([-+]?[\d.,][\d.,' ]*?) ?[%$€£¥]?")
+_VECTOR_BRACKETS = re.compile(r"(?<!\S)\(+(?=[-+.\d])|(?<=\d)\)+(?!\S)")
 FORMULA_STARTS = ("=", "+", "-", "@")
 _SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNORECASE)
-_HEAD = 100  # lines
-_LONG_LINE = 200  # characters
-_ENOUGH_ROWS = 12
-_SAMPLED = 30  # columns at each end of a wide table
 _ENOUGH_VOTES = 20  # for a decimal mark, with none against
-_SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
+_LAST_ROWS = 40
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
-    """The value of a cell: NaN if it is missing, None if it is text."""
+    """The value of a cell: NaN if it is missing, None if it is text. "12.5%" is 12.5."""
     if cell.removeprefix("-").replace(decimal, "", 1).isdecimal():
         return float(cell.replace(decimal, "."))
     cell = cell.strip() if cell.isascii() else cell.strip().translate(_PLAIN)
-    if cell in _ANSWERS:
-        return _ANSWERS[cell]
-    if cell.lower() in _SPELLINGS:
-        return _SPELLINGS[cell.lower()]
+    if (spelled := _EXACT_SPELLINGS.get(cell, _SPELLINGS.get(cell.lower()))) is not None:
+        return spelled
+    if signed := _SIGNED.fullmatch(cell):
+        cell = signed[1] + signed[2]
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-\d{decimal}]", "", cell)
     if "_" in cell or (decimal == "," and "." in cell):
@@ -51,9 +52,15 @@ def number(cell: str, decimal: str = ".") -> float | None:
         return None
 
 
+def finite(cell: str) -> float | None:
+    """The finite number that a cell holds, with either decimal mark."""
+    value = number(cell)
+    value = number(cell, ",") if value is None else value
+    return value if value is not None and math.isfinite(value) else None
+
+
 def is_number(cell: str) -> bool:
-    """Whether a cell holds a finite number, with either decimal mark."""
-    return _either(cell) is not None
+    return finite(cell) is not None
 
 
 def is_text(cell: str) -> bool:
@@ -61,15 +68,16 @@ def is_text(cell: str) -> bool:
     return number(cell) is None and number(cell, ",") is None
 
 
-def _either(cell: str) -> float | None:
-    value = number(cell)
-    value = number(cell, ",") if value is None else value
-    return value if value is not None and math.isfinite(value) else None
-
-
 def is_summary(cell: str) -> bool:
-    """Whether a row that begins with this cell sums up those above it."""
+    """Whether a row with this cell sums up those above it."""
     return bool(_SUMMARY.fullmatch(cell))
+
+
+def summaries(words: list[str]) -> set[str]:
+    """The cells for which `is_summary` holds, quickly where there are none."""
+    joined = " ".join(words).lower()
+    is_likely = any(word in joined for word in ("total", "sum", "mean", "average"))
+    return set(filter(is_summary, set(words))) if is_likely else set()
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
@@ -120,96 +128,72 @@ def texts(cells: list[str]) -> list[str]:
     return cells if is_tidy else list(map(text, cells))
 
 
-def records(text: str, separator: str) -> list[tuple[int, str]]:
-    """Each line that is not empty: its number, and its cells unquoted and joined by tabs.
+def unbracketed(text: str) -> str:
+    """Text in which vectors, written (1 0 0), are cells between spaces like any others."""
+    return _VECTOR_BRACKETS.sub("", text) if "(" in text else text
 
-    They stop before a quote that is not closed.
+
+def cut(text: str, separator: str, first_line: int = 1) -> tuple[list[Record], int | None]:
+    """The records in whole lines, and the line of any quote that is not closed, where they stop.
+
+    The separator " " is any run of blanks. A blank line has no cells.
     """
-    if "\0" in text:
-        raise UnicodeError
-    return _core.cut_lines(text, separator)[0]
+    lines = (unbracketed(text) if separator == " " else text).removesuffix("\n").split("\n")
+    if '"' not in text:
+        by = None if separator == " " else separator
+        rows = [line.split(by) if by == "\t" or line.strip() else [] for line in lines]
+        return list(enumerate(rows, first_line)), None
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    # An open quote swallows the empty line that is added.
+    ended = (line + "\n" for line in [*lines, ""])
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    found, line = [], first_line
+    with suppress(csv.Error):  # a cell past the module's limit, which only an open quote makes
+        for row in reader:
+            if reader.line_num > len(lines):
+                break
+            found.append((line, row if len(row) > 1 or lines[line - first_line].strip() else []))
+            line = first_line + reader.line_num
+    return found, line if line < first_line + len(lines) else None
+
+
+def records(text: str, separator: str) -> list[Record]:
+    """The records that have a filled cell."""
+    return [record for record in cut(text, separator)[0] if "".join(record[1]).strip()]
+
+
+def trimmed(row: list[str]) -> list[str]:
+    """A row without the empty cells at its end."""
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
 
 
 def split_line(line: str, separator: str) -> list[str]:
     """The cells of one line."""
-    found, open_quote = _core.cut_lines(line, separator)
+    found, open_quote = cut(line, separator)
     if open_quote:
         raise ValueError("a quote is not closed")
-    return found[0][1].split("\t") if found else []
+    return found[0][1]
 
 
-def first_lines(lines: Iterable[str]) -> list[str]:
-    """Enough lines to show a table's separator, header and decimal mark, whatever is above it."""
-    head, balance = [], 0
-    for line in islice(lines, _HEAD):
-        head.append(line)
-        # A long line is seldom a title's, so a dozen more of them than of short ones will do.
-        balance += 1 if len(line) > _LONG_LINE else -1
-        if balance == _ENOUGH_ROWS:
-            break
-    return head
+def find_separator(text: str, choices: str = "\t;,| ", known: Collection[str] = ()) -> str:
+    """The separator that gives most of the last lines the same number of cells, and several.
 
-
-def find_separator(text: str, spaces: bool = True) -> str:
-    """The separator that gives most lines the same number of cells, and more than one."""
+    Spaces are a last resort, and never cut a name that is `known`.
+    """
 
     def agreement(separator: str) -> float:
-        found = records(text, separator) if separator in text else []
-        widths = Counter([record.count("\t") for _, record in found])
-        tabs, count = widths.most_common(1)[0] if widths else (0, 0)
-        return count / widths.total() if tabs else 0
+        found = cut(text, separator)[0] if separator in text else []
+        widths = [len(row) for _, row in found if "".join(row).strip() or len(row) > 1]
+        counts = Counter(widths[: -_LAST_ROWS - 1 : -1])
+        width, count = counts.most_common(1)[0] if counts else (1, 0)
+        return count / counts.total() if width > 1 else 0
 
-    shares = {separator: agreement(separator) for separator in "\t;,|"}
+    shares = {separator: agreement(separator) for separator in choices.replace(" ", "")}
     if any(shares.values()):
         return max(shares, key=shares.__getitem__)
-    return " " if spaces and agreement(" ") else "\t"
-
-
-def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int | None, int]:
-    """Among a table's first rows, the index of the header, if any, and of the first row of data."""
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    full = [row for row in rows if len(row) == width][-10:]
-    sampled = [j for j in range(width) if min(j, width - j) < _SAMPLED]
-    numeric = [j for j in sampled if _is_mostly_numbers([row[j] for row in full])]
-
-    def share_of_numbers(row: list[str]) -> float:
-        return sum(is_number(row[j]) for j in numeric if j < len(row)) / len(numeric)
-
-    def likeness(index: int) -> tuple[bool, int, int]:
-        cells = {folded(text(cell)) for cell in rows[index]} - {""}
-        return not cells.isdisjoint(known), len(cells), index
-
-    if not numeric:
-        first = max(range(len(rows)), key=lambda index: (*likeness(index)[:2], -index))
-        return first, first + 1
-    first = next((i for i, row in enumerate(rows) if share_of_numbers(row) > 0.5), len(rows) - 1)
-    partly = (i for i, row in enumerate(rows) if len(row) == width and share_of_numbers(row))
-    header = max(range(first), key=likeness, default=None)
-    if (
-        header is not None
-        and 2 * likeness(header)[1] > len(numeric)
-        and len(rows[header]) >= width - 1
-    ):
-        return header, min(first, next((i for i in partly if i > header), first))  # past any units
-    # The names may be numbers themselves, such as wavelengths.
-    names = [rows[first][j] for j in numeric if j < len(rows[first])]
-    worded = any(map(is_text, names))
-    below = rows[first + 1 :]
-    axis = _is_axis(rows[first]) and below and not any(map(_is_axis, below))
-    if worded or axis or likeness(first)[0]:
-        return first, first + 1
-    return None, min(first, next(partly, first))
-
-
-def _is_mostly_numbers(column: list[str]) -> bool:
-    if is_number(column[-1]) and is_number(column[len(column) // 2]):  # most columns stop here
-        return True
-    return 2 * sum(map(is_number, column)) >= len(column)
-
-
-def _is_axis(row: list[str]) -> bool:
-    if len(row) > 2 and row == ["", *map(str, range(len(row) - 1))]:  # as pandas writes an array
-        return True
-    values = [value for value in map(_either, row[:100]) if value is not None]
-    steps = {(b > a) - (b < a) for a, b in pairwise(values)}
-    return len(values) >= _SHORTEST_AXIS and steps in ({1}, {-1})
+    is_one_name = known and any(folded(line.strip('"')) in known for line in text.split("\n"))
+    return " " if " " in choices and not is_one_name and agreement(" ") else "\t"

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
-from itertools import islice
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +15,21 @@ from numpy.typing import NDArray
 
 from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import (
-    blocks_of,
     check_size,
     check_unpacked,
     lines_of,
     load_hdf5,
     open_file,
     read_lines,
+    text_blocks,
 )
-from fewsense.io.names import as_text, choose, distinct
-from fewsense.io.rows import gather_rows
+from fewsense.io.layout import Layout
+from fewsense.io.names import as_text, choose, distinct, listed
+from fewsense.io.rows import Body, Rows
 
 _GENE_SYMBOLS = ("symbol", "gene_symbol", "gene_symbols", "gene_name", "feature_name")
+_GENES = "Gene Expression"
+_SAMPLED_VALUES = 100_000
 
 
 def hdf5_sparse(form: str, shape: tuple[int, ...], *parts: Any) -> Any:
@@ -36,7 +42,7 @@ def hdf5_sparse(form: str, shape: tuple[int, ...], *parts: Any) -> Any:
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
-    """A .mtx file. With 10x's lists of genes and barcodes beside it, its columns are cells."""
+    """A .mtx file. With 10x's list of genes or barcodes beside it, its columns are cells."""
     import scipy.io
 
     with open_file(path, "latin-1") as stream:
@@ -52,41 +58,87 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Dataset:
         next((file for name in names if (file := _beside(path, f"{prefix}{name}.tsv"))), None)
         for names in (("features", "genes"), ("barcodes",))
     )
-    if genes is None or barcodes is None:
+    if genes is None and barcodes is None:
         return Dataset(values.T if options.transpose else values)
+    cells = read_lines(barcodes, options.encoding) if barcodes else None
+    if genes is None:
+        return Dataset(values.T if len(cells or ()) == columns else values)
     features = [line.split("\t") for line in read_lines(genes, options.encoding)]
-    ids, symbols = ([feature[:2][part] for feature in features] for part in (0, -1))
-    return _cells(values.T, symbols, ids, read_lines(barcodes, options.encoding))
+    ids, symbols, kinds = ([feature[:end][-1] for feature in features] for end in (1, 2, 3))
+    data = _cells(values.T if len(ids) == rows else values, symbols, ids, cells)
+    return _of_one_kind(data, kinds if len(features[0]) > 2 else [], options.variable)
 
 
 def read_tenx_hdf5(file: Any, options: ReadOptions) -> Dataset:
     """Cell Ranger's .h5: one group, or before version 3 a group for each genome."""
-    group = file[
-        choose([name for name in file if "barcodes" in file[name]], options.variable, "genome")
-    ]
+    genomes = [name for name in file if "barcodes" in file[name]]
+    kinds = file.get(f"{genomes[0]}/features/feature_type")
+    group = file[choose(genomes, None if kinds else options.variable, "genome")]
     symbols, ids = (
         ("features/name", "features/id") if "features" in group else ("gene_names", "genes")
     )
     shape = tuple(load_hdf5(group["shape"]).tolist())[::-1]
     values = hdf5_sparse("csr", shape, group["data"], group["indices"], group["indptr"])
-    return _cells(values, *(load_hdf5(group[name]) for name in (symbols, ids, "barcodes")))
+    data = _cells(values, *(load_hdf5(group[name]) for name in (symbols, ids, "barcodes")))
+    return _of_one_kind(data, load_hdf5(kinds) if kinds else [], options.variable)
 
 
 def _cells(values: Any, symbols: Any, ids: Any, barcodes: Any) -> Dataset:
-    if values.shape != (len(barcodes), len(symbols)):
+    n_cells = values.shape[0] if barcodes is None else len(barcodes)
+    if values.shape != (n_cells, len(symbols)):
         found = f"{values.shape[0]} cells and {values.shape[1]} genes"
-        raise ValueError(f"it has {found}, but names {len(barcodes)} and {len(symbols)}")
-    variables = {"barcode": as_text(barcodes), "gene_id": as_text(ids)}
-    return Dataset(values, distinct(as_text(symbols)), variables=variables, identifier="barcode")
+        raise ValueError(f"it has {found}, but names {n_cells} and {len(symbols)}")
+    data = Dataset(values, distinct(as_text(symbols)), variables={"gene_id": as_text(ids)})
+    if barcodes is not None:
+        data.variables["barcode"], data.identifier = as_text(barcodes), "barcode"
+    return data
+
+
+def _of_one_kind(
+    data: Dataset, kinds: Any, asked: str | None, per_gene: Iterable[str] = ()
+) -> Dataset:
+    """Only the genes, or the kind of feature that is asked for, where there are antibodies too."""
+    kinds = as_text(kinds)
+    different = list(dict.fromkeys(kinds.tolist()))
+    if len(different) < 2:
+        return data
+    kind = choose(different, asked, "kind of feature", [_GENES] if _GENES in different else None)
+    kept = np.flatnonzero(kinds == kind)
+    if not isinstance(data.values, np.ndarray):
+        data = replace(data, values=checked_sparse(data.values))
+    data = data.take(kept)
+    data.variables |= {name: data.variables[name][kept] for name in {"gene_id", *per_gene}}
+    others = (f"{(kinds == other).sum():,} of {other}" for other in different if other != kind)
+    data.remarks.append(f"reading the {len(kept):,} features of {kind}, and not {listed(others)}")
+    return data
+
+
+def checked_sparse(values: Any) -> Any:
+    """Any sparse matrix in compressed rows."""
+    import scipy.sparse
+
+    if hasattr(values, "check_format"):  # converting would follow a damaged index
+        values.check_format(full_check=True)
+    values = scipy.sparse.csr_array(values)
+    values.sum_duplicates()
+    return values
 
 
 def read_anndata(file: Any, options: ReadOptions) -> Dataset:
     """An .h5ad file's X, or a layer. The annotations of cells and genes become variables."""
-    layers = [name for name in ("X", "raw/X") if name in file]
-    layers += [f"layers/{name}" for name in file.get("layers", ())]
-    asked = options.variable or ("X" if "X" in layers else None)
-    layer = choose(layers, f"layers/{asked}" if f"layers/{asked}" in layers else asked, "layer")
-    node = file[layer]
+    layers = {name: name for name in ("X", "raw/X") if name in file}
+    layers |= {name: f"layers/{name}" for name in file.get("layers", ())}
+    asked = options.variable and {"raw": "raw/X"}.get(options.variable, options.variable)
+    likely = [name for name in (options.preferred, "X") if name in layers][:1] or list(layers)
+    reason = ""
+    if options.counts and not asked and not _holds_counts(file[layers[likely[0]]]):
+        counted = [name for name in layers if _holds_counts(file[layers[name]])]
+        named = [name for name in counted if re.search("(?i)count|raw|umi", name)]
+        usual = [name for name in named if name.lower() == "counts"]
+        reason = f", since {likely[0]} does not hold counts" if counted else ""
+        likely = usual or [name for name in named if name != "raw/X"] or named or counted or likely
+    layer = choose(list(layers), asked and asked.removeprefix("layers/"), "layer", likely)
+    node = file[layers[layer]]
     if hasattr(node, "shape"):
         values = load_hdf5(node)
     else:
@@ -98,10 +150,21 @@ def read_anndata(file: Any, options: ReadOptions) -> Dataset:
     data = _cells(
         values, next((genes[key] for key in _GENE_SYMBOLS if key in genes), ids), ids, barcodes
     )
-    data.variables |= genes | cells
-    if len(layers) > 1 and options.variable is None:
-        data.remarks.append(f"reading {layer}; --variable chooses among {', '.join(layers)}")
+    data.variables |= genes
+    if _GENES in (kinds := genes.get("feature_types", np.empty(0))).tolist():
+        data = _of_one_kind(data, kinds, None, genes)
+    data.variables |= cells
+    data.layout = Layout(variable=layer)
+    if len(layers) > 1 and not asked:
+        data.remarks.append(f"reading {layer}{reason}; --variable chooses among {listed(layers)}")
     return data
+
+
+def _holds_counts(node: Any) -> bool:
+    """Whether a layer's first values are whole numbers, none negative."""
+    values = node if hasattr(node, "shape") else node["data"]
+    first = values[: 1 + _SAMPLED_VALUES // math.prod(values.shape[1:])]
+    return bool(((first >= 0) & (first % 1 == 0)).all())
 
 
 def _annotations(group: Any) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
@@ -130,15 +193,15 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
     """Three lines with the numbers of documents, words and entries, then "document word count"."""
     import scipy.sparse
 
-    with open_file(path, options.encoding) as stream:
-        filled = ((n, line) for n, line in enumerate(lines_of(stream), 1) if line.strip())
-        head = dict(islice(filled, 3))
-        n_documents, n_words, n_entries = map(int, head.values())
+    with open_file(path) as stream:
+        blocks = text_blocks(stream, options.encoding)
+        first = next(blocks)
+        head = re.match(r"\s*(\d+)\s+(\d+)\s+(\d+).*\n", first)
+        assert head, "it is how the format was told"
+        n_documents, n_words, n_entries = map(int, head.groups())
         check_size((n_documents, n_words), n_entries)
-        parts, line = [np.empty((3, 0), np.int32)], max(head) + 1
-        for block in blocks_of(stream):
-            parts.append(_uci_entries(block, line).T)
-            line += block.count("\n")
+        body = Body(" ", 3, 3).each(chain([first[head.end() :]], blocks), head[0].count("\n") + 1)
+        parts = [_uci_entries(rows).T for rows in body]
     documents, words, counts = np.hstack(parts)
     if len(counts) != n_entries:
         raise ValueError(f"its header promises {n_entries} entries, but it has {len(counts)}")
@@ -149,8 +212,7 @@ def read_uci(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(values.T if options.transpose else values)
 
 
-def _uci_entries(block: str, first_line: int) -> NDArray[np.int32]:
-    rows = gather_rows([block], " ", ".", 3, first_line)
+def _uci_entries(rows: Rows) -> NDArray[np.int32]:
     with np.errstate(invalid="ignore"):
         entries = rows.numbers.astype(np.int32)
     if rows.others or (entries != rows.numbers).any():
@@ -185,6 +247,21 @@ def read_ldac(path: Path, options: ReadOptions) -> Dataset:
     return Dataset(
         scipy.sparse.csr_array((entries[:, 1].copy(), entries[:, 0].copy(), starts), shape)
     )
+
+
+def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
+    """A line a sample: its label, then "column:value". Columns are named by their numbers."""
+    from sklearn.datasets import load_svmlight_file
+
+    with open_file(path) as stream:
+        values, labels = load_svmlight_file(stream, zero_based=True)
+    check_size(values.shape, values.nnz)
+    first = int(0 not in values.indices)
+    data = Dataset(values[:, first:], list(map(str, range(first, values.shape[1]))))
+    data.variables["label"], data.open_vocabulary = labels, True
+    if (labels % 1 == 0).all() and 1 < 2 * len(np.unique(labels)) - 2 < len(labels):
+        data.labels = "label"
+    return data
 
 
 def find_vocabulary(path: Path, options: ReadOptions) -> tuple[Path, list[str]] | None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import gzip
 import io
 import math
 import os
+import re
+import select
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +21,11 @@ MAX_LINE = 100_000_000  # characters
 # Any file may unpack to FREELY_UNPACKED bytes, and beyond that to MAX_EXPANSION times its own size.
 FREELY_UNPACKED = 200_000_000
 MAX_EXPANSION = 500
-_BLOCK = 1 << 18  # characters
+_BLOCK = 1 << 22  # bytes
+_PIPE = 1 << 16  # bytes
+_FULL_WRITE = 4096  # bytes; a writer that sends this many at once has more on the way
+_UTF_16 = re.compile(r"(?:[^\0]\0){4}")
+_BINARY = re.compile(rb"[\x01-\x06\x0e-\x19]")
 
 
 def check_size(shape: Sequence[int], stored: int | None = None) -> None:
@@ -80,16 +87,50 @@ def lines_of(stream: IO[str]) -> Iterator[str]:
         yield line
 
 
-def blocks_of(stream: IO[str]) -> Iterator[str]:
-    """A text in blocks of whole lines."""
-    while block := stream.read(_BLOCK):
-        yield block + next(lines_of(stream), "")
+def _arrivals(stream: Any) -> Iterator[bytes]:
+    """Large pieces of a file; from a pipe, whatever has come."""
+    if stream.seekable():
+        yield from iter(lambda: stream.read(_BLOCK), b"")
+        return
+    while last := stream.read1(_PIPE):
+        piece = bytearray(last)
+        while len(last) >= _FULL_WRITE and len(piece) < _BLOCK:
+            last = stream.read1(_PIPE) if select.select([stream], [], [], 0.002)[0] else b""
+            piece += last
+        yield bytes(piece)
+
+
+def text_blocks(stream: IO[bytes], encoding: str, errors: str = "strict") -> Iterator[str]:
+    """A text in blocks of whole lines, without the NULs and Ctrl-Z with which some pad it."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
+    rest = ""
+    for count, piece in enumerate(_arrivals(stream)):
+        if count == 0 and codecs.lookup(encoding).name[:6] not in ("utf-16", "utf-32"):
+            _check_is_text(piece[:2000])
+        text = rest + decoder.decode(piece).replace("\0", " ").replace("\x1a", " ")
+        end = text.rfind("\n") + 1
+        if len(rest := text[end:]) > MAX_LINE:
+            raise ValueError(f"a line is past the limit of {MAX_LINE:,} characters")
+        if end:
+            yield text[:end]
+    if last := rest + decoder.decode(b"", True):
+        yield last.removesuffix("\n") + "\n"
+
+
+def _check_is_text(opening: bytes) -> None:
+    if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise UnicodeError
+    if b"\0" in opening and _BINARY.search(opening):
+        raise ValueError("it is a binary file, of a format that cannot be read; export it as text")
+    if _UTF_16.match(opening.decode("latin-1").removeprefix("\0")):
+        raise UnicodeError
 
 
 def read_lines(path: Path, encoding: str) -> list[str]:
     """A list with one entry a line, such as a vocabulary. Empty lines do not count."""
-    with blamed_on(path), open_file(path, encoding) as stream:
-        return [line.strip() for line in lines_of(stream) if line.strip()]
+    with blamed_on(path), open_file(path) as stream:
+        lines = (line for block in text_blocks(stream, encoding) for line in block.split("\n"))
+        return list(filter(None, map(str.strip, lines)))
 
 
 class FileError(ValueError):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewsense.io.dataset import Dataset, ReadOptions
-from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, open_file, suffix
+from fewsense.io.files import blamed_on, check_size, lines_of, open_file
+from fewsense.io.images import frames_of
 from fewsense.io.layout import Layout
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".pgm", ".ppm", ".webp")
@@ -46,9 +46,9 @@ def read_images(folder: Path, files: Sequence[Path]) -> Dataset:
     sources = []
     for file in files:
         with blamed_on(file):
-            for image in _frames(file):
+            for image in frames_of(file):
                 first = images[0] if images else image
-                if (image.shape[:2], image.dtype) != (first.shape[:2], first.dtype):
+                if _size(image) != _size(first):
                     raise ValueError(f"it is {_size(image)}, but {files[0]} is {_size(first)}")
                 check_size((max(len(files), len(images) + 1), image.size))
                 images.append(image)
@@ -56,44 +56,15 @@ def read_images(folder: Path, files: Sequence[Path]) -> Dataset:
     if any(image.ndim == 3 for image in images):
         images = [image if image.ndim == 3 else np.dstack([image] * 3) for image in images]
     values = np.stack(images)
-    data = Dataset(values.reshape(len(values), -1), layout=Layout(values.shape[1:]))
+    layout = Layout(values.shape[1:], has_bands=values.shape[3:] not in ((), (3,)))
+    data = Dataset(values.reshape(len(values), -1), layout=layout)
     return _with_file_names(data, folder, sources)
 
 
-def _frames(file: Path) -> list[NDArray[Any]]:
-    from PIL import Image, ImageSequence
-
-    frames: list[NDArray[Any]] = []
-    n_bytes = 0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of odd metadata, and of sizes that are checked here
-        if suffix(file) in (".tif", ".tiff"):  # Pillow would end a cut stack early
-            warnings.filterwarnings("error", "Corrupt EXIF data|Truncated File Read")
-        with Image.open(file) as image:
-            # A camera's JPEG may hold a preview as a second frame.
-            is_stack = image.format in ("TIFF", "GIF")
-            for frame in ImageSequence.Iterator(image) if is_stack else [image]:
-                n_bytes += 4 * frame.width * frame.height
-                check_size((len(frames) + 1, frame.width * frame.height))
-                check_unpacked(file, n_bytes)
-                frames.append(_pixels(frame))
-    return frames
-
-
-def _pixels(frame: Any) -> NDArray[Any]:
-    """Upright, and grey unless it has colour."""
-    from PIL import ImageOps
-
-    if frame.format != "PNG" or "exif" in frame.info:
-        frame = ImageOps.exif_transpose(frame)
-    if frame.mode.startswith(("L", "I", "F")) and len(frame.getbands()) == 1:
-        return np.asarray(frame)
-    pixels = np.asarray(frame.convert("RGB"))
-    return pixels[..., 0] if (pixels == pixels[..., :1]).all() else pixels
-
-
 def _size(image: NDArray[Any]) -> str:
-    return f"{image.shape[1]} wide and {image.shape[0]} high with {8 * image.itemsize} bits"
+    """In words. Grey and colour images are alike, since they may share a folder."""
+    bands = f"{image.shape[2]} bands of " if image.shape[2:] not in ((), (3,)) else ""
+    return f"{image.shape[1]} wide and {image.shape[0]} high with {bands}{image.dtype}"
 
 
 def read_documents(folder: Path, files: Sequence[Path], options: ReadOptions) -> Dataset:

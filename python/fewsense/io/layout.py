@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,12 @@ from numpy.typing import NDArray
 from fewsense import _core
 
 _COMPASS = {"degrees_north": "NS", "degrees_east": "EW"}
+_ON_MAP = {"degrees_north": "lat", "degrees_east": "lon"}
+#: How the name of a table's column begins if it holds a coordinate.
+COORDINATE = re.compile(
+    r"(?i)([xyz]|lat|lon|long|lng|latitude|longitude|easting|northing|depth|height|elevation"
+    r"|altitude)(?![a-z\d])"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class Layout:
     Attributes
     ----------
     shape : tuple of int
-        The grid that a row fills in row-major order: (bins,), (rows, columns), or
+        The grid that a row fills: (bins,), (rows, columns), or
         (rows, columns, 3) for colour images. Empty if there is no grid.
     axes : tuple of Axis
         One for each dimension of `shape`, or none if the grid is only counted, as pixels are.
@@ -49,6 +56,14 @@ class Layout:
         Coordinates with a value for every column: mesh nodes, stations or a curved grid.
     variable, units : str
         The name and units of what is measured.
+    column_units : tuple of str
+        Each column's own units, if a table gives them.
+    column_major : bool
+        The grid is filled column by column, as MATLAB does, and not row by row.
+    has_bands : bool
+        The grid is an image whose last dimension is its bands, however many.
+    netcdf : dict
+        The dimensions, coordinates and attributes with which to write a field back.
     """
 
     shape: tuple[int, ...] = ()
@@ -56,23 +71,41 @@ class Layout:
     points: tuple[Axis, ...] = ()
     variable: str = ""
     units: str = ""
+    column_units: tuple[str, ...] = ()
+    column_major: bool = False
+    has_bands: bool = False
+    netcdf: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def is_colour(self) -> bool:
         """Whether the grid is an image with red, green and blue as its last dimension."""
         return len(self.shape) == 3 and self.shape[2] == 3 and not self.axes
 
+    def units_of(self, column: int) -> str:
+        return self.column_units[column] if self.column_units else self.units
+
+    def cells(self, columns: Any = None) -> NDArray[np.intp]:
+        """The index along each dimension of the grid, for some columns or for all."""
+        columns = np.arange(math.prod(self.shape)) if columns is None else columns
+        return np.array(np.unravel_index(columns, self.shape, "F" if self.column_major else "C"))
+
+    def on_grid(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Rows x columns as rows x the grid."""
+        return rows.reshape((len(rows), *self.shape), order="F" if self.column_major else "C")
+
     def describe(self, column: int) -> str:
         """The place in words: "row 21, column 31" or "34°N 142°E". Counting starts at 0."""
         if self.points:
-            return f"column {column} ({_join([(axis, column) for axis in self.points])})"
+            known = [(axis, column) for axis in self.points if math.isfinite(axis.values[column])]
+            return f"column {column} ({_join(known)})".removesuffix(" ()")
         if len(self.shape) < 2 and not self.axes:
             return f"column {column}"
-        cell = [int(index) for index in np.unravel_index(column, self.shape)]
+        cell = self.cells(column).tolist()
         if self.axes:
             return _join(list(zip(self.axes, cell, strict=True)))
-        if self.is_colour:
-            return f"row {cell[0]}, column {cell[1]}, {('red', 'green', 'blue')[cell[2]]}"
+        if self.is_colour or self.has_bands:
+            band = ("red", "green", "blue")[cell[2]] if self.is_colour else f"band {cell[2]}"
+            return f"row {cell[0]}, column {cell[1]}, {band}"
         layers = "".join(f"layer {index}, " for index in cell[:-2])
         return f"{layers}row {cell[-2]}, column {cell[-1]}"
 
@@ -80,17 +113,32 @@ class Layout:
         """Each coordinate by name, with a value for every column."""
         if self.points or not self.shape:
             return {axis.name: np.asarray(axis.values, float) for axis in self.points}
-        cells = np.indices(self.shape, float).reshape(len(self.shape), -1)
+        cells = self.cells()
         if self.axes:
-            pairs = zip(self.axes, cells.astype(int), strict=True)
+            pairs = zip(self.axes, cells, strict=True)
             return {axis.name: np.asarray(axis.values, float)[cell] for axis, cell in pairs}
-        if self.is_colour:
+        if self.is_colour or self.has_bands:
             cells = cells[:2]
-        return dict(zip(("column", "row", "layer"), cells[::-1], strict=False))
+        return dict(zip(("column", "row", "layer"), cells[::-1].astype(float), strict=False))
+
+    def places(self) -> dict[str, NDArray[np.float64]]:
+        """`positions` under names that files share: "lat", "lon", and the rest in lower case."""
+        usual = {axis.name: usual_name(axis) for axis in self.points or self.axes}
+        return {usual.get(name, name): values for name, values in self.positions().items()}
+
+    def take(self, columns: Sequence[int] | NDArray[np.intp]) -> Layout:
+        """The layout of some columns, which are then points."""
+        positions = self.positions()
+        points = tuple(
+            Axis(axis.name, positions[axis.name][columns].tolist(), axis.units)
+            for axis in self.points or self.axes
+        )
+        own = tuple(self.column_units[j] for j in columns) if self.column_units else ()
+        return Layout((), (), points, self.variable, self.units, own)
 
     def coordinates(self) -> NDArray[np.float64] | None:
         """Columns x dimensions, for `min_distance`. On a map they are in kilometres."""
-        positions = self.positions()
+        positions = {name: filled(values) for name, values in self.positions().items()}
         by_units = {axis.units: positions[axis.name] for axis in self.points or self.axes}
         if by_units.keys() >= _COMPASS.keys():
             return _core.earth_coordinates(*(by_units[units].tolist() for units in _COMPASS))
@@ -101,7 +149,9 @@ class Layout:
         parts = {**vars(self), "shape": list(self.shape)}
         parts["axes"] = [vars(axis) for axis in self.axes]
         parts["points"] = [vars(axis) for axis in self.points]
-        return json.dumps({name: part for name, part in parts.items() if part})
+        text = json.dumps({name: part for name, part in parts.items() if part})
+        is_strict = "NaN" not in text and "Infinity" not in text
+        return text if is_strict else json.dumps(json.loads(text, parse_constant=lambda _: None))
 
     @classmethod
     def from_notes(cls, notes: Mapping[str, str], n_columns: int) -> Layout:
@@ -110,16 +160,24 @@ class Layout:
             stored = dict(json.loads(notes.get("layout", "{}")))
             axes, points = (
                 tuple(
-                    Axis(str(axis["name"]), list(map(float, axis["values"])), str(axis["units"]))
+                    Axis(str(axis["name"]), _floats(axis["values"]), str(axis["units"]))
                     for axis in stored.get(part, ())
                 )
                 for part in ("axes", "points")
             )
             shape = tuple(map(int, stored.get("shape", ())))
+            own, netcdf = (
+                tuple(map(str, stored.get("column_units", ()))),
+                dict(stored.get("netcdf", {})),
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError("the layout in the design's notes is damaged") from error
         variable, units = (str(stored.get(part, "")) for part in ("variable", "units"))
-        return cls(shape, axes, points, variable, units).checked(n_columns)
+        column_major, has_bands = (bool(stored.get(part)) for part in ("column_major", "has_bands"))
+        has_bands &= len(shape) == 3
+        return cls(
+            shape, axes, points, variable, units, own, column_major, has_bands, netcdf
+        ).checked(n_columns)
 
     def checked(self, n_columns: int) -> Layout:
         """This layout, after making sure that it places exactly `n_columns` columns."""
@@ -127,21 +185,42 @@ class Layout:
             grid = " x ".join(map(str, self.shape))
             raise ValueError(f"a grid of {grid} does not hold {n_columns} columns")
         sizes = tuple(len(axis.values) for axis in self.axes)
-        if sizes not in ((), self.shape) or any(len(p.values) != n_columns for p in self.points):
+        lengths = {len(self.column_units) or n_columns, *(len(p.values) for p in self.points)}
+        if sizes not in ((), self.shape) or not lengths <= {n_columns}:
             raise ValueError(f"the coordinates do not place {n_columns} columns")
         return self
 
 
+def compass(name: str, units: str = "") -> str:
+    """The one spelling of the units of a latitude or longitude; nothing for other coordinates."""
+    spelling = units.lower().replace("degrees", "degree").replace("_", "").replace(" ", "")
+    word = re.sub(r"(?i)^nav_|\s*[(\[].*|_deg\w*$", "", name).lower()
+    if spelling in ("degreenorth", "degreen") or word in ("lat", "latitude"):
+        return "degrees_north"
+    is_east = spelling in ("degreeeast", "degreee") or word in ("lon", "long", "lng", "longitude")
+    return "degrees_east" if is_east else ""
+
+
 def make_axis(name: str, values: NDArray[Any], units: str = "") -> Axis:
-    """An axis, with the many spellings of latitude and longitude made one."""
-    spelling = units.lower().replace("degrees", "degree").replace("_", "")
-    if spelling in ("degreenorth", "degreen") or name.lower() in ("lat", "latitude"):
-        units = "degrees_north"
-    elif spelling in ("degreeeast", "degreee") or name.lower() in ("lon", "longitude"):
-        units = "degrees_east"
-    if not np.isfinite(values).all():
-        raise ValueError(f"the coordinate {name!r} has missing values")
-    return Axis(name, np.asarray(values, float).ravel().tolist(), units)
+    """An axis, with latitude and longitude in degrees however they are named."""
+    values = np.asarray(values, float).ravel()
+    if compass(name, units) and units.lower().startswith("rad"):
+        values = np.degrees(values).round(9)
+    return Axis(name, values.tolist(), compass(name, units) or units)
+
+
+def usual_name(axis: Axis) -> str:
+    return _ON_MAP.get(axis.units) or re.sub(r"\s*[(\[].*", "", axis.name).lower()
+
+
+def filled(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Models give no place to cells that they mask. Those are put with the first that has one."""
+    is_known = np.isfinite(positions)
+    return np.where(is_known, positions, positions[is_known][0] if is_known.any() else 0)
+
+
+def _floats(values: list[float | None]) -> list[float]:
+    return [math.nan if value is None else float(value) for value in values]
 
 
 def _join(places: list[tuple[Axis, int]]) -> str:

@@ -46,10 +46,13 @@ def find(wanted: str, names: Sequence[str], what: str) -> str:
     return names[find_all([wanted], names, what)[0]]
 
 
-def choose(candidates: Sequence[str], variable: str | None, what: str) -> str:
-    """The candidate that `--variable` names, or the only one."""
+def choose(
+    candidates: Sequence[str], variable: str | None, what: str, likely: Sequence[str] | None = None
+) -> str:
+    """The candidate that `--variable` names, or else the only `likely` one."""
     if variable is not None:
         return find(variable, candidates, what)
+    candidates = candidates if likely is None else likely
     if not candidates:
         raise ValueError(f"it holds no {what}")
     if len(candidates) > 1:

@@ -12,28 +12,54 @@ from pathlib import Path
 
 import numpy as np
 
-from fewsense.io import arrays, counts, folders
+from fewsense.io import arrays, counts, folders, typed_tables
 from fewsense.io.dataset import Dataset, ReadOptions
-from fewsense.io.files import blamed_on, check_size, check_unpacked, lines_of, open_file, suffix
-from fewsense.io.layout import Layout
-from fewsense.io.names import as_text, distinct, listed
-from fewsense.io.netcdf import read_netcdf
-from fewsense.io.tables import TABLES, read_table
+from fewsense.io.delimited import TABLES
+from fewsense.io.files import blamed_on, check_size, check_unpacked, open_file, suffix, text_blocks
+from fewsense.io.matching import check_variable, matched
+from fewsense.io.missing import MissingCodes
+from fewsense.io.names import as_text, distinct, folded, listed
+from fewsense.io.netcdf import NETCDF, read_netcdf
+from fewsense.io.stored import place_columns
+from fewsense.io.tables import read_table
 from fewsense.io.variables import look_up, read_points
 
 Reader = Callable[[Path, ReadOptions], Dataset]
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(TABLES, read_table),
     **dict.fromkeys((".h5", ".hdf5", ".he5", ".h5ad"), arrays.read_hdf5),
-    **dict.fromkeys((".nc", ".nc4", ".cdf"), read_netcdf),
+    **dict.fromkeys(NETCDF, read_netcdf),
+    **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed_tables.read_arrow),
+    **dict.fromkeys((".libsvm", ".svm", ".svmlight"), counts.read_libsvm),
     **dict.fromkeys((".ldac", ".lda-c"), counts.read_ldac),
+    ".arff": typed_tables.read_arff,
     ".npy": arrays.read_npy,
     ".npz": arrays.read_npz,
     ".mat": arrays.read_matlab,
     ".mtx": counts.read_matrix_market,
 }
 _FRAGILE = (arrays.read_hdf5, read_netcdf, arrays.read_matlab, counts.read_matrix_market)
-_UNREAD = (".xls", ".ods", ".json", ".pkl", ".pickle", ".parquet", ".rds", ".rdata", ".zip", ".pdf")
+_TABULAR = (read_table, typed_tables.read_arrow, typed_tables.read_arff)
+#: Formats that we do not read, by what they are and what to save them as.
+_OTHER_FORMATS = {
+    ("an SPSS", "CSV"): ".sav .zsav .por",
+    ("a Stata", "CSV"): ".dta",
+    ("a SAS", "CSV"): ".sas7bdat .xpt",
+    ("an R data", "CSV, or .h5ad for cells"): ".rds .rda .rdata",
+    ("an old Excel", ".xlsx"): ".xls .xlsb",
+    ("an OpenDocument", ".xlsx"): ".ods",
+    ("a JSON", "CSV"): ".json .jsonl",
+    ("a pickle", ".npz or CSV"): ".pkl .pickle .joblib .pt",
+    ("a LabVIEW TDMS", "CSV"): ".tdms",
+    ("an Exodus mesh", ".npz, with X and coords"): ".exo .e .ex2 .exii",
+    ("a VTK mesh", ".npz, with X and coords"): ".vtk .vtu .vtp .vts .vti",
+    ("a GRIB", "NetCDF"): ".grib .grb .grib2 .grb2",
+    ("a FITS", "TIFF or .npy"): ".fits .fit",
+    ("a Loom", ".h5ad"): ".loom",
+    ("an archive", "the files inside it"): ".zip .tar .tgz .7z .rar .bz2 .xz .zst",
+    ("a PDF or Word", "text"): ".pdf .doc .docx",
+}
+_UNREAD = {end: kind for kind, endings in _OTHER_FORMATS.items() for end in endings.split()}
 
 
 def read(
@@ -49,9 +75,25 @@ def read(
     parts = []
     for path in files:
         with blamed_on(path):
-            data = _read_folder(path, options) if path.is_dir() else _read_file(path, options)
-            parts.append(_completed(data, options))
-    return parts[0] if len(parts) == 1 else _stacked(parts, files)
+            own = replace(
+                options, order=options.order or ("columns" if suffix(path) == ".mat" else None)
+            )
+            data = _read_folder(path, own) if path.is_dir() else _read_file(path, own)
+            parts.append(_completed(data, own))
+    data = parts[0] if len(parts) == 1 else _stacked(parts, files)
+    kept = set(map(folded, options.keep))
+    wanted = [c for c in data.categories if folded(c) in kept or not data.values.shape[1]]
+    data = data.with_categories(wanted)
+    data.remarks += data.aside_remarks()
+    return data
+
+
+def is_table(path: Path, options: ReadOptions) -> bool:
+    """Whether `path` is a table in text or a workbook."""
+    is_other = path.is_dir() or suffix(path) in (*_UNREAD, *folders.IMAGE_SUFFIXES)
+    return (
+        not is_other and (_READERS.get(suffix(path)) or _text_reader(path, options)) is read_table
+    )
 
 
 def _read_file(path: Path, options: ReadOptions) -> Dataset:
@@ -59,7 +101,7 @@ def _read_file(path: Path, options: ReadOptions) -> Dataset:
         raise ValueError("it is empty")
     if suffix(path) in _UNREAD:
         raise ValueError(
-            f"{suffix(path)} files cannot be read; the formats are {listed(_READERS, 20)}"
+            "it is {} file, which cannot be read; save it as {}".format(*_UNREAD[suffix(path)])
         )
     if suffix(path) in folders.IMAGE_SUFFIXES:
         return folders.read_images(path.parent, [path])
@@ -72,10 +114,17 @@ def _read_file(path: Path, options: ReadOptions) -> Dataset:
         data = reader(path, options)
     if not isinstance(data.values, np.ndarray):  # a sparse matrix's empty rows take memory too
         check_unpacked(path, 8 * data.values.shape[0])
-    if reader is read_table and options.transpose:
+    if reader in _TABULAR and options.transpose:
         rows = {"sample": np.array(data.names)} if data.names else {}
         names = distinct(data.variables[data.identifier]) if data.identifier else None
-        return Dataset(data.values.T, names, variables=rows, identifier=next(iter(rows), None))
+        left = [name for name in data.aside if name != data.identifier]
+        remarks = data.remarks + [f"not used as samples: {listed(left)}"] * bool(left)
+        return Dataset(
+            data.values.T, names, variables=rows, identifier=next(iter(rows), None), remarks=remarks
+        )
+    if options.missing and reader not in _TABULAR and isinstance(data.values, np.ndarray):
+        data.values = data.values.astype(np.result_type(data.values.dtype, np.float32))
+        MissingCodes(options.missing).blank(data.values, data.names)
     if data.names is None and not isinstance(data.values, np.ndarray) and not options.names:
         file, words = counts.find_vocabulary(path, options) or (path, [])
         if len(words) == data.values.shape[1]:
@@ -88,12 +137,16 @@ def _text_reader(path: Path, options: ReadOptions) -> Reader:
     """Word counts have no ending of their own, so their first lines tell them from a table."""
     if not path.is_file():  # a pipe can be read only once
         return read_table
-    with open_file(path, options.encoding) as stream:
-        head = [" ".join(line.split()) for line in islice(filter(str.strip, lines_of(stream)), 4)]
+    with open_file(path) as stream:
+        lines = next(text_blocks(stream, options.encoding), "").split("\n", 100)[:100]
+    head = [" ".join(line.split()) for line in islice(filter(str.strip, lines), 4)]
     if re.fullmatch(r"(\d+\n){3}\d+ \d+ \d+", "\n".join(head)):
         return counts.read_uci
-    if any(":" in line for line in head) and all(re.fullmatch(r"\d+( \d+:\d+)*", x) for x in head):
-        return counts.read_ldac
+    if any(":" in x for x in head) and all(
+        re.fullmatch(r"[-+.\de]+( \d+:[-+.\deE]+)*", x) for x in head
+    ):
+        is_counted = all(line.split()[0] == str(line.count(":")) for line in head)
+        return counts.read_ldac if is_counted else counts.read_libsvm
     return read_table
 
 
@@ -127,24 +180,32 @@ def _read_folder(folder: Path, options: ReadOptions) -> Dataset:
 
 def _completed(data: Dataset, options: ReadOptions) -> Dataset:
     """Checks the matrix, and adds the names and places that the options give."""
-    if 0 in data.values.shape:
+    if 0 in data.values.shape and not data.categories:
         raise ValueError(f"it has {data.values.shape[0]} rows and {data.values.shape[1]} columns")
     if not isinstance(data.values, np.ndarray):
-        import scipy.sparse
-
-        if hasattr(data.values, "check_format"):  # converting would follow a damaged index
-            data.values.check_format(full_check=True)
-        data.values = scipy.sparse.csr_array(data.values)
-        data.values.sum_duplicates()
+        data.values = counts.checked_sparse(data.values)
     if data.values.dtype.kind == "c":
         raise ValueError("it holds complex numbers")
     n_columns = data.values.shape[1]
     if options.names:
         data.names = distinct(as_text(look_up(data, options.names, options, per="column")))
     if options.shape:
-        data.layout = replace(data.layout, shape=options.shape, axes=())
+        was_flat = len(data.layout.shape) < 2 or data.layout.column_major
+        by_columns = was_flat and options.order == "columns"
+        if by_columns:
+            data.remarks.append(
+                "the grid is filled column by column; --order rows fills it by rows"
+            )
+        data.layout = replace(
+            data.layout,
+            shape=options.shape,
+            axes=(),
+            column_major=by_columns,
+            has_bands=False,
+            netcdf={},
+        )
     if options.coordinates:
-        data.layout = replace(data.layout, points=read_points(data, options.coordinates, options))
+        place_columns(data, read_points(data, options.coordinates, options))
     data.layout.checked(n_columns)
     return data
 
@@ -154,13 +215,22 @@ def _stacked(parts: list[Dataset], files: list[Path]) -> Dataset:
     names = first.names
     if first.open_vocabulary:
         names = sorted({word for part in parts for word in part.names or ()})
+    elif (
+        names
+    ):  # a column that one file sets aside, as empty or a counter, may be in use in another
+        found = (name for part in parts for name in part.names or () if name in first.variables)
+        names = list(dict.fromkeys([*names, *found]))
     for index, (part, file) in enumerate(zip(parts, files, strict=True)):
         with blamed_on(file):
-            found, expected = part.values.shape[1], first.values.shape[1]
-            if found != expected and not first.open_vocabulary:
-                raise ValueError(f"it has {found} columns, but {files[0]} has {expected}")
-            check_same_places(part.layout, first.layout, str(files[0]))
-            parts[index] = part.select(names) if names else part
+            if suffix(file) in NETCDF and suffix(files[0]) in NETCDF:
+                check_variable(part.layout, first.layout, str(files[0]))
+            width = len(names) if names else first.values.shape[1]
+            parts[index] = matched(
+                part, names, parts[0].layout if index else part.layout, width, str(files[0])
+            )
+            if (extra := len(part.names or ()) - width) > 0:
+                raise ValueError(f"it has {width + extra} columns, but {files[0]} has {width}")
+    first = parts[0]
     sizes = [part.values.shape[0] for part in parts]
     blocks = [part.values for part in parts]
     check_size((sum(sizes), blocks[0].shape[1]), sum(block.size for block in blocks))
@@ -181,6 +251,7 @@ def _stacked(parts: list[Dataset], files: list[Path]) -> Dataset:
     identifier = (
         first.identifier if len(variables.get(first.identifier or "", ())) == sum(sizes) else None
     )
+    whole = {name for name, value in variables.items() if len(value) == sum(sizes)}
     return replace(
         first,
         values=values,
@@ -188,16 +259,12 @@ def _stacked(parts: list[Dataset], files: list[Path]) -> Dataset:
         variables=variables,
         identifier=identifier,
         remarks=remarks,
+        time_variables=first.time_variables if whole.issuperset(first.time_variables) else (),
+        aside={
+            n: why
+            for part in parts
+            for n, why in part.aside.items()
+            if n in whole and n not in (names or ())
+        },
+        missing=tuple(dict.fromkeys(code for part in parts for code in part.missing)),
     )
-
-
-def check_same_places(found: Layout, expected: Layout, owner: str) -> None:
-    """Refuses columns that lie on another grid, since matching them by position would be wrong."""
-    if found.shape and expected.shape and found.shape != expected.shape:
-        raise ValueError(f"its grid is {found.shape}, but that of {owner} is {expected.shape}")
-    for axis, other in zip(found.axes, expected.axes, strict=False):
-        if not np.allclose(axis.values, other.values, rtol=1e-5):
-            raise ValueError(
-                f"its {axis.name} runs from {axis.values[0]:g} to {axis.values[-1]:g}, but that of "
-                f"{owner} from {other.values[0]:g} to {other.values[-1]:g}"
-            )

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
+import itertools
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +17,40 @@ from numpy.typing import NDArray
 from fewsense import _core
 from fewsense.io import cells
 from fewsense.io.dataset import ReadOptions
-from fewsense.io.files import blamed_on, blocks_of, check_size, open_file, suffix
+from fewsense.io.files import blamed_on, check_size, open_file, suffix, text_blocks
 from fewsense.io.folders import IMAGE_SUFFIXES, files_in
+from fewsense.io.jcamp import IS_JCAMP, read_jcamp
 from fewsense.io.layout import Layout, make_axis
 from fewsense.io.names import as_text, listed
 from fewsense.io.reading import read
-from fewsense.io.spectrum_tables import UNITS, Traces, traces_in, unit_named
+from fewsense.io.spectrum_columns import is_axis
+from fewsense.io.spectrum_tables import traces_in
+from fewsense.io.traces import UNITS, Traces, axis_rank, unit_named
 from fewsense.io.variables import look_up
 from fewsense.io.workbooks import WORKBOOKS, sheet_text
 
 _ARRAYS = (".npz", ".npy", ".mat", ".h5", ".hdf5", ".nc")
-_BINARY = (".spc", ".wdf", ".spa", ".spe", ".l6s", ".ngs", ".sif", ".0", ".xls")
+_BINARY = (
+    ".spc",
+    ".wdf",
+    ".spa",
+    ".spe",
+    ".l6s",
+    ".ngs",
+    ".sif",
+    ".0",
+    ".xls",
+    ".wip",
+    ".spg",
+    ".procspec",
+    ".dmd",
+)
 _NOT_SPECTRA = (*IMAGE_SUFFIXES, ".md", ".pdf", ".html", ".json", ".docx", ".py")
 _STARTS_WITH_NUMBER = re.compile(r"[\s\"]*[-+]?\.?\d")
 _WITH_DECIMAL_COMMAS = re.compile(r"[-+\d,eE\s]+")
+_NUMBERS = re.compile(r"(?:^[ \t]*[-+]?\.?\d[-+\d.,;eE \t]*\n){4,}", re.MULTILINE)
+_NAME = re.compile(r"^#*\s*(?:title|names?)\s*[=:]\s*(\S.*)", re.IGNORECASE | re.MULTILINE)
+_SECTION = re.compile(r"^\[\w+\]\s*$", re.MULTILINE)
 _SAMPLED_LINES = 20
 _NOTES = re.compile(r"readme|licen[cs]e|source|notes?", re.IGNORECASE)
 
@@ -52,6 +71,12 @@ class Spectra:
         "1/cm", "nm" or "pixel"; empty if no file says.
     remarks : list of str
         What the reader left out, to be shown to the user.
+    quantity : str
+        "absorbance", "transmittance" or "reflectance", if the files say.
+    places : list
+        For each spectrum of a map or a series, its place or time; an empty tuple for any other.
+    variables : dict of arrays
+        The other columns of a table with a spectrum in each row, or a file's other arrays.
     """
 
     values: NDArray[np.float64]
@@ -59,6 +84,9 @@ class Spectra:
     axis: NDArray[np.float64]
     unit: str = ""
     remarks: Sequence[str] = ()
+    quantity: str = ""
+    places: Sequence[tuple[float, ...]] = ()
+    variables: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
 def read_spectra(
@@ -75,25 +103,29 @@ def read_spectra(
     A lone spectrum takes its file's name, or that of its subfolder, which holds replicates. The
     spectra are cut to the range that they share and to `crop`, and their counts are moved into
     `bins` equal bins, or into those of `axis`, which is a design or bins' centres. `labels`
-    names the column or variable of a table that holds the substances, if that is not plain.
+    names the column or variable of a table that holds the substances, if that is not plain;
+    "file" makes the spectra of each file replicates.
     """
     options = options or ReadOptions()
     found = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         for file, substance in _spectrum_files(Path(path)):
             with blamed_on(file):
-                traces = _read_traces(file, labels, options)
-            if substance or (len(traces.values) == 1 and not traces.names):
-                stem = Path(file.name.removesuffix(".gz")).stem
-                traces.names = [cells.text(substance or stem)] * len(traces.values)
-            traces.names = traces.names or [f"{file.stem} {k}" for k in range(len(traces.values))]
-            found.append((str(file), traces))
+                parts = _read_traces(file, None if labels == "file" else labels, options)
+            _name(parts, Path(file.name.removesuffix(".gz")).stem, substance, labels == "file")
+            found += [(str(file), traces) for traces in parts]
     units = {source: traces.unit for source, traces in found}
+    quantities = {traces.quantity: source for source, traces in reversed(found)}
     if isinstance(axis, _core.Design):
-        stored = Layout.from_notes(axis.notes, axis.measurements.n_columns).axes
-        units["the design"] = stored[0].units if stored else "pixel"
+        stored = Layout.from_notes(axis.notes, axis.measurements.n_columns)
+        units["the design"] = stored.axes[0].units if stored.axes else "pixel"
+        quantities[stored.variable] = "the design"
         axis = axis_of(axis)
     unit = _common_unit(units)
+    quantities.pop("", None)
+    if len(quantities) > 1:
+        kinds = (f"{source} has {quantity}" for quantity, source in quantities.items())
+        raise ValueError(f"the spectra are of different quantities: {listed(kinds)}")
     if axis is None:
         axes = [traces.axis.tolist() for _, traces in found]
         axis = _core.common_axis(axes, [file for file, _ in found], *(crop or (None, None)), bins)
@@ -108,12 +140,40 @@ def read_spectra(
             _check_covers(traces.axis, axis)
             blocks.append(_core.resample(traces.values, traces.axis.tolist(), axis.tolist()))
     names = [name for _, traces in found for name in traces.names]
+    files_with: dict[str, list[str]] = {}
+    for source, traces in found:
+        for remark in traces.remarks:
+            files_with.setdefault(remark, []).append(source)
     remarks = [
-        f"{file}: not read as part of a spectrum: {listed(t.unread)}"
-        for file, t in found
-        if t.unread
+        f"{listed(dict.fromkeys(files), 2)}: {remark}" for remark, files in files_with.items()
     ]
-    return Spectra(np.vstack(blocks), names, axis, unit, remarks)
+    places = [
+        tuple(place)
+        for _, traces in found
+        for place in (
+            [()] * len(traces.values) if traces.places is None else traces.places.tolist()
+        )
+    ]
+    variables = dict(found[0][1].variables)
+    for name in list(variables) if len(found) > 1 else ():
+        pieces = [traces.variables.get(name, np.empty(0)) for _, traces in found]
+        if list(map(len, pieces)) == list(map(len, blocks)):
+            variables[name] = np.concatenate(pieces)
+    quantity = next(iter(quantities), "")
+    return Spectra(np.vstack(blocks), names, axis, unit, remarks, quantity, places, variables)
+
+
+def _name(parts: list[Traces], stem: str, substance: str, are_replicates: bool) -> None:
+    """Names each spectrum after its subfolder, or else as its file does, or else after the file."""
+    count, number = sum(len(traces.values) for traces in parts), itertools.count()
+    for traces in parts:
+        if substance or are_replicates or (count == 1 and not traces.names):
+            traces.names = [cells.text(substance or stem)] * len(traces.values)
+        elif traces.places is not None and not traces.names:
+            at = (", ".join(f"{value:g}" for value in place) for place in traces.places)
+            traces.names = [f"{stem} ({place})" for place in at]
+            traces.remarks.append("each place is a substance; --labels file makes them replicates")
+        traces.names = traces.names or [f"{stem} {next(number)}" for _ in traces.values]
 
 
 def spectrum_layout(axis: Any, unit: str) -> Layout:
@@ -145,71 +205,105 @@ def _spectrum_files(path: Path) -> list[tuple[Path, str]]:
     ]
 
 
-def _read_traces(path: Path, labels: str | None, options: ReadOptions) -> Traces:
+def _read_traces(path: Path, labels: str | None, options: ReadOptions) -> list[Traces]:
     if suffix(path) in _BINARY:
         raise ValueError("this format cannot be read; export the spectrum as text or JCAMP-DX")
     if suffix(path) in _ARRAYS:
-        return _array_traces(path, labels, options)
+        return [_array_traces(path, labels, options)]
     if suffix(path) in WORKBOOKS:
         lines = io.StringIO(sheet_text(path, options.variable)).readlines()
-        return traces_in(lines, "\t", labels, options)
+        return traces_in(lines, "\t", labels, replace(options, variable=None))
     # Instruments write units such as °C in their own code page, in header lines that we skip.
-    with io.TextIOWrapper(open_file(path), options.encoding, errors="replace") as stream:
-        text = "".join(blocks_of(stream))
-    lines = io.StringIO(text).readlines()
-    if "##" in text and re.search(r"##(?i:XYDATA|XYPOINTS)\s*=", text):
-        return _jcamp_traces(lines)
-    traces = traces_in(lines, _separator(lines), labels, options)
-    if any("\N{REPLACEMENT CHARACTER}" in name for name in traces.names):
+    with open_file(path) as stream:
+        text = "".join(text_blocks(stream, options.encoding, errors="replace"))
+    if "##" in text and IS_JCAMP.search(text):
+        found = read_jcamp(text, options.variable)
+    else:
+        found = []
+        for name, section in _sections(text):
+            lines = io.StringIO(section).readlines()
+            for traces in traces_in(lines, _separator(lines), labels, options):
+                traces.names = traces.names or [name] * bool(name) * len(traces.values)
+                found.append(traces)
+    if any("\N{REPLACEMENT CHARACTER}" in name for traces in found for name in traces.names):
         raise UnicodeError
-    return traces
+    return found
+
+
+def _sections(text: str) -> list[tuple[str, str]]:
+    """Each spectrum's name and text, where several follow one another under headers of their own.
+
+    If the first numbers are one to a line, they are the axis of those that follow.
+    """
+    if len(_NAME.findall(text)) < 2 and len(_SECTION.findall(text)) < 2:
+        return [("", text)]
+    runs = list(_NUMBERS.finditer(text))
+    heads = [
+        text[above.end() if above else 0 : run.start()]
+        for above, run in zip([None, *runs], runs, strict=False)
+    ]
+    if len(runs) < 2 or not all(_NAME.search(head) or _SECTION.search(head) for head in heads[1:]):
+        return [("", text)]
+    bodies = [run[0] for run in runs]
+    if all(len(body.split()) == body.count("\n") and body.count(",") == 0 for body in bodies):
+        if len({body.count("\n") for body in bodies}) > 1:
+            raise ValueError("its axis and its intensities have different lengths")
+        axis = bodies.pop(0).split()
+        bodies = ["".join(map("{}\t{}\n".format, axis, body.split())) for body in bodies]
+        heads = [heads[0] + heads[1]] + [
+            head if _NAME.search(head) else heads[0] + heads[1] for head in heads[2:]
+        ]
+    names = [cells.text(found[1]) if (found := _NAME.search(head)) else "" for head in heads]
+    return [(name, head + body) for name, head, body in zip(names, heads, bodies, strict=True)]
 
 
 def _separator(lines: list[str]) -> str:
     """The last lines of numbers decide, since a header may be written in another way."""
-    numeric = list(islice(filter(_STARTS_WITH_NUMBER.match, reversed(lines)), _SAMPLED_LINES))
+    numeric = list(
+        itertools.islice(filter(_STARTS_WITH_NUMBER.match, reversed(lines)), _SAMPLED_LINES)
+    )
     last = numeric if len(numeric) > 1 else filter(str.strip, reversed(lines))
-    separator = cells.find_separator("\n".join(islice(last, _SAMPLED_LINES)))
+    separator = cells.find_separator("\n".join(itertools.islice(last, _SAMPLED_LINES)))
     if separator == "," and all(map(_WITH_DECIMAL_COMMAS.fullmatch, numeric)):
         return " " if any(re.search(r"\d +[-+\d]", line) for line in numeric) else ","
     return separator
 
 
-def _jcamp_traces(lines: list[str]) -> Traces:
-    import jcamp
-
-    # The library reports failed checks by printing them.
-    with contextlib.redirect_stdout(io.StringIO()) as complaints:
-        try:
-            block = jcamp.read([line for line in lines if not line.startswith("$$")])
-        except Exception as error:  # it raises every kind, Exception itself included
-            raise ValueError(f"its JCAMP-DX data is damaged or incomplete ({error})") from error
-    if block.get("children"):
-        raise ValueError("it holds several JCAMP-DX blocks; save each spectrum as its own file")
-    faults = [line for line in complaints.getvalue().splitlines() if "X-Check" not in line]
-    if faults or len(block["x"]) != block.get("npoints", len(block["x"])):
-        raise ValueError(f"its JCAMP-DX data is damaged or cut short. {listed(faults, 1)}".strip())
-    return Traces(block["x"], block["y"][None], [], unit_named(str(block.get("xunits", ""))))
-
-
 def _array_traces(path: Path, labels: str | None, options: ReadOptions) -> Traces:
-    data = read(path, replace(options, reserved=(labels,) if labels else ()))
+    data = read(path, replace(options, reserved=(*options.reserved, *filter(None, [labels]))))
     values = np.array(data.values, float)
-    axes = {axis.name: np.array(axis.values) for axis in data.layout.axes}
-    axes |= {name: axis for name, axis in data.variables.items() if axis.size == values.shape[1]}
-    title = next((name for name in axes if unit_named(name) or name == "axis"), "")
+    axes = {f"{axis.name} {axis.units}": np.array(axis.values) for axis in data.layout.axes}
+    for name, axis in data.variables.items():
+        if axis.ndim == 1 and axis.dtype.kind in "iuf" and is_axis(axis) and name != labels:
+            # In a MATLAB cell array, a unit lies beside its axis.
+            cell, _, entry = name.rpartition(".")
+            beside = data.variables.get(f"{cell}.{int(entry) + 1}", "") if entry.isdecimal() else ""
+            axes[f"{name} {' '.join(as_text(beside)[:1])}"] = axis
+    named = [name for name in axes if unit_named(name) or re.search(r"(?i)axis|^x $", name)]
+    fitting = [name for name in named if len(axes[name]) == values.shape[1]]
+    if not fitting and not options.transpose and any(len(axes[n]) == len(values) for n in named):
+        values, fitting = values.T, [name for name in named if len(axes[name]) == len(values)]
+    title = min(
+        fitting, key=lambda name: 9 if axis_rank(name) is None else axis_rank(name) or 0, default=""
+    )
     worded = [
         name
         for name, words in data.variables.items()
-        if words.dtype.kind in "USO" and words.size == len(values)
+        if words.dtype.kind in "USO"
+        and words.size == len(values)
+        and not re.search(r"\.\d+$", name)
     ]
+    worded = [name for name in worded if name.lower().rpartition(".")[2] == "name"] or worded
     if not labels and len(worded) > 1:
         raise ValueError(f"choose the substances' names with --labels: {listed(worded)}")
     labels = labels or next(iter(worded), None)
-    names = as_text(look_up(data, labels, options)).tolist() if labels else []
-    if not title:
-        return Traces(np.arange(values.shape[1], dtype=float), values, names, "pixel")
-    return Traces(axes[title].astype(float).ravel(), values, names, unit_named(title))
+    names = (
+        as_text(look_up(replace(data, values=values), labels, options)).tolist() if labels else []
+    )
+    axis = axes[title].astype(float).ravel() if title else np.arange(values.shape[1], dtype=float)
+    return Traces(
+        axis, values, names, unit_named(title) if title else "pixel", variables=data.variables
+    )
 
 
 def _common_unit(units: dict[str, str]) -> str:

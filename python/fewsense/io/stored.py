@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from numpy.typing import NDArray
 
 from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.files import check_size
-from fewsense.io.layout import Layout, make_axis
+from fewsense.io.layout import Axis, Layout, make_axis
 from fewsense.io.names import as_text, choose, distinct, folded
 
-FILLS = ("_FillValue", "missing_value")
 _NAMES = ("feature_names", "column_names", "names", "vocab", "vocabulary", "genes")
-_POINTS = ("coords", "coordinates")
+POINTS = ("coords", "coordinates")
 _SPECTRAL = {"wavenumber": "cm⁻¹", "wavenumbers": "cm⁻¹", "wavelength": "", "wavelengths": ""}
 _MAP = ("lat", "lon", "latitude", "longitude")
 
@@ -63,13 +63,36 @@ def from_arrays(stored: Mapping[str, Stored], options: ReadOptions) -> Dataset:
     beside = {other: array for other, array in stored.items() if other != name}
     data.variables = _load_variables(beside, asked, 4 * max(values.shape))
     data.identifier = sample if sample in data.variables else None
+    timed = (key for key in data.variables if key.lower() in ("time", "times", "t", sample.lower()))
+    timed = (key for key in timed if data.variables[key].shape == values.shape[:1])
+    data.time_variables = tuple(key for key in timed if key != sample or time)[:1]
     for key, value in data.variables.items():
         along_columns = any(dimensions) and list(stored[key].dimensions[:1]) == dimensions
         are_words = value.dtype.kind in "OSU" and value.shape == values.shape[1:]
         if are_words and (along_columns or key.lower() in _NAMES):
             data.names = data.names or distinct(as_text(value))
     data.layout = _layout(data, grid, dimensions, stored, name)
+    if not grid and options.order == "columns" and len(data.layout.shape) > 1:
+        data.layout = replace(data.layout, column_major=True)
+    for key in data.variables.keys() & POINTS:
+        if (places := data.variables[key]).ndim == 2 and places.dtype.kind in "iuf":
+            with suppress(ValueError):  # they are the places of something else
+                place_columns(data, tuple(map(make_axis, "xyz", places.T)))
     return data
+
+
+def place_columns(data: Dataset, points: tuple[Axis, ...]) -> None:
+    """Puts the columns at `points`. At a mesh's nodes, each node's components are a device."""
+    layout, count = data.layout, len(points[0].values)
+    if not all(np.isfinite(axis.values).any() for axis in points):
+        raise ValueError("a coordinate has no values")
+    if count != data.values.shape[1]:
+        if len(layout.shape) != 2 or count not in layout.shape:
+            raise ValueError(f"{count} places do not fit {data.values.shape[1]} columns")
+        nodes = layout.cells()[layout.shape.index(count)]
+        points = Layout(points=points).take(nodes).points
+        data.devices = [f"node {node}" for node in nodes.tolist()]
+    data.layout = replace(layout, points=points)
 
 
 def _load_variables(
@@ -91,14 +114,14 @@ def _load_variables(
 
 def _choose_matrix(stored: Mapping[str, Stored], options: ReadOptions, asked: set[str]) -> str:
     numeric = [name for name, array in stored.items() if array.numeric]
-    if options.variable is None:
-        helpers = {*asked, *_POINTS, *_MAP}
-        helpers |= {folded(str(a.attributes.get("bounds", ""))) for a in stored.values()}
-        numeric = [n for n in numeric if folded(n) not in helpers and len(stored[n].shape) > 1]
-        numeric = [n for n in numeric if sum(size > 1 for size in stored[n].shape) > 1] or numeric
-        timed = [n for n in numeric if any(d and _is_time(d, stored) for d in stored[n].dimensions)]
-        numeric = ["X"] if "X" in numeric else timed or numeric
-    return choose(numeric, options.variable, "array of measurements")
+    helpers = {*asked, *POINTS, *_MAP}
+    likely = [n for n in numeric if folded(n) not in helpers and len(stored[n].shape) > 1]
+    likely = [n for n in likely if sum(size > 1 for size in stored[n].shape) > 1] or likely
+    maps = {stored[n].shape[1:] for n in likely}  # a value for each column, such as its cost
+    likely = [n for n in likely if stored[n].shape not in maps]
+    timed = [n for n in likely if any(d and _is_time(d, stored) for d in stored[n].dimensions)]
+    likely = [n for n in (options.preferred, "X") if n in likely][:1] or timed or likely
+    return choose(numeric, options.variable, "array of measurements", likely)
 
 
 def _is_time(dimension: str, stored: Mapping[str, Stored]) -> bool:
@@ -139,9 +162,6 @@ def _layout(
     on_map = [key for key in numeric if key.lower() in _MAP]
     on_map = str(stored[name].attributes.get("coordinates", "")).split() or on_map
     points = tuple(axis(key) for key in on_map if key in numeric and numeric[key].size == n_columns)
-    for key in numeric.keys() & _POINTS:
-        if numeric[key].ndim == 2 and len(numeric[key]) == n_columns:
-            points = tuple(map(make_axis, "xyz", numeric[key].T))
     axes = ()
     for keys in (dimensions, on_map, *([key] for key in _SPECTRAL)):
         sizes = tuple(numeric[key].size if key in numeric else 0 for key in keys)

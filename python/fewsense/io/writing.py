@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import math
 import os
 import re
 import shutil
@@ -23,9 +24,12 @@ from fewsense.io import cells
 from fewsense.io.files import open_file, suffix
 from fewsense.io.layout import Layout
 from fewsense.io.names import without_controls
+from fewsense.io.netcdf_writing import write_netcdf
 
 # `writerow` returns what `write` does, which here is the line.
 _LINES = csv.writer(SimpleNamespace(write=str), lineterminator="\n")
+_SPECIAL = re.compile(r'[-+=@,"]')
+_CELLS_AT_ONCE = 200_000
 
 
 @contextmanager
@@ -64,11 +68,61 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if risky else cell
 
 
+def csv_lines(columns: Sequence[NDArray[Any]]) -> str:
+    """Many lines of CSV, from vectors of text and matrices of numbers that lie side by side."""
+    parts = [_text_cells(c.tolist()) if c.dtype.kind in "OU" else _number_cells(c) for c in columns]
+    return "\n".join(map(",".join, zip(*parts, strict=True))) + "\n" * bool(parts[0])
+
+
+def _text_cells(texts: list[Any]) -> list[str]:
+    if (
+        not _SPECIAL.search(joined := "".join(map(str, different := set(texts))))
+        and joined.isprintable()
+    ):
+        return list(map(str, texts))
+    written = {text: csv_line([text, ""])[:-2] for text in different}
+    return [written[text] for text in texts]
+
+
+def _number_cells(numbers: NDArray[Any]) -> list[str]:
+    """Each row's numbers between commas, in the fewest digits that read back exactly."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    # From buffers, since `pa.array` and `pa.scalar` would import pandas.
+    flat = np.ascontiguousarray(numbers, numbers.dtype if numbers.dtype.kind in "iu" else float)
+    values = pa.Array.from_buffers(
+        pa.from_numpy_dtype(flat.dtype), flat.size, [None, pa.py_buffer(flat)]
+    )
+    starts = pa.py_buffer(np.arange(len(flat) + 1) * math.prod(flat.shape[1:]))
+    texts = values.cast(pa.large_string())
+    rows = pa.Array.from_buffers(
+        pa.large_list(texts.type), len(flat), [None, starts], children=[texts]
+    )
+    comma = pa.Array.from_buffers(
+        texts.type, 1, [None, pa.py_buffer(np.arange(2)), pa.py_buffer(b",")]
+    )
+    lines: list[str] = pc.binary_join(rows, comma[0]).to_pylist()
+    return lines
+
+
 def write_csv(
     path: str | os.PathLike[str] | None, header: Sequence[str], rows: Iterable[Iterable[Any]]
 ) -> None:
     """Writes a table to `path`, or to standard output if that is None."""
-    lines = map(csv_line, chain([header], rows))
+    _write_lines(path, map(csv_line, chain([header], rows)))
+
+
+def write_columns(
+    path: str | os.PathLike[str] | None, header: Sequence[str], columns: Sequence[NDArray[Any]]
+) -> None:
+    """As `write_csv`, for a large table in the form that `csv_lines` takes."""
+    step = 1 + _CELLS_AT_ONCE // len(header)
+    blocks = ([c[k : k + step] for c in columns] for k in range(0, len(columns[0]), step))
+    _write_lines(path, chain([csv_line(header)], map(csv_lines, blocks)))
+
+
+def _write_lines(path: str | os.PathLike[str] | None, lines: Iterable[str]) -> None:
     if path is None:
         sys.stdout.writelines(lines)
         return
@@ -98,61 +152,9 @@ def write_fields(
     """
     if suffix(Path(path)) == ".nc":
         with atomic(path) as draft:
-            _write_netcdf(draft, fields, layout, std, row_names or {})
+            write_netcdf(draft, fields, layout, std, row_names or {})
     else:
         _write_images(Path(path), fields, layout)
-
-
-def _write_netcdf(
-    path: Path,
-    fields: NDArray[np.float64],
-    layout: Layout,
-    std: NDArray[np.float64] | None,
-    row_names: Mapping[str, NDArray[Any]],
-) -> None:
-    import netCDF4
-
-    shape = layout.shape or fields.shape[1:]
-    counted = ["row", "column", "colour"] if layout.is_colour else ["layer", "row", "column"]
-    counted = [f"axis_{index}" for index in range(len(shape))] + counted
-    grid = [axis.name for axis in layout.axes] or counted[-len(shape) :]
-    with netCDF4.Dataset(path, "w") as file:
-
-        def add(name: str, dimensions: Sequence[str], values: Any, units: str) -> Any:
-            variable = file.createVariable(name, "f8", tuple(dimensions))
-            variable[:] = np.reshape(values, variable.shape)
-            variable.setncatts({"units": units} if units else {})
-            return variable
-
-        title, labels = next(iter(row_names.items()), ("", None))
-        sample = "time" if title == "time" else "sample"
-        for name, size in zip([sample, *grid], [len(fields), *shape], strict=True):
-            file.createDimension(name, size)
-        if labels is not None and (days := _days(labels)) is not None:
-            add(sample, [sample], days, "days since 1970-01-01").calendar = "proleptic_gregorian"
-        elif labels is not None:
-            file.createVariable(sample, str, (sample,))[:] = labels.astype(str).astype(object)
-        for axis in layout.axes:
-            add(axis.name, [axis.name], axis.values, axis.units)
-        for axis in layout.points:
-            add(axis.name, grid, axis.values, axis.units)
-        name = layout.variable or "field"
-        for ending, values in (("", fields), ("_std", std)):
-            if values is not None:
-                variable = add(name + ending, [sample, *grid], values, layout.units)
-                variable.missing_value = np.nan
-                if layout.points:
-                    variable.coordinates = " ".join(axis.name for axis in layout.points)
-
-
-def _days(labels: NDArray[Any]) -> NDArray[np.float64] | None:
-    """Days since 1970, if the labels are dates of the ordinary calendar."""
-    if not all(re.match(r"\d{4}-\d\d", str(label)) for label in labels):
-        return None
-    try:
-        return labels.astype("datetime64[s]").astype(np.float64) / 86400
-    except ValueError:  # climate models have a 30 February
-        return None
 
 
 def _write_images(path: Path, fields: NDArray[np.float64], layout: Layout) -> None:
@@ -163,7 +165,7 @@ def _write_images(path: Path, fields: NDArray[np.float64], layout: Layout) -> No
             "the design has no image grid; write .csv, .npy or .nc, or design with --shape"
         )
     ending = suffix(path) or ".png"
-    images: NDArray[Any] = fields.reshape(-1, *layout.shape)
+    images: NDArray[Any] = layout.on_grid(fields)
     if ending == ".png" or layout.is_colour:
         low, high = np.nanmin(images), np.nanmax(images)
         if layout.axes or not 16 < high < 512 or low < -256:  # not the grey levels of 8-bit images

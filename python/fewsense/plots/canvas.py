@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from fewsense import _core
-from fewsense.io.layout import Axis, Layout
+from fewsense.io.layout import Axis, Layout, filled
 
 BLUE, ORANGE, GREY, INK = "#1f66b0", "#d9590b", "#8a939e", "#1c2530"
 COLOURS = {
@@ -67,22 +67,24 @@ class Places:
         n_columns = design.measurements.n_columns
         given = Layout(tuple(shape)).checked(n_columns)
         layout = given if shape else Layout.from_notes(design.notes, n_columns)
-        grid = layout.shape[:2] if layout.is_colour else layout.shape
+        has_bands = layout.is_colour or layout.has_bands
+        grid = layout.shape[:2] if has_bands else layout.shape
         self.points = layout.points[:2] if len(layout.points) >= 2 else ()
         self.grid = grid[-2:] if len(grid) >= 2 and not self.points else ()
         self.is_flat = bool(self.points or self.grid)
         self.is_image = bool(self.grid) and not layout.axes
         # Colours and layers are drawn on top of one another.
-        self.cells = np.arange(n_columns) // (3 if layout.is_colour else 1)
+        self.cells = np.arange(n_columns)
         if self.grid:
-            self.cells %= self.grid[0] * self.grid[1]
+            rows, across = layout.cells()[:2] if has_bands else layout.cells()[-2:]
+            self.cells = rows * self.grid[1] + across
             counted = [Axis(name, list(range(n))) for name, n in zip("yx", self.grid, strict=True)]
             self.axes = layout.axes[-2:][::-1] or counted[::-1]
         elif self.points:
             self.axes = sorted(self.points, key=lambda axis: axis.units == "degrees_north")
         else:
             self.axes = layout.points or layout.axes or [Axis("column", list(range(n_columns)))]
-        self.x, self.y = (np.array(self.axes[index].values) for index in (0, -1))
+        self.x, self.y = (filled(np.array(self.axes[index].values)) for index in (0, -1))
         self.x_title = _title(self.axes[0])
         self.is_ordered = self.is_flat or bool(layout.axes or layout.points or layout.shape)
         self.is_ordered |= not design.column_names

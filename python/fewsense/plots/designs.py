@@ -103,7 +103,7 @@ def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
     if not is_light:
         # Words and genes have no order of their own, so those of one mask are put together.
         masks = masks[:, np.lexsort(1 - masks[::-1])][:, : masks.any(0).sum()]
-        x = np.arange(masks.shape[1])
+        x = np.arange(masks.shape[1], dtype=float)
         below.set_xlabel("columns that are measured, in the order of their first masks")
     else:
         below.set_xlabel(places.x_title)
