@@ -27,6 +27,9 @@ class CompletionNoise {
   double sign_;
 };
 
+/// The first draws of each pair's first completion, for an exported decoder: pairs x `width`.
+Matrix completion_noise(Index width);
+
 /// The squared Mahalanobis distance of a sample's live inputs.
 struct Distance {
   double squared = 0;

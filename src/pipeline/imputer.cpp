@@ -64,6 +64,13 @@ bool all_missing(std::span<const double> inputs) {
   return std::ranges::all_of(inputs, [](double input) { return std::isnan(input); });
 }
 
+Matrix completion_noise(Index width) {
+  Matrix noise(n_completions / 2, width);
+  for (Index pair = 0; pair < noise.rows(); ++pair)
+    std::ranges::generate(noise.row(pair), CompletionNoise(2 * pair));
+  return noise;
+}
+
 double Distance::usual() const { return double(n_inputs) + std::sqrt(20 * double(n_inputs)) + 10; }
 
 double Distance::widening() const {
