@@ -20,5 +20,6 @@ NB_MODULE(_core, module) {
   bind_evaluation(module);
   bind_spectra(module);
   bind_cascade(module);
+  bind_export(module);
   bind_places(module);
 }

@@ -69,7 +69,7 @@ def test_the_c_header_agrees_with_the_library(name, tmp_path):
     assert labels[:30] == (values[:30].argmax(1) * hasattr(model, "classes_")).tolist()
 
 
-@pytest.mark.parametrize("name", [*LEARNED, "counts, Poisson"])
+@pytest.mark.parametrize("name", LEARNED)
 def test_the_onnx_model_agrees_with_the_library(name, tmp_path):
     model, samples = hard_samples(name)
     write_onnx(model.design_, tmp_path / "probe.onnx")

@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 RUNNABLE = [
     ROOT / "README.md",
     DOCS / "evaluation.md",
+    DOCS / "deploying.md",
     *sorted(DOCS.glob("guides/*.md")),
     *(DOCS / f"methods/{name}.md" for name in ("cascades", "information")),
 ]

@@ -68,10 +68,11 @@ _COMMANDS = {
     "measure": ("applying", "Turn full rows into the readings of a design."),
     "decode": ("decoding", "Turn readings into answers, from a file or a pipe."),
     "step": ("stepping", "Drive an instrument through a cascade, a line at a time."),
+    "calibrate": ("calibrating", "Fit a design's decoder to real readings of known samples."),
     "evaluate": ("applying", "Score a design on new data."),
     "curve": ("designing", "Find how many measurements you need."),
     "report": ("applying", "Write a page that makes the case for a design."),
-    "export": ("exporting", "Write a design as a table, or as images for a mirror array."),
+    "export": ("exporting", "Write a design as a table, as C or ONNX, or as mirror images."),
     "demo": ("demonstrating", "Try fewsense on built-in data."),
 }
 

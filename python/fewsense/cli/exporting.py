@@ -1,7 +1,8 @@
-"""`export`: a design as a table, or as images for a mirror array."""
+"""`export`: a design as a table, as C or ONNX, or as images for a mirror array."""
 
 import warnings
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from fewsense import _core
 from fewsense._native import Kind
 from fewsense.cli import options, terminal
 from fewsense.cli.showing import headline, measurement_records
+from fewsense.export.c_header import write_c
 from fewsense.io import Layout, ReadOptions, mirrors, read, write_csv
 from fewsense.io.descriptions import column_labels, measurement_noun, topic_words
 from fewsense.io.files import blamed_on
@@ -45,15 +47,29 @@ def _export_table(design: _core.Design, form: str) -> tuple[list[str], Iterable[
     raise ValueError(f"it has nothing to export as {form}. It is: {headline(design)}")
 
 
+def _export_decoder(design: _core.Design, form: str, output: Path) -> str:
+    if form == "c":
+        return f"Wrote {output}. On a 32-bit processor it needs {write_c(design, output)}."
+    if find_spec("onnx") is None:
+        raise ValueError("writing ONNX needs the onnx package: pip install 'fewsense[all]'")
+    from fewsense.export.onnx_model import write_onnx
+
+    write_onnx(design, output)
+    return f"Wrote {output}"
+
+
 @click.command()
 @options.design_argument
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["csv", "pools", "topics", *mirrors.DEVICES], case_sensitive=False),
+    type=click.Choice(
+        ["csv", "pools", "topics", "c", "onnx", *mirrors.DEVICES], case_sensitive=False
+    ),
     default="csv",
     help="csv has a row for each measurement, pools a line for each name in each mask, and "
-    "topics their top words. The others write an image of each mask, and their exposures.",
+    "topics their top words. c and onnx hold the decoder. The others write an image of each "
+    "mask, and their exposures.",
 )
 @click.option(
     "-o",
@@ -77,9 +93,15 @@ def export(
     size: str | None,
     seconds: float | None,
 ) -> None:
-    """Write a design as a table, or as images for a mirror array."""
+    """Write a design as a table, as C or ONNX, or as images for a mirror array."""
     options.check_output(output, design_file, calibration)
     design = _core.load_design(design_file)
+    if form in ("c", "onnx"):
+        if output is None:
+            raise click.UsageError(f"--format {form} needs -o FILE")
+        with blamed_on(design_file):
+            terminal.say(_export_decoder(design, form, output))
+        return
     if form not in mirrors.DEVICES:
         with blamed_on(design_file):
             header, rows = _export_table(design, form)

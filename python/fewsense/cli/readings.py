@@ -87,10 +87,10 @@ class Readings:
                     # One sample may be saved as a vector.
                     if table.has_header or len(table.names) > 1 or len(self.labels) == 1:
                         return _joined([data for data, _ in TableOfReadings(self, table)])
-            return self._matched(read(path, self.options))
+            return self.matched(read(path, self.options))
 
-    def _matched(self, data: Dataset) -> Dataset:
-        """From a format other than a table's text."""
+    def matched(self, data: Dataset) -> Dataset:
+        """The readings among data that has been read already."""
         terminal.remark(remarks_for_design(data))
         count = len(self.labels)
         if data.values.shape == (count, 1):

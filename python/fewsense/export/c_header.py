@@ -88,6 +88,8 @@ def write_c(design: _core.Design, path: str | os.PathLike[str]) -> Footprint:
         _add_names(source, "reading_names", _native.reading_names(design))
     _add_names(source, "output_names", design.output_names)
     source.buffer(design.n_readings, "screened")
+    if "transforms" not in decoder:
+        raise ValueError(f"the decoder of a {design.recipe.task} cannot be written as C")
     c_pipeline.add_pipeline(source, decoder, design.n_readings)
     _add_self_test(source, design, c_pipeline.typical_readings(decoder, design.n_readings))
     source.include("frame")

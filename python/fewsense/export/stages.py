@@ -12,7 +12,7 @@ Fields = dict[str, Any]
 
 
 def decoder_of(design: _core.Design) -> Fields:
-    decoder: Fields = _native.from_json(design.to_json())["decoder"]
+    decoder: Fields = _native.from_json(_core.decoder_json(design))
     return decoder
 
 
