@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import math
 import os
 import re
 import shutil
@@ -87,23 +86,18 @@ def _text_cells(texts: list[Any]) -> list[str]:
 def _number_cells(numbers: NDArray[Any]) -> list[str]:
     """Each row's numbers between commas, in the fewest digits that read back exactly."""
     import pyarrow as pa
-    import pyarrow.compute as pc
+    from pyarrow import csv as arrow_csv
 
-    # From buffers, since `pa.array` and `pa.scalar` would import pandas.
+    # From its buffer, since `pa.array` would import pandas.
     flat = np.ascontiguousarray(numbers, numbers.dtype if numbers.dtype.kind in "iu" else float)
-    values = pa.Array.from_buffers(
-        pa.from_numpy_dtype(flat.dtype), flat.size, [None, pa.py_buffer(flat)]
-    )
-    starts = pa.py_buffer(np.arange(len(flat) + 1) * math.prod(flat.shape[1:]))
-    texts = values.cast(pa.large_string())
-    rows = pa.Array.from_buffers(
-        pa.large_list(texts.type), len(flat), [None, starts], children=[texts]
-    )
-    comma = pa.Array.from_buffers(
-        texts.type, 1, [None, pa.py_buffer(np.arange(2)), pa.py_buffer(b",")]
-    )
-    lines: list[str] = pc.binary_join(rows, comma[0]).to_pylist()
-    return lines
+    kind, buffers = pa.from_numpy_dtype(flat.dtype), [None, pa.py_buffer(flat)]
+    column = pa.RecordBatch.from_arrays([pa.Array.from_buffers(kind, flat.size, buffers)], [""])
+    sink = pa.BufferOutputStream()
+    arrow_csv.write_csv(column, sink, arrow_csv.WriteOptions(include_header=False))
+    # It is one column whatever the width, since PyArrow is slow with many.
+    text = np.frombuffer(sink.getvalue(), np.uint8).copy()
+    text[np.flatnonzero(text == ord("\n")).reshape(len(flat), -1)[:, :-1]] = ord(",")
+    return text.tobytes().decode().splitlines()
 
 
 def write_csv(
