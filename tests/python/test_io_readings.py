@@ -158,3 +158,11 @@ def test_a_record_number_with_gaps_is_no_sensor():
         "t.csv", index=False
     )
     assert chosen("t.csv --labels kind -n 1") == ["a"]
+
+
+def test_bare_separators_below_named_samples_are_none(model):
+    model.save("d.json")
+    assert run("decode d.json", "id,a,b\np,8,0\n,,\n,,\n") == run(
+        "decode d.json", "id,a,b\np,8,0\n"
+    )
+    assert "may be units or dead sensors" in refusal("decode d.json", "a,b\n-,-\n8,0\n")

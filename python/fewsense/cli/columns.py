@@ -16,12 +16,11 @@ from fewsense.cli.options import split
 from fewsense.io import Dataset, Layout, ReadOptions, cells, read
 from fewsense.io.delimited import TABLES, open_table
 from fewsense.io.files import blamed_on, read_lines, suffix
-from fewsense.io.layout import make_axis, usual_name
+from fewsense.io.layout import make_axis
 from fewsense.io.matching import nearest
 from fewsense.io.names import find, folded, listed
 from fewsense.io.tables import read_text_columns
-from fewsense.io.variables import as_numbers, per_sensor, places_in
-from fewsense.io.workbooks import WORKBOOKS
+from fewsense.io.variables import as_numbers, per_sensor, read_stations
 
 _HEADERS = ("name", "column", "sensor", "gene", "word")
 _ON_MAP = re.compile(r"([-+.\deE]+) ?°? ?([NS]),? *([-+.\deE]+?) ?°? ?([EW])")
@@ -49,7 +48,7 @@ class Columns:
 
     def numbers(self, reference: str, are_shared: bool) -> Any:
         """A number for each column. If they `are_shared`, a device's is split among its own."""
-        found, sharing = per_sensor(self._data, reference, self._reading)
+        found, sharing = per_sensor(self._data, reference, self._reading, numeric=True)
         values = as_numbers(found, reference)
         if np.isnan(values).any():  # a map of costs may leave out the land, as the data does
             values[np.isnan(values) & ~self._data.has_values()] = np.fmax.reduce(values)
@@ -64,44 +63,16 @@ class Columns:
             return [self._one(text)]
         if os.path.isfile(text):  # noqa: PTH113 (Path refuses a long list as too long a name)
             with blamed_on(text):
-                return self._stations(Path(text)) or list(map(self._one, self._entries(Path(text))))
+                stations = read_stations(Path(text), self._data.layout, self._reading.encoding)
+                if stations and not all(map(self._index.__contains__, stations[0])):
+                    return self._nearest(*stations)
+                return list(map(self._one, stations[0] if stations else self._entries(Path(text))))
         items = split([text])
         if all(map(_BOUNDS.fullmatch, items)):
             return self._box(items)
         return [column for item in items for column in self._item(item)]
 
-    def _stations(self, path: Path) -> list[int]:
-        """The columns nearest to the places in a table, if its header names coordinates."""
-        known = self._data.layout.places()
-        words = re.findall(
-            r"[^\W\d]+",
-            " ".join(read_lines(path, self._reading.encoding)[:20])
-            if suffix(path) not in WORKBOOKS
-            else "lat x row",
-        )
-        if not any(usual_name(make_axis(word, np.empty(0))) in known for word in words):
-            return []
-        try:
-            table = read_text_columns(path, ReadOptions(encoding=self._reading.encoding))
-        except ValueError:
-            return []
-        points = places_in(table, self._data.layout)
-        names = next(
-            (v.tolist() for name, v in table.items() if name not in points and cells.is_text(v[0])),
-            None,
-        )
-        if len(points) < min(2, len(known)) or (
-            names and all(map(self._index.__contains__, names))
-        ):
-            return list(map(self._one, names)) if points and names else []
-        places = Layout(points=tuple(points.values()))
-        return self._nearest(
-            places, names or [f"row {k + 1}" for k in range(len(next(iter(table.values()))))]
-        )
-
-    def _nearest(self, places: Layout, names: Sequence[str]) -> list[int]:
-        if not np.isfinite(list(places.places().values())).all():
-            raise ValueError("a coordinate is missing")
+    def _nearest(self, names: Sequence[str], places: Layout) -> list[int]:
         columns, distances = nearest(places, self._data.layout, self._data.has_values())
         unit = " km" if "lat" in places.places() else ""
         terminal.remark(
@@ -155,7 +126,7 @@ class Columns:
         ):
             north, east = (float(match[k]) * (-1 if match[k + 1] in "SW" else 1) for k in (1, 3))
             place = (make_axis("lat", np.array(north)), make_axis("lon", np.array(east)))
-            return self._nearest(Layout(points=place), [item])[0]
+            return self._nearest([item], Layout(points=place))[0]
         if item not in self._index:
             item = find(item, list(self._index), "column")
         return self._index[item]

@@ -146,6 +146,7 @@ class TableOfReadings:
         self._identifier = next(iter(naming), None)
         self._times = time_columns({names[j]: np.array(sample[j], object) for j in extras})
         self._unread = unread
+        self._dead: list[int] = []
         #: The heading of the column that names the samples, if there is one.
         self.identifier = [names[j] for j in naming[:1]]
 
@@ -176,7 +177,8 @@ class TableOfReadings:
             given = Layout(column_units=tuple(table.units[j] for j in self._numeric))
             expected = readings.layout.take(self._plain)
             check_units(given, expected, [readings.labels[k] for k in self._plain], "the design")
-        for rows in table.each(self._unread | {self._position[name] for name in self._categories}):
+        as_text = self._unread | {self._position[name] for name in self._categories}
+        for rows in self._with_names(table.each(as_text)):
             is_sample = self._samples_among(rows)
             table.skipped += rows.lines[~is_sample].tolist()
             rows = rows if is_sample.all() else rows.take(is_sample)
@@ -190,12 +192,25 @@ class TableOfReadings:
                 yield self._dataset(rows.take(slice(end))), rows.lines[:end]
             if strays:
                 word = rows.word(end, column).strip()
-                raise ValueError(
-                    f"line {rows.lines[end]}: {word!r} is not a number; "
-                    f"if it marks a dead sensor, give --missing {word!r}"
-                )
+                advice = cells.advice_on(word)
+                raise ValueError(f"line {rows.lines[end]}: {word!r} is not a number; {advice}")
         if table.skipped:
             terminal.remark([f"not read as data: line {listed(sorted(table.skipped))}"])
+        if self._dead:
+            terminal.remark([f"answered with every sensor dead: line {listed(self._dead)}"])
+
+    def _with_names(self, blocks: Iterator[Rows]) -> Iterator[Rows]:
+        """Where samples have names, the rows of bare separators below the last are none."""
+        held: list[Rows] = []
+        for rows in blocks:
+            end = len(rows.lines)
+            while end and self.identifier and _is_empty(rows, end - 1):
+                end -= 1
+            if end:
+                yield from held
+                yield rows if end == len(rows.lines) else rows.take(slice(end))
+                held = []
+            held += [rows.take(slice(end, None))] if end < len(rows.lines) else []
 
     def _samples_among(self, rows: Rows) -> Any:
         """All rows but totals and notes."""
@@ -225,9 +240,16 @@ class TableOfReadings:
                 terminal.remark([f"not among the levels of {name}, so dead: {listed(strange)}"])
         variables = {n: rows.as_text(names.index(n)) for n in (*self.identifier, *self._times)}
         identifier = next(iter(self.identifier), None)
+        if len(dead := np.flatnonzero(np.isnan(values[:, 0]))):
+            self._dead += rows.lines[dead[np.isnan(values[dead]).all(axis=1)]].tolist()
         return Dataset(
             values, variables=variables, identifier=identifier, time_variables=self._times
         )
+
+
+def _is_empty(rows: Rows, row: int) -> bool:
+    words = (rows.word(row, column).strip() for column in rows.texts)
+    return not any(words) and bool(np.isnan(rows.numbers[row]).all())
 
 
 def _joined(blocks: list[Dataset]) -> Dataset:

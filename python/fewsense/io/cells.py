@@ -24,11 +24,13 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
-_PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}．", "-  '.")
+_PLAIN = str.maketrans("\N{MINUS SIGN}\xa0\u202f\N{RIGHT SINGLE QUOTATION MARK}．－", "-  '.-")
 _SIGNED = re.compile(r"([-+]?)[$€£¥]? ?([-+]?[\d.,][\d.,' ]*?) ?[%$€£¥]?")
 _VECTOR_BRACKETS = re.compile(r"(?<!\S)\(+(?=[-+.\d])|(?<=\d)\)+(?!\S)")
 FORMULA_STARTS = ("=", "+", "-", "@")
 _SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNORECASE)
+SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
+_ONCE_A_NUMBER = re.compile(SHEET_ERROR.pattern + r"|#{3,}|\D*\d{3,}([.,]\d+)?\D*")
 _ENOUGH_VOTES = 20  # for a decimal mark, with none against
 _LAST_ROWS = 40
 
@@ -66,6 +68,25 @@ def is_number(cell: str) -> bool:
 def is_text(cell: str) -> bool:
     """Whether a cell is neither a number, with either decimal mark, nor missing."""
     return number(cell) is None and number(cell, ",") is None
+
+
+def is_damaged_number(cell: str) -> bool:
+    """Whether a cell that is not a number was meant as one: "4O0", "about 400.5" or "#REF!"."""
+    digits = sum(map(str.isdigit, cell))
+    return digits > sum(map(str.isalpha, cell)) or bool(_ONCE_A_NUMBER.fullmatch(cell))
+
+
+def is_comment(row: list[str]) -> bool:
+    """A lone "#3" may be one, but before other cells it is an identifier."""
+    if row[0][:1] != "#" or SHEET_ERROR.fullmatch(row[0]):
+        return False
+    return row[0][:2] in ("#", "# ") or not "".join(row[1:]).strip()
+
+
+def advice_on(word: str) -> str:
+    """What to do about text among numbers."""
+    is_code = SHEET_ERROR.fullmatch(word) or not any(map(str.isdigit, word))
+    return f"if it marks a missing value, give --missing {word!r}" if is_code else "correct it"
 
 
 def is_summary(cell: str) -> bool:
@@ -187,11 +208,15 @@ def find_separator(text: str, choices: str = "\t;,| ", known: Collection[str] = 
 
     def agreement(separator: str) -> float:
         found = cut(text, separator)[0] if separator in text else []
+        found = [record for record in found if record[1] and not is_comment(record[1])] or found
         widths = [len(row) for _, row in found if "".join(row).strip() or len(row) > 1]
         counts = Counter(widths[: -_LAST_ROWS - 1 : -1])
         width, count = counts.most_common(1)[0] if counts else (1, 0)
         return count / counts.total() if width > 1 else 0
 
+    last = text.rstrip().rpartition("\n")[2]
+    if " " in choices and last.endswith(")") and re.fullmatch(r"[-+.\deE()\s]+", last):
+        return " "  # as within its vectors
     shares = {separator: agreement(separator) for separator in choices.replace(" ", "")}
     if any(shares.values()):
         return max(shares, key=shares.__getitem__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import re
 from collections.abc import Iterable
@@ -254,7 +255,8 @@ def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
     from sklearn.datasets import load_svmlight_file
 
     with open_file(path) as stream:
-        values, labels = load_svmlight_file(stream, zero_based=True)
+        text = "".join(text_blocks(stream, options.encoding))
+    values, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     check_size(values.shape, values.nnz)
     first = int(0 not in values.indices)
     data = Dataset(values[:, first:], list(map(str, range(first, values.shape[1]))))

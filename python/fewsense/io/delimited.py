@@ -17,7 +17,7 @@ from fewsense.io.dataset import ReadOptions
 from fewsense.io.files import open_file, suffix, text_blocks
 from fewsense.io.headers import Opening, placed_probes, uncommented, units_among
 from fewsense.io.names import folded
-from fewsense.io.rows import Body, Rows, is_comment
+from fewsense.io.rows import Body, Rows
 from fewsense.io.workbooks import WORKBOOKS, sheet_text
 
 TABLES = (".csv", ".tsv", *WORKBOOKS)
@@ -62,7 +62,7 @@ class Table:
         elif options.header and header is None and start < len(rows):
             header, start = start, start + 1
         #: The first rows of data.
-        self.sample = [row for row in rows[start:] if not is_comment(row)]
+        self.sample = [row for row in rows[start:] if not cells.is_comment(row)]
         #: The lines that are neither the header nor data.
         self.skipped = [line for index, (line, _) in enumerate(found[:start]) if index != header]
         above = found[start - 1][0] if start else 0
@@ -126,7 +126,7 @@ class Table:
         """The first line of another width, unless it is a comment, a header or a note below."""
         fault = None
         for line, row in rows.others:
-            if not is_comment(row) and not self.body.repeats_header(row):
+            if not cells.is_comment(row) and not self.body.repeats_header(row):
                 words = row if self.body.separator == " " else row[:1]
                 is_note = len(cells.trimmed(row)) <= len(words) and cells.is_text(row[0])
                 if not is_note and not cells.is_summary(row[0]):
@@ -211,7 +211,8 @@ def _column_names(
 ) -> list[str]:
     names = cells.texts(cells.trimmed(uncommented(header)))
     if separator == " " and rows:
-        names = names[1:] if names[0] == "#" and len(names) > width else names
+        is_numbered = len(names) == width and all(row[0].isdecimal() for row in rows)
+        names = names[1:] if names[0] == "#" and not is_numbered else names
         if len(names) > width:  # names may have single spaces, if wider ones part them
             names = re.split(r"\s{2,}", line.strip("# "))
         if len(names) != width and line.startswith("#"):

@@ -25,6 +25,7 @@ _BLOCK = 1 << 22  # bytes
 _PIPE = 1 << 16  # bytes
 _FULL_WRITE = 4096  # bytes; a writer that sends this many at once has more on the way
 _UTF_16 = re.compile(r"(?:[^\0]\0){4}")
+_WITH_OWN_ENCODING = ".nc .nc4 .h5 .hdf5 .h5ad .mat .npy .npz .xlsx .parquet .tif .tiff".split()  # noqa: SIM905
 _BINARY = re.compile(rb"[\x01-\x06\x0e-\x19]")
 
 
@@ -145,6 +146,8 @@ def blamed_on(path: object) -> Iterator[None]:
     except (FileError, BrokenPipeError):
         raise
     except UnicodeError as error:
+        if suffix(Path(str(path))) in _WITH_OWN_ENCODING:
+            raise FileError(f"{path}: it is damaged: a name in it is not text") from error
         cause = "the text is in another encoding; name it with --encoding, such as cp1252 or utf-16"
         raise FileError(f"{path}: {cause}") from error
     except OSError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from fewsense.io import cells
 from fewsense.io.names import folded
@@ -14,7 +14,7 @@ from fewsense.io.units import is_unit
 _LAST_ROWS = 20
 _SAMPLED = 30  # columns at each end of a wide table
 _SHORTEST_AXIS = 8  # fewer numbers than this are too often in order by chance
-_PLACED = re.compile(r"^#\s*(\w[^(\n]*?)\s*\(([-+.\de]+(?: [-+.\de]+){1,2})\)", re.MULTILINE)
+_PLACED = re.compile(r"^#\s*(\w[^(\n]*?\d)\s*\(([-+.\de]+(?: [-+.\de]+){1,2})\)", re.MULTILINE)
 
 
 def _ends(row: list[str]) -> list[str]:
@@ -38,7 +38,10 @@ class Opening:
 
     def __init__(self, found: Sequence[cells.Record], known: Collection[str]) -> None:
         self._rows, self._known = [row for _, row in found], known
-        self._gaps = [line - index for index, (line, _) in enumerate(found)]
+        lone = accumulate(len(cells.trimmed(row)) == 1 for row in self._rows)
+        self._gaps = [
+            line - k + n for k, ((line, _), n) in enumerate(zip(found, lone, strict=True))
+        ]
         last = [row for row in self._rows if row[0][:1] != "#"][-_LAST_ROWS:] or self._rows
         votes: Counter[int] = Counter()
         for row in reversed(last):
@@ -79,10 +82,12 @@ class Opening:
             elif _is_axis(rows[first]) and not any(map(_is_axis, below)):
                 above = [first]
         if above:
-            header = max(above, key=self._likeness)
+            # Settings have two cells too, and come in lists.
+            is_listed = self.width == 1 or (self.width == 2 and len(above) > 2)
+            header = max(reversed(above) if is_listed else above, key=self._likeness)
             return header, self._below(header, are_readings)
         fits = (k for k in range(first) if len(rows[k]) == self.width and not self._is_wordy(k))
-        return None, next((k for k in fits if rows[k][0][:1] != "#"), first)
+        return None, next((k for k in fits if not cells.is_comment(rows[k])), first)
 
     def _cells(self, index: int, columns: list[int]) -> list[str]:
         row = self._rows[index]
@@ -101,9 +106,18 @@ class Opening:
         numbers = [cell for cell in found if cells.is_number(cell) and cell.strip() != "1"]
         return (
             any(map(cells.is_text, found))
+            and not self._is_damaged(index)
             and not numbers
             and ("1" not in map(str.strip, found) or _are_units(found))
         )
+
+    def _is_damaged(self, index: int) -> bool:
+        """Whether a row is one of data in which some numbers have gone wrong."""
+        found = self._cells(index, self._numeric)
+        words = list(filter(cells.is_text, found))
+        has_others = len(words) < len(found) and any(map(cells.is_number, found))
+        is_mangled = bool(words) and has_others and all(map(cells.is_damaged_number, words))
+        return is_mangled or any(map(cells.SHEET_ERROR.fullmatch, words))
 
     def _names(self, index: int) -> set[str]:
         row = uncommented(self._rows[index])[: self.width + 1]
@@ -117,7 +131,11 @@ class Opening:
 
     def _could_name(self, index: int) -> bool:
         is_wide = len(self._rows[index]) >= self.width - 1
-        return is_wide and 2 * len(self._names(index)) > len(self._numeric)
+        return (
+            is_wide
+            and 2 * len(self._names(index)) > len(self._numeric)
+            and not self._is_damaged(index)
+        )
 
     def _likeness(self, index: int) -> tuple[int, ...]:
         """A header has most names, and comes before its units and descriptions."""
@@ -126,20 +144,35 @@ class Opening:
             self._is_known(index) and self._could_name(index),
             min(len(self._names(index)), self.width),
             not has_number(row),
-            not _are_units(_ends(row)),
-            self._gaps[index],  # blank lines part a title from its table
-            index if self.width <= 2 else -index,  # settings have two cells too
+            not _are_units(_ends(row)) and not row[0].rstrip().endswith((":", "=")),
+            self._gaps[index],  # blank lines and rules part a title from its table
         )
 
     def _below(self, header: int, are_readings: bool) -> int:
         """The first row under a header that is not more of it, such as units."""
         for index in range(header + 1, len(self._rows)):
             row = self._rows[index]
-            if self._is_wordy(index) or (row[0][:1] == "#" and not self._is_data(index)):
-                continue
-            # Among readings, such a row is a sample whose sensors are dead.
-            is_more = index > header + 1 or {cell.strip() for cell in row} <= {"", "-"}
-            if are_readings or not self._numeric or has_number(row) or not is_more:
+            found = {cell.strip() for cell in self._cells(index, self._numeric)}
+            is_later = index > header + 1
+            if self._is_wordy(index):
+                # One word throughout that is no unit may be how a first sample failed.
+                goes_on = index + 1 < len(self._rows) and self._is_wordy(index + 1)
+                is_varied = len(found if are_readings else self._numeric) > 1
+                is_more = is_later or goes_on or is_varied or any(map(is_unit, found))
+            elif row[0][:1] == "#" and not self._is_data(index) and not self._is_damaged(index):
+                is_more = True
+            else:
+                are_dashes = {cell.strip() for cell in row} <= {"", "-"}
+                if are_dashes and are_readings and not is_later:
+                    raise ValueError(
+                        "the dashes under its header may be units or dead sensors; "
+                        "delete that row, or write NaN for a dead sensor"
+                    )
+                is_bare = (
+                    bool(self._numeric) and not has_number(row) and not self._is_damaged(index)
+                )
+                is_more = is_bare and not are_readings and (is_later or are_dashes)
+            if not is_more:
                 return index
         return len(self._rows)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fewsense.io.categories import usual_spellings
 from fewsense.io.dataset import Dataset, ReadOptions
-from fewsense.io.layout import COORDINATE, Layout, make_axis
+from fewsense.io.layout import COORDINATE, Layout, compass, make_axis
 from fewsense.io.names import find, folded, listed
 
 _STATION = re.compile(r"(?i)(station|site|sensor|probe|node|channel|location|buoy)([ _.-]?\w+)?")
@@ -30,6 +30,11 @@ def widened(data: Dataset, options: ReadOptions) -> Dataset | None:
     for j, name in enumerate(data.names):
         if _STATION.fullmatch(name) and (data.values[:, j] % 1 == 0).all():
             keys[name] = np.array([f"{value:.16g}" for value in data.values[:, j].tolist()], object)
+    axes = [make_axis(n, data.values[:, j]) for j, n in enumerate(data.names) if compass(n)]
+    if len(axes) == 2:  # a map's cells have no names but their places
+        keys["place"] = np.array(
+            [" ".join(a.describe(k) for a in axes) for k in range(len(row_of))]
+        )
     for key in sorted(keys, key=lambda name: not _STATION.fullmatch(name)):
         spelling = usual_spellings(texts := keys[key].tolist())
         stations, column_of, firsts = _numbered([spelling[text] for text in texts])
@@ -42,6 +47,8 @@ def widened(data: Dataset, options: ReadOptions) -> Dataset | None:
         ):
             break
     else:
+        if len(data.names) == 1 and (key := next(filter(_STATION.fullmatch, keys), "")):
+            raise ValueError(f"it is a long table, but has not one value for each {key} and time")
         return None
     fixed = {
         name: column[firsts]
@@ -49,10 +56,10 @@ def widened(data: Dataset, options: ReadOptions) -> Dataset | None:
         if np.array_equal(column, column[firsts][column_of], equal_nan=True)
     }
     measured = [name for name in data.names if name not in fixed]
-    if options.variable and folded(options.variable) in map(folded, measured):
-        measured = [find(options.variable, measured, "column")]
+    if folded(chosen := options.variable or options.preferred or "value") in map(folded, measured):
+        measured = [find(chosen, measured, "column")]
     if len(measured) != 1:
-        if measured and _STATION.fullmatch(key):
+        if measured and (_STATION.fullmatch(key) or key == "place"):
             data.remarks.append(
                 f"it has a row for each {key} and time; to choose among them, name one of "
                 f"{listed(measured)} with --variable"

@@ -63,4 +63,8 @@ def runs_of_nines(values: NDArray[np.float64], names: Sequence[str]) -> tuple[st
             ):
                 column[is_code] = np.nan
                 found.append(f"{names[j]}={code}")
+    for j in np.flatnonzero(tops == np.fmin.reduce(values, axis=0)).tolist() if found else ():
+        if _NINES.fullmatch(code := f"{tops[j]:.15g}"):  # the logger has no such sensor
+            values[:, j] = np.nan
+            found.append(f"{names[j]}={code}")
     return tuple(found)

@@ -70,7 +70,10 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 def as_text(values: Any) -> NDArray[np.str_]:
     """Text from the bytes, objects or numbers in which formats keep names."""
     items = np.ravel(values).tolist()
-    return np.array([(v.decode() if isinstance(v, bytes) else str(v)).strip() for v in items], str)
+    return np.array(
+        [(v.decode(errors="replace") if isinstance(v, bytes) else str(v)).strip() for v in items],
+        str,
+    )
 
 
 def distinct(names: Iterable[str]) -> list[str]:

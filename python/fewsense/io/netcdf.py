@@ -155,6 +155,8 @@ class _Field:
         )
         along_columns, along_rows = {}, {}
         for name, raw in self._beside.items():
+            if _compass(name, raw) and self._time in raw.dims and raw.ndim > 2:
+                raw = raw[{self._time: 0}]  # some models write their grid anew at each time
             dimensions = set(raw.dims) & self._sizes.keys()
             if dimensions <= set(columns):
                 along_columns[name] = decoded(self._path, raw)

@@ -174,7 +174,11 @@ class Body:
                 row = [""] * width
             if len(row) > width and not "".join(row[width:]).strip():
                 row = row[:width]
-            if not self.least <= len(row) <= width or is_comment(row) or self.repeats_header(row):
+            if (
+                not self.least <= len(row) <= width
+                or cells.is_comment(row)
+                or self.repeats_header(row)
+            ):
                 others.append((line, row))
             else:
                 lines.append(line)
@@ -241,11 +245,6 @@ class Body:
             for j in self.as_text
         }
         return Rows(numbers, first_line + np.arange(len(table)), texts, [], self.decimal)
-
-
-def is_comment(row: list[str]) -> bool:
-    """A lone "#3" may be one, but before other cells it is an identifier."""
-    return row[0][:1] == "#" and (row[0][:2] in ("#", "# ") or not "".join(row[1:]).strip())
 
 
 def arrow_numbers(table: Any, columns: list[int], width: int) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from fewsense.io.names import find_all, listed
 from fewsense.io.rows import Rows
 from fewsense.io.traces import Traces, axis_rank, instrument_columns, quantity_named, unit_named
 
-_X_SETTING = re.compile(r"(?i)#*\s*(axis.?unit|x.?(axis.?)?(units?|data.?(kind|unit)))")
+_X_SETTING = re.compile(r"(?i)#*\s*(axis.?unit|x.?(axis.?)?(units?|mode|data.?(kind|unit)))")
 _Y_SETTING = re.compile(r"(?i)#*\s*y.?(axis.?)?units?")
 _X_OR_Y = re.compile(r"(?i)(^|[ _.:-]+)\(?[xy]\d*\)?$")
 
@@ -26,11 +26,16 @@ def is_axis(values: NDArray[Any]) -> bool:
     return len(steps) > 0 and abs(steps.sum()) == len(steps)
 
 
-def _unit(heading: str, below: str, settings: Sequence[str]) -> str:
-    stated = [
+def stated_unit(settings: Sequence[str]) -> str:
+    """The unit of the axis, if a line of the header states one. A map's places come after it."""
+    stated = (
         line[match.end() :].strip("=: ") for line in settings if (match := _X_SETTING.match(line))
-    ]
-    return unit_named(below) or unit_named(heading) or unit_named(" ".join(stated))
+    )
+    return next(filter(None, map(unit_named, stated)), "")
+
+
+def _unit(heading: str, below: str, settings: Sequence[str]) -> str:
+    return unit_named(below) or unit_named(heading) or stated_unit(settings)
 
 
 def _quantity(heading: str, settings: Sequence[str]) -> str:
@@ -41,17 +46,21 @@ def paired_traces(
     rows: Rows, headings: list[str], upper: list[str], below: list[str], settings: Sequence[str]
 ) -> list[Traces]:
     """The spectra of a table in which each has an axis of its own; none if it is not one."""
-    width, found = len(headings), []
+    # Empty columns may part the pairs, and remarks follow them.
+    filled = np.flatnonzero(~np.isnan(rows.numbers).all(axis=0)).tolist()
+    numbers, width, found = rows.numbers[:, filled], len(filled), []
+    headings, upper, below = (
+        ["".join(row[j : j + 1]) for j in filled] for row in (headings, upper, below)
+    )
     if (
         width < 4
         or width % 2
         or any(unit_named(heading) for heading in headings[1::2] if axis_rank(heading) != 2)
     ):
         return []
-    is_gap = np.isnan(rows.numbers)
+    is_gap = np.isnan(numbers)
     ends = [int(np.append(is_gap[:, j], True).argmax()) for j in range(0, width, 2)]
-    axes = [rows.numbers[:end, 2 * k] for k, end in enumerate(ends)]
-    below = below or [""] * width
+    axes = [numbers[:end, 2 * k] for k, end in enumerate(ends)]
     units = [_unit(headings[j], below[j], settings) for j in range(0, width, 2)]
     are_headed = all(units) or all(_X_OR_Y.search(heading) for heading in headings)
     if not all(map(is_axis, axes)) or (any(headings) and not are_headed and any(headings[2::2])):
@@ -67,7 +76,7 @@ def paired_traces(
         if not is_gap[end : end + 2, 2 * k + 1].all():
             raise ValueError(f"line {rows.lines[end]}: the place on the axis is missing")
         quantity = _quantity(f"{headings[2 * k + 1]} {below[2 * k + 1]}", settings)
-        values = rows.numbers[None, :end, 2 * k + 1]
+        values = numbers[None, :end, 2 * k + 1]
         found.append(Traces(axis, values, [names[k]] if all(names) else [], units[k], quantity))
     return found
 
@@ -103,6 +112,14 @@ def column_traces(
     signals = [
         j for j in columns if j not in (axis, *axes, *placing) and (j > axis or j not in named)
     ]
+    for j in columns:
+        is_twin = (j in axes and headings[j] == headings[axis]) or re.search(
+            r"(?i)\WX$", headings[j]
+        )
+        if is_twin and j != axis and not placing and is_axis(numbers[:, j]):
+            if not np.array_equal(numbers[:, j], numbers[:, axis], equal_nan=True):
+                raise ValueError("it has several axes, which must each be followed by one spectrum")
+            signals = [other for other in signals if other != j]
     if not signals:
         raise ValueError(f"it has no column of intensities; its columns are {listed(headings)}")
     dark, names, remarks = None, [headings[j] for j in signals], []

@@ -16,12 +16,11 @@ from fewsense.io.files import check_size
 from fewsense.io.layout import COORDINATE
 from fewsense.io.names import find_all, folded, listed
 from fewsense.io.rows import Body, Rows
-from fewsense.io.spectrum_columns import column_traces, paired_traces
+from fewsense.io.spectrum_columns import column_traces, paired_traces, stated_unit
 from fewsense.io.tables import respelled
 from fewsense.io.traces import Traces, unit_named
 
 _UNIT_CELL = r"[(\[].*|a\.?u\.?|(ccd )?(counts?|cts)|cps|%|-|"
-_ONCE_A_NUMBER = re.compile(r"#[A-Z/0]+[!?]|#N/A|#{3,}|\D*\d{3,}([.,]\d+)?\D*")
 _ENOUGH_ROWS = 8
 
 Line = cells.Record
@@ -92,12 +91,6 @@ def _mostly_numbers(row: list[str]) -> bool:
     return len(filled) > 1 and 2 * sum(map(cells.is_number, filled)) > len(filled)
 
 
-def _is_damaged_number(cell: str) -> bool:
-    """Whether a cell that is not a number was meant as one: "4O0", "about 400.5" or "#REF!"."""
-    digits = sum(map(str.isdigit, cell))
-    return digits > sum(map(str.isalpha, cell)) or bool(_ONCE_A_NUMBER.fullmatch(cell))
-
-
 def _heads_spectra_in_rows(text: _Text, first: Line, body: list[Line], is_told: bool) -> bool:
     """Whether a row holds an axis, above rows with names or places, or fewer than its bins."""
     line, heading = first
@@ -162,7 +155,9 @@ def _row_traces(
             and j in (bins[0] - 1, bins[-1] + 1)
             and heading[j] != labels
         )
-        lost = _is_damaged_number(heading[j]) or (j > 0 and cells.number(heading[j]) is not None)
+        lost = cells.is_damaged_number(heading[j]) or (
+            j > 0 and cells.number(heading[j]) is not None
+        )
         if bins[0] < j < bins[-1] or (is_end and lost):
             raise ValueError(f"line {line}: {heading[j]!r} in the axis is not a number")
     worded = [j for j in others if j not in numeric and any(columns[j])]
@@ -178,6 +173,7 @@ def _row_traces(
     unread += [f"line {number}" for number in rows.lines[~is_spectrum]]
     places = np.array([list(map(cells.finite, columns[j])) for j in placing]).T if placing else None
     remarks = [f"not read as part of a spectrum: {listed(unread)}"] if unread else []
+    unit = unit or stated_unit([cells.text(above) for above in text.lines[: line - 1]])
     return Traces(centres, values[is_spectrum], names, unit, "", places, remarks, variables)
 
 
@@ -230,7 +226,7 @@ def _is_lost_point(outwards: list[list[str]], width: int, headed: bool = False) 
     if not outwards or not has_intensities(outwards[0]):
         return False
     first, *rest = outwards[0]
-    if headed or (_is_damaged_number(first) and not unit_named(first)):
+    if headed or (cells.is_damaged_number(first) and not unit_named(first)):
         return True
     is_setting = first.startswith("#") or first.endswith(("=", ":"))
     is_heading = unit_named(first) or first.lower() in ("x", "axis") or rest[:2] == ["0", "1"]

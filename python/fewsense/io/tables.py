@@ -23,6 +23,7 @@ from fewsense.io.rows import Rows
 
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|date|datetime|timestamp)|id[ _.-].*|unnamed: \d+|#|index|idx|no\.|nr"
+    r"|x_value"
     r"|(row|record|subject|patient|participant|respondent|sample|case|serial|batch|donor|session)"
     r"([ _.-]?(id|no|nr|number))?|time( ?[(\[].*|_m?s)?|year|month|day)|.*[a-z]I[dD]"
 )
@@ -191,8 +192,8 @@ def _kind_of_text(rows: Rows, column: int, name: str, is_kept: bool, missing: li
         if len(stray) <= sum(not word.strip().isalpha() for word in numbered):
             word = rows.word(stray[0], column).strip()
             raise ValueError(
-                f"line {rows.lines[stray[0]]}, column {name!r}: {word!r} is not a number; correct "
-                f"it, or give --missing {word!r}, or leave the column out with --ignore"
+                f"line {rows.lines[stray[0]]}, column {name!r}: {word!r} is not a number; "
+                f"{cells.advice_on(word)}, or leave the column out with --ignore"
             )
     texts = rows.as_text(column)
     is_dated = times.is_date(next(filter(None, texts.tolist()), ""))

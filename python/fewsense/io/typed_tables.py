@@ -50,6 +50,8 @@ def read_arff(path: Path, options: ReadOptions) -> Dataset:
     with open_file(path, options.encoding) as stream:
         try:
             table, about = arff.loadarff(stream)
+        except UnicodeEncodeError:
+            raise ValueError("its nominal values are not all ASCII; save it as CSV") from None
         except (arff.ArffError, NotImplementedError, StopIteration, IndexError) as error:
             cause = str(error) or "it ends before its data"
             raise ValueError(

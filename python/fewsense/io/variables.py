@@ -96,7 +96,23 @@ def _from_grid(
     )
 
 
-def places_in(table: dict[str, NDArray[Any]], layout: Layout) -> dict[str, Axis]:
+def read_stations(path: Path, layout: Layout, encoding: str) -> tuple[list[str], Layout] | None:
+    """The names and places in a table, if it has coordinates of `layout`."""
+    try:
+        table = read_text_columns(path, ReadOptions(encoding=encoding))
+    except ValueError:  # it may well be a plain list
+        return None
+    points = _places_in(table, layout)
+    if not points or len(points) < min(2, len(layout.places())):
+        return None
+    if not all(np.isfinite(axis.values).all() for axis in points.values()):
+        raise ValueError("a coordinate is missing")
+    worded = (v.tolist() for name, v in table.items() if name not in points and cells.is_text(v[0]))
+    names = next(worded, [f"row {k + 1}" for k in range(_length(table))])
+    return names, Layout(points=tuple(points.values()))
+
+
+def _places_in(table: dict[str, NDArray[Any]], layout: Layout) -> dict[str, Axis]:
     """The columns of a table that are coordinates of `layout`, by their names in the table."""
     known = layout.places()
     named = (n for n in table if usual_name(make_axis(n, np.empty(0))) in known)
@@ -107,8 +123,9 @@ def _by_place(
     data: Dataset, table: dict[str, NDArray[Any]], wanted: str
 ) -> dict[str, NDArray[Any]]:
     """A table's other columns in the order of the data's, if it has coordinates to say which."""
-    points = places_in(table, data.layout)
-    if not points or wanted in points or len(points) == len(table):
+    points = _places_in(table, data.layout)
+    is_placed = points.keys() - {"column"}  # alone, that is a column's number
+    if not is_placed or wanted in points or len(points) == len(table):
         return table
     layout = Layout(points=tuple(points.values()))
     return {n: _at_places(data, layout, values) for n, values in table.items() if n not in points}
@@ -129,7 +146,9 @@ def _read_columns(
     if suffix(path) in TABLES or column:
         plain = ReadOptions(encoding=options.encoding, decimal=options.decimal, reserved=(column,))
         found = read_text_columns(path, plain)
-        is_plain = "column 0" not in found and any(cells.is_number(c[0]) for c in found.values())
+        is_plain = "column 0" not in found and any(
+            cells.is_number(c[len(c) // 2]) for c in found.values()
+        )
         # Among words, only the count can tell a header from a row.
         if _length(found) != size and not is_plain:
             other = read_text_columns(path, replace(plain, header="column 0" in found))
@@ -177,10 +196,16 @@ def _sized(found: dict[str, NDArray[Any]], size: int, per: str) -> dict[str, NDA
     return result
 
 
-def look_up(data: Dataset, reference: str, options: ReadOptions, per: str = "row") -> NDArray[Any]:
-    """As `columns_of`, where there must be just one."""
+def look_up(
+    data: Dataset, reference: str, options: ReadOptions, per: str = "row", numeric: bool = False
+) -> NDArray[Any]:
+    """As `columns_of`, where there must be just one, or one of numbers if those are wanted."""
     found = columns_of(data, reference, options, per)
     found.pop("unnamed: 0", None)
+    if numeric and len(found) > 1:
+        found = {
+            n: v for n, v in found.items() if any(map(cells.is_number, as_text(v[:9])))
+        } or found
     if len(found) != 1:
         raise ValueError(
             f"{reference} has several columns; choose as FILE:COLUMN among {listed(found)}"
@@ -189,7 +214,7 @@ def look_up(data: Dataset, reference: str, options: ReadOptions, per: str = "row
 
 
 def per_sensor(
-    data: Dataset, reference: str, options: ReadOptions
+    data: Dataset, reference: str, options: ReadOptions, numeric: bool = False
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """A value for each column, and how many columns share it, if it is given for each device."""
     if data.devices:
@@ -197,9 +222,9 @@ def per_sensor(
         order = np.argsort(firsts)
         devices = replace(data.take(firsts[order]), names=[data.devices[j] for j in firsts[order]])
         with suppress(ValueError):
-            values = look_up(devices, reference, options, per="column")
+            values = look_up(devices, reference, options, "column", numeric)
             return values[np.argsort(order)[device_of]], sizes[device_of]
-    values = look_up(data, reference, options, per="column")
+    values = look_up(data, reference, options, "column", numeric)
     return values, np.ones(len(values))
 
 

@@ -55,7 +55,9 @@ def sheet_text(path: Path, sheet: str | None) -> str:
             _check_calculated(formulas, book[title], is_stale)
     check_size((len(rows), width))
     text = io.StringIO()
-    padded = ([*row, *[None] * (width - len(row))] for row in rows)
+    filled = (next((j for j, cell in enumerate(row) if cell is not None), width) for row in rows)
+    margin = min(filled, default=0)
+    padded = ([*row, *[None] * (width - len(row))][margin:] for row in rows)
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(padded)
     return text.getvalue()
 
