@@ -1,17 +1,12 @@
 // SciPy exports its BLAS and LAPACK to Cython as capsules, so the wheel needs none of its own.
 
 #include <array>
-#include <atomic>
-#include <stdexcept>
 
 #include "convert.hpp"
-#include "core/blas.hpp"
+#include "core/blas_portable.hpp"
 
 namespace fewsense {
 namespace {
-
-Blas scipy_routines;
-std::atomic<bool> scipy_routines_loaded = false;
 
 template <class Routine>
 void load_routine(Routine*& routine, const char* module, const char* name) {
@@ -37,6 +32,7 @@ void load_scipy_blas() {
   const char* const blas_module = "scipy.linalg.cython_blas";
   const char* const lapack_module = "scipy.linalg.cython_lapack";
   check_integer_width(lapack_module);
+  Blas scipy_routines{};
   load_routine(scipy_routines.sgemm, blas_module, "sgemm");
   load_routine(scipy_routines.dgemm, blas_module, "dgemm");
   load_routine(scipy_routines.ssyrk, blas_module, "ssyrk");
@@ -46,16 +42,7 @@ void load_scipy_blas() {
   load_routine(scipy_routines.dsyevd, lapack_module, "dsyevd");
   load_routine(scipy_routines.dgeqrf, lapack_module, "dgeqrf");
   load_routine(scipy_routines.dorgqr, lapack_module, "dorgqr");
-  scipy_routines_loaded = true;
+  use_blas(scipy_routines);
 }
-
-const Blas& blas() {
-  if (!scipy_routines_loaded) throw std::logic_error("import fewsense._native before computing");
-  return scipy_routines;
-}
-
-// fewsense._native holds BLAS to one thread, through threadpoolctl.
-SerialBlas::SerialBlas() = default;
-SerialBlas::~SerialBlas() = default;
 
 }  // namespace fewsense

@@ -1,24 +1,31 @@
 # The shared library and its CMake package.
 
-# Left to itself, FindLAPACK may settle for the reference BLAS, which is ten times slower.
-if(NOT BLA_VENDOR)
-  set(BLA_VENDOR OpenBLAS)
+add_library(fewsense SHARED)
+add_library(fewsense::fewsense ALIAS fewsense)
+if(SKBUILD)
+  # Inside the Python package, and with no version in its name, as a wheel cannot hold links.
+  set(CMAKE_INSTALL_LIBDIR fewsense/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR fewsense/include)
+  target_link_libraries(fewsense PRIVATE fewsense_objects fewsense_portable_blas)
+else()
+  # Left to itself, FindLAPACK may settle for the reference BLAS, which is ten times slower.
+  if(NOT BLA_VENDOR)
+    set(BLA_VENDOR OpenBLAS)
+  endif()
+  find_package(LAPACK REQUIRED)
+  add_library(fewsense_linked_blas OBJECT src/core/blas_linked.cpp)
+  target_link_libraries(fewsense_linked_blas PRIVATE fewsense_settings PUBLIC LAPACK::LAPACK)
+  target_link_libraries(fewsense PRIVATE fewsense_objects fewsense_linked_blas)
+  set_target_properties(fewsense PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
-find_package(LAPACK REQUIRED)
-add_library(fewsense_linked_blas OBJECT src/core/blas_linked.cpp)
-target_link_libraries(fewsense_linked_blas PRIVATE fewsense_settings PUBLIC LAPACK::LAPACK)
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-add_library(fewsense SHARED)
-add_library(fewsense::fewsense ALIAS fewsense)
-target_link_libraries(fewsense PRIVATE fewsense_objects fewsense_linked_blas)
 target_include_directories(fewsense INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(fewsense INTERFACE cxx_std_20)
-set_target_properties(fewsense PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(fewsense PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 endif()

@@ -14,13 +14,19 @@ endfunction()
 
 file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/*.simd.cpp)
-list(REMOVE_ITEM plain_sources ${simd_sources} "${PROJECT_SOURCE_DIR}/src/core/blas_linked.cpp")
+file(GLOB blas_suppliers src/core/blas_*.cpp)
+list(REMOVE_ITEM plain_sources ${simd_sources} ${blas_suppliers})
 
 add_library(fewsense_plain OBJECT ${plain_sources})
 target_link_libraries(fewsense_plain PRIVATE fewsense_settings)
 fewsense_unite(fewsense_plain)
 set_source_files_properties(src/c_api/fewsense.cpp PROPERTIES
                             COMPILE_DEFINITIONS FEWSENSE_VERSION="${PROJECT_VERSION}")
+
+if(FEWSENSE_PYTHON)
+  add_library(fewsense_portable_blas OBJECT src/core/blas_portable.cpp)
+  target_link_libraries(fewsense_portable_blas PRIVATE fewsense_settings)
+endif()
 
 # The linker keeps the first copy of an inline function, so objects are listed from the least
 # demanding instruction set to the most.

@@ -23,6 +23,8 @@ _MODULE_OF = {
     "evaluate": "evaluation",
     "curve": "evaluation",
     "load": "estimator",
+    "get_include": "_paths",
+    "get_library_dir": "_paths",
     "__version__": "_core",
 }
 _SUBMODULES = ("datasets", "evaluation", "io", "plots", "report", "scores", "sources")
