@@ -1,5 +1,6 @@
 """Commands from start to exit."""
 
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,11 @@ def classified(n_readings=1000):
     return folder
 
 
+def decode_piped(folder):
+    line = f"cat readings.csv | {shlex.join(PROGRAM)} decode design.json"
+    subprocess.run(line, shell=True, cwd=folder, check=True, capture_output=True)
+
+
 def open_pipe():
     pipe = subprocess.Popen(
         [*PROGRAM, "decode", "design.json"],
@@ -111,8 +117,8 @@ def comparisons(data_folder):
         repeats=3,
     )
     yield Comparison(
-        "decoding 200,000 readings",
-        partial(classified, 200_000),
-        {"decode": partial(command, "decode design.json readings.csv")},
+        "decoding a million rows",
+        partial(classified, 1_000_000),
+        {"file": partial(command, "decode design.json readings.csv"), "pipe": decode_piped},
     )
     yield Comparison("1,000 round trips on a pipe", open_pipe, {"decode": exchange})

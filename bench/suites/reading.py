@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse as sp
+import tifffile
+import xarray as xr
 from PIL import Image
 
 from fewsense.io import read
@@ -62,9 +64,21 @@ def write_netcdf(path, n_rows):
         file.createVariable("X", "f4", ("time", "x"))[:] = normal(n_rows)
 
 
-def load_netcdf(path):
-    with netCDF4.Dataset(path) as file:
-        return file["X"][:], netCDF4.num2date(file["time"][:], file["time"].units)
+def write_logger(path, n_rows):
+    """Columns between spaces, with a date in parts and a row of units."""
+    dates = pd.date_range("2020-01-01", periods=n_rows, freq="h").strftime("%Y %m %d %H")
+    lines = frame(n_rows, 12).to_string(index=False).splitlines()
+    head = f"#YY MM DD hh {lines[0]}\n#yr mo dy hr{' m/s' * 12}\n"
+    path.write_text(head + "".join(map("{} {}\n".format, dates, lines[1:])))
+
+
+def write_long(path, n_rows):
+    table = frame(n_rows // 50).set_index(pd.date_range("2020-01-01", periods=n_rows // 50))
+    table.rename_axis("date").melt(var_name="station", ignore_index=False).to_csv(path)
+
+
+def load_long(path):
+    return pd.read_csv(path).pivot_table("value", "date", "station").to_numpy()
 
 
 def write_uci(path, n_rows):
@@ -114,12 +128,15 @@ FILES = {
         lambda p, n: frame(n).abs().astype(int).to_csv(p, index=False),
         load_csv,
     ),
+    "logger.txt": (10_000, write_logger, partial(load_csv, sep=r"\s+", skiprows=[1])),
+    "long.csv": (30_000, write_long, load_long),
+    "table.parquet": (10_000, lambda p, n: frame(n).to_parquet(p), pd.read_parquet),
     "table.xlsx": (100, lambda p, n: frame(n).to_excel(p, index=False), pd.read_excel),
     "array.npy": (10_000, lambda p, n: np.save(p, normal(n)), np.load),
     "array.npz": (10_000, lambda p, n: np.savez(p, X=normal(n)), lambda p: np.load(p)["X"]),
     "array.mat": (10_000, lambda p, n: scipy.io.savemat(p, {"X": normal(n)}), scipy.io.loadmat),
     "array.h5": (10_000, write_hdf5, load_hdf5),
-    "array.nc": (10_000, write_netcdf, load_netcdf),
+    "array.nc": (10_000, write_netcdf, xr.load_dataset),
     "sparse.npz": (3000, lambda p, n: sp.save_npz(p, counts(n)), sp.load_npz),
     "sparse.mtx": (
         3000,
@@ -128,6 +145,11 @@ FILES = {
     ),
     "docword.txt": (3000, write_uci, load_uci),
     "images": (200, write_images, load_images),
+    "stack.tif": (
+        200,
+        lambda p, n: tifffile.imwrite(p, normal(n, 4096).reshape(-1, 64, 64)),
+        tifffile.imread,
+    ),
     "spectrum.csv": (2000, write_spectrum, load_csv),
     "spectra in rows.csv": (100, write_spectra, load_csv),
 }

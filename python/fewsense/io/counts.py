@@ -230,13 +230,15 @@ def read_ldac(path: Path, options: ReadOptions) -> Dataset:
     with open_file(path, options.encoding) as stream:
         for number, line in enumerate(lines_of(stream), 1):
             if line.strip():
-                size, *pairs = line.replace(":", " ").split()
-                if not (size + "".join(pairs)).isdigit() or len(pairs) != 2 * int(size):
+                size, *pairs = line.replace(":", " ").split() or [""]
+                if not (size + "".join(pairs)).isdecimal() or len(pairs) != 2 * int(size):
                     raise ValueError(f"line {number} is not a number N and then N of word:count")
                 try:
                     documents.append(np.array(pairs, np.int32))
                 except OverflowError:
                     raise ValueError(f"line {number} has a number that is too large") from None
+    if not any(map(len, documents)):
+        raise ValueError("it has no words")
     entries = np.concatenate(documents).reshape(-1, 2)
     vocabulary = find_vocabulary(path, options)
     shape = (
@@ -261,7 +263,8 @@ def read_libsvm(path: Path, options: ReadOptions) -> Dataset:
     first = int(0 not in values.indices)
     data = Dataset(values[:, first:], list(map(str, range(first, values.shape[1]))))
     data.variables["label"], data.open_vocabulary = labels, True
-    if (labels % 1 == 0).all() and 1 < 2 * len(np.unique(labels)) - 2 < len(labels):
+    n_classes = len(np.unique(labels))
+    if (labels == labels.round()).all() and 2 <= n_classes <= len(labels) / 2:
         data.labels = "label"
     return data
 

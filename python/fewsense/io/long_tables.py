@@ -18,7 +18,7 @@ _STATION = re.compile(r"(?i)(station|site|sensor|probe|node|channel|location|buo
 
 def widened(data: Dataset, options: ReadOptions) -> Dataset | None:
     """The wide form of a long table, or None if `data` is not one."""
-    if not data.time_variables or not data.names:
+    if not data.time_variables or not data.names or data.identifier in data.time_variables:
         return None
     stamps = zip(*(data.variables[name].tolist() for name in data.time_variables), strict=True)
     moments, row_of, first_rows = _numbered(list(stamps))

@@ -18,6 +18,7 @@ from fewsense.io.files import check_size
 _SMALL = 1 << 15  # characters; Python reads fewer in less time than PyArrow takes to start
 _LONGEST_QUOTE = 1 << 17  # characters, as in the csv module
 _MOST_OTHERS = 1_000_000
+_GAPS = frozenset(cells.MISSING)
 
 
 @dataclass
@@ -78,7 +79,7 @@ def _values(
     if "_" not in joined and not (decimal == "," and "." in joined):
         with suppress(ValueError):
             plain = [word.replace(",", ".") for word in words] if decimal == "," else words
-            return np.array(plain, float), []
+            return np.array(["nan" if word in _GAPS else word for word in plain], float), []
     known = {
         word: math.nan if word.strip() in missing else cells.number(word, decimal or ".")
         for word in set(words)
