@@ -29,6 +29,15 @@ def stratified_splits(y):
     return list(splitter.split(y, y))
 
 
+def selection_splits(data_folder, name):
+    """Training rows and labels, then test rows and labels: three splits, or other speakers."""
+    X, y = labelled(data_folder, name)
+    y = np.unique(y, return_inverse=True)[1]
+    by_speaker = [np.split(np.arange(len(y)), [1560])]
+    splits = by_speaker if name == "isolet" else stratified_splits(y)[:3]
+    return [(X[a], y[a], X[b], y[b]) for a, b in splits]
+
+
 def corpus_split(n_documents, seed=0):
     """Train on a random 60% of the documents and test on the rest."""
     return np.split(np.random.default_rng(seed).permutation(n_documents), [int(0.6 * n_documents)])

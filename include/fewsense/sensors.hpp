@@ -46,6 +46,8 @@ struct SensorOptions {
   std::vector<double> noise;
   /// Validate on blocks of neighbouring rows.
   bool time_ordered = false;
+  /// Design for the worst loss of this many sensors, counting a device as one.
+  Index survive = 0;
 };
 
 struct SensorClassifierOptions : SensorOptions {

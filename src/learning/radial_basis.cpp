@@ -26,8 +26,13 @@ void fill_basis(const RadialBasis& model, MatrixView<const double> inputs,
     }
     multiply(places, transpose(model.centres), bases, 2.0, -1.0);
     for (Index i = 0; i < inputs.rows; ++i) {
-      as_vector(bases.row(i)) = as_vector(bases.row(i)).cwiseMin(0.0);
-      exp_in_place(bases.row(i));
+      auto row = as_vector(bases.row(i)).array();
+      row = row.min(0.0);
+      if (model.shape == RadialBasis::Shape::gaussian) {
+        exp_in_place(bases.row(i));
+      } else {
+        row = (1 - row).inverse();
+      }
     }
   }
   as_eigen(features).leftCols(inputs.cols) = as_eigen(inputs);

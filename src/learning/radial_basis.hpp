@@ -1,20 +1,26 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "fewsense/matrix.hpp"
 
 namespace fewsense {
 
-/// A linear term, and Gaussian radial basis functions about some centres.
+/// A linear term, and radial basis functions about some centres.
 struct RadialBasis {
-  /// inputs x inputs, or empty if there are no centres. A basis function is
-  /// exp(-|inputs x metric - centre|²).
+  /// With d = |inputs x metric - centre|², a basis function is exp(-d) or 1 / (1 + d).
+  enum class Shape : std::uint8_t { gaussian, cauchy };
+
+  /// inputs x inputs, or empty if there are no centres.
   Matrix metric;
   /// centres x inputs.
   Matrix centres;
   /// (inputs + centres + 1) x outputs: for the inputs, the basis functions and a constant.
   Matrix weights;
+  Shape shape = Shape::gaussian;
 
   Index n_inputs() const { return weights.rows() - centres.rows() - 1; }
   Index n_outputs() const { return weights.cols(); }
@@ -26,10 +32,15 @@ struct RadialBasis {
   Matrix features(MatrixView<const double> inputs) const;
 };
 
+constexpr std::array<std::string_view, 2> names_of(RadialBasis::Shape) {
+  return {"gaussian", "cauchy"};
+}
+
 void visit_fields(RadialBasis& model, auto&& visit) {
   visit("metric", model.metric);
   visit("centres", model.centres);
   visit("weights", model.weights);
+  visit("shape", model.shape);
 }
 
 }  // namespace fewsense

@@ -64,7 +64,9 @@ Record sensor_decoder(const Record& old) {
     add_classifier(inner, stages);
     return Record::of(stages);
   }
-  stages.models = {{inner.get<RadialBasis>("model")}};
+  const Record model = inner.at("model");
+  stages.models = {{RadialBasis{model.get<Matrix>("metric"), model.get<Matrix>("centres"),
+                                model.get<Matrix>("weights")}}};
   stages.values = {inner.get<Matrix>("patterns"), flattened(inner.get<Matrix>("baseline")),
                    flattened(inner.get<Matrix>("deviation")),
                    inner.get<double>("held_out_widening")};

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <variant>
 
+#include "learning/forest.hpp"
 #include "learning/linear.hpp"
 #include "learning/network.hpp"
 #include "learning/normal_scores.hpp"
@@ -72,12 +73,13 @@ void visit_fields(CountShares& map, auto&& visit) {
 /// Any of them. Each has the members of `Linear`: `apply` takes any number of rows, with
 /// `workspace_size` numbers for each, and does not allocate.
 struct Map {
-  std::variant<Standardiser, NormalScores, LogCounts, CountShares, Linear, RadialBasis, Network>
+  std::variant<Standardiser, NormalScores, LogCounts, CountShares, Linear, RadialBasis, Network,
+               Forest>
       stage;
   /// Their names in a design file.
-  static constexpr std::array<std::string_view, 7> kinds{
+  static constexpr std::array<std::string_view, 8> kinds{
       "standardise", "normal_scores", "log_counts", "count_shares",
-      "linear",      "radial_basis",  "network"};
+      "linear",      "radial_basis",  "network",    "forest"};
 
   /// An empty one of a kind; refuses a name that is none.
   static Map of_kind(std::string_view kind);

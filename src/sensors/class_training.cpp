@@ -2,149 +2,195 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "learning/calibration.hpp"
-#include "learning/class_moments.hpp"
-#include "learning/moments.hpp"
-#include "learning/sampling.hpp"
 #include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 namespace {
 
-using Kind = ClassModel::Kind;
+using ModelKind = ClassModel::Kind;
 
-/// Minus half the squared distance to each class's mean, less what all classes share. `weights` is
-/// the distance's matrix times the means: columns x classes.
-Network distance_scores(const ClassScatter& scatter, const Matrix& weights) {
-  Layer layer{FloatMatrix(weights.view()), FloatMatrix(1, weights.cols())};
-  for (Index c = 0; c < weights.cols(); ++c) {
-    const auto midpoint = as_vector(scatter.mean) + as_vector(scatter.means.row(c)) / 2;
-    layer.bias(0, c) = float(-as_eigen(weights).col(c).dot(midpoint));
-  }
-  return {{std::move(layer)}};
-}
-
-Network nearest_centroid(const ClassScatter& scatter) {
-  const Matrix directions = unit_discriminants(scatter);
-  const auto w = as_eigen(directions);
-  Matrix weights(w.cols(), scatter.means.rows());
-  as_eigen(weights) = w.transpose() * (w * as_eigen(scatter.means).transpose());
-  // One factor on all the scores changes no answer, and keeps them where calibration looks.
-  as_eigen(weights) /= (w * as_eigen(scatter.shrunk(0)) * w.transpose()).trace() / double(w.rows());
-  return distance_scores(scatter, weights);
-}
-
-Network discriminant(const ClassScatter& scatter, double shrinkage) {
-  Matrix weights = scatter.means.transposed();
-  solve_cholesky(factorised(scatter.shrunk(shrinkage)), weights);
-  return distance_scores(scatter, weights);
-}
-
-/// A map under which the classes are about round, and the cells have unit variance overall.
-Matrix whitening(const ClassScatter& scatter) {
-  Matrix covariance = scatter.shrunk(3e-3);
-  // A direction in which no class varies must not dwarf the others.
-  multiply(transpose(scatter.between), scatter.between, covariance, 0.01, 1.0);
-  require(cholesky(covariance), "the readings' covariance is not finite");
-  Matrix map(covariance.rows(), covariance.rows());
-  as_eigen(map).setIdentity();
-  solve_lower(transpose(covariance), map);
-  const double between = (as_eigen(scatter.between) * as_eigen(map)).squaredNorm();
-  as_eigen(map) /= std::sqrt(1 + between / double(map.rows()));
-  return map;
-}
-
-Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
-                        const ClassScatter& scatter, const ClassModel& model,
-                        const Context& context) {
-  const Stream stream(context.seed, "sensor network");
-  const double n = double(n_rows);
-  const double width = double(cells.cols());
-  const bool is_linear = model.kind == Kind::logistic;
-  std::vector<Index> widths = {cells.cols(), scatter.means.rows()};
-  if (!is_linear) widths.insert(widths.begin() + 1, settings.hidden_units);
-
-  const Matrix map = whitening(scatter);
-  centre_columns(cells);
-  const Matrix whitened = product(context, cells, map);
-  // Jitter stands in for the rows that are lacking, so it grows with the inputs for each row.
-  const std::vector jitter(cells.cols(), std::min(1.0, std::sqrt(width / n)));
-  NoisyBatches batches(FloatMatrix(whitened.view()), jitter, stream.at(0));
-  const Index steps = std::clamp(Index(settings.passes * n / double(batches.batch_rows())),
-                                 settings.least_steps, settings.most_steps);
-  const TrainingSchedule schedule =
-      is_linear ? TrainingSchedule{{}, steps / 2, settings.logistic_rate, 0}
-                : TrainingSchedule{{}, steps, settings.network_rate, model.shrinkage};
-  Network network =
-      train_classifier(batches, labels, Network::random(widths, stream.at(1)), schedule, context);
-  Layer& first = network.layers.front();
-  const Matrix weights = product(context, map, Matrix(first.weights.view()));
-  first.weights = FloatMatrix(weights.view());
-  as_eigen(first.bias) -= (as_vector(scatter.mean).transpose() * as_eigen(weights)).cast<float>();
-  for (Index c = 0; c < network.n_outputs(); ++c) {
-    if (scatter.shares[c] > 0)
-      network.layers.back().bias(0, c) -= float(std::log(scatter.shares[c]));
-  }
-  return network;
-}
-
-/// Its outputs are log-likelihoods, without the classes' shares.
-Network fit_class_model(const Problem& problem, const Readings& readings,
-                        std::span<const Index> rows, const ClassModel& model) {
-  Matrix cells = readings.as_read(rows, Stream(problem.context.seed, "training noise"));
-  const std::vector<int> labels = take_labels(problem.examples.labels, rows, cells.rows());
-  const ClassScatter scatter(cells, labels, std::ssize(class_names(problem.examples)));
-  if (model.kind == Kind::nearest_centroid) return nearest_centroid(scatter);
-  if (model.kind == Kind::discriminant) return discriminant(scatter, model.shrinkage);
-  return trained_network(std::move(cells), labels, std::ssize(rows), scatter, model,
-                         problem.context);
-}
-
-/// The logs of the classes' shares of the rows, to a power. A class without rows is never the
-/// answer.
-std::vector<double> log_priors(const Problem& problem, double power) {
+/// The logs of the classes' shares of the rows, to a power, or `absent` for a class without rows.
+/// By default that is never the answer.
+std::vector<double> log_priors(const Problem& problem, double power, double absent = -1e9) {
   const std::vector<Index> sizes = class_sizes(problem.examples);
   std::vector<double> logs = class_log_priors(problem.examples.labels, std::ssize(sizes));
-  for (std::size_t c = 0; c < logs.size(); ++c) logs[c] = sizes[c] > 0 ? power * logs[c] : -1e9;
+  for (std::size_t c = 0; c < logs.size(); ++c) logs[c] = sizes[c] > 0 ? power * logs[c] : absent;
   return logs;
 }
 
-/// Calibrates each fold's held-out scores, and takes their losses as if each class were as common
-/// as it counts. With known noise, a fold's rows are there several times over.
-ClassTrial judged(const Problem& problem, const ClassModel& model, std::span<const Matrix> parts) {
-  const auto folds = problem.validation.tuning_folds();
-  std::vector<double> stacked;
-  std::vector<int> labels;
-  std::vector<Index> places;
-  for (Index f = 0, first = 0; f < std::ssize(folds); first += std::ssize(folds[f++].test)) {
-    stacked.insert(stacked.end(), parts[f].begin(), parts[f].end());
-    for (Index i = 0; i < parts[f].rows(); ++i) {
-      places.push_back(first + i % std::ssize(folds[f].test));
-      labels.push_back(problem.examples.labels[problem.validation.tested_rows()[places.back()]]);
+/// Calibrates held-out scores, and takes their losses as if each class were as common as it counts.
+class ScoreJudge {
+ public:
+  /// With known noise, a fold's rows are there several times over.
+  explicit ScoreJudge(const Problem& problem)
+      : problem_(problem),
+        shares_(log_priors(problem, 1)),
+        counted_(log_priors(problem, problem.class_power)) {
+    for (Index first = 0; const Split& fold : problem.validation.tuning_folds()) {
+      const Index n = std::ssize(fold.test);
+      for (Index i = 0; i < n * problem.noise_copies; ++i) {
+        places_.push_back(first + i % n);
+        labels_.push_back(problem.examples.labels[fold.test[i % n]]);
+      }
+      first += n;
     }
   }
-  const MatrixView<const double> scores{stacked.data(), std::ssize(labels), parts[0].cols()};
-  const std::vector<double> shares = log_priors(problem, 1);
-  const std::vector<double> counted = log_priors(problem, problem.class_power);
-  ClassTrial trial{model, calibration_factor(scores, labels, shares)};
-  trial.loss.rows.resize(problem.validation.tested_rows().size());
-  const double total = as_vector(counted).array().exp().sum() * double(problem.noise_copies);
-  const std::vector<double> losses = cross_entropies(scores, labels, trial.calibration, counted);
-  for (Index i = 0; i < scores.rows; ++i) {
-    trial.loss.rows[places[i]] +=
-        std::exp(counted[labels[i]] - shares[labels[i]]) / total * losses[i];
+
+  ClassTrial of_model(const ClassModel& model, std::span<const Matrix> scores_by_fold) const {
+    ClassTrial trial{{{model}}, 0, Matrix::unset(std::ssize(labels_), std::ssize(shares_))};
+    for (auto next = trial.scores.begin(); const Matrix& part : scores_by_fold)
+      next = std::ranges::copy(part, next).out;
+    if (model.includes_priors()) {
+      trial.members[0].factor = calibration_factor(trial.scores, labels_);
+      trial.prior_weight = 1;
+      as_eigen(trial.scores) *= trial.members[0].factor;
+      as_eigen(trial.scores).rowwise() -= as_vector(log_priors(problem_, 1, 0)).transpose();
+    }
+    return judged(std::move(trial));
   }
-  return trial;
+
+  /// The mean of their calibrated scores. A few hundred rows could not fix unequal weights.
+  ClassTrial of_blend(std::span<const ClassTrial* const> parts) const {
+    ClassTrial blend{.scores = Matrix(std::ssize(labels_), std::ssize(shares_))};
+    for (const ClassTrial* const part : parts) {
+      const double weight = part->calibration / double(parts.size());
+      for (const auto& [model, factor] : part->members)
+        blend.members.push_back({model, weight * factor});
+      blend.prior_weight += weight * part->prior_weight;
+      as_eigen(blend.scores) += weight * as_eigen(part->scores);
+    }
+    return judged(std::move(blend));
+  }
+
+ private:
+  ClassTrial judged(ClassTrial trial) const {
+    trial.calibration = calibration_factor(trial.scores, labels_, shares_);
+    trial.loss.rows.resize(problem_.validation.tested_rows().size());
+    const double total = as_vector(counted_).array().exp().sum() * double(problem_.noise_copies);
+    const std::vector<double> losses =
+        cross_entropies(trial.scores, labels_, trial.calibration, counted_);
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      trial.loss.rows[places_[i]] +=
+          std::exp(counted_[labels_[i]] - shares_[labels_[i]]) / total * losses[i];
+      trial.n_mistakes += Index(losses[i] > std::numbers::ln2);
+    }
+    return trial;
+  }
+
+  const Problem& problem_;
+  std::vector<double> shares_;
+  std::vector<double> counted_;
+  /// By score: its label, and its row's place among the tested ones.
+  std::vector<int> labels_;
+  std::vector<Index> places_;
+};
+
+ModelKind kind_of(const ClassTrial& trial) { return trial.members[0].model.kind; }
+
+/// The best mean of some of the trials. Each further member must earn its size and its time.
+ClassTrial best_blend(const Problem& problem, std::span<const ClassTrial> trials) {
+  const ScoreJudge judge(problem);
+  std::vector<ClassTrial> blends((1U << trials.size()) - 1);
+  parallel_for(problem.context, std::ssize(blends), [&](Index b) {
+    std::vector<const ClassTrial*> parts;
+    for (std::size_t t = 0; t < trials.size(); ++t) {
+      if ((std::size_t(b + 1) >> t) % 2 == 1) parts.push_back(&trials[t]);
+    }
+    blends[b] = parts.size() == 1 ? *parts[0] : judge.of_blend(parts);
+  });
+  return std::ranges::min(blends, {}, [](const ClassTrial& blend) {
+    return blend.loss.mean() * (1 + settings.member_cost * double(blend.members.size()));
+  });
 }
 
-/// Ranks count as more complex than raw readings, for they close the gaps that part some classes.
-auto complexity_of(const ClassTrial& trial) {
-  return std::pair(trial.model.kind, trial.model.ranked);
+std::vector<ClassModel> discriminants(bool ranked) {
+  std::vector<ClassModel> models;
+  models.reserve(settings.shrinkages.size());
+  for (const double shrinkage : settings.shrinkages)
+    models.push_back({ModelKind::discriminant, shrinkage, ranked});
+  return models;
+}
+
+int n_forms(std::span<const Readings> readings) {
+  return std::ranges::any_of(readings, &Readings::is_skewed) ? 2 : 1;
+}
+
+bool has_few_classes(const Problem& problem) {
+  return std::ssize(class_names(problem.examples)) <= settings.most_nonlinear_classes;
+}
+
+ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings, bool ranked,
+                      bool or_nonlinear) {
+  std::vector<ClassModel> models;
+  if (or_nonlinear && has_few_classes(problem)) {
+    models = {{ModelKind::kernel_machine, 0, ranked, settings.pilot_kernel},
+              {ModelKind::forest, 0, ranked, {}, settings.pilot_trees}};
+  }
+  const auto n_nonlinear = std::ssize(models);
+  std::ranges::copy(discriminants(ranked), std::back_inserter(models));
+  std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
+  const ClassTrial linear =
+      problem.validation.winner(std::vector(trials.begin() + n_nonlinear, trials.end()));
+  trials.resize(n_nonlinear);
+  trials.push_back(linear);
+  const ClassTrial blend = best_blend(problem, trials);
+  return {{}, ranked, problem.validation.clearly_beats(blend.loss, linear.loss), blend.loss};
+}
+
+ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings) {
+  std::vector<ClassModel> models;
+  for (int form = 0; form < n_forms(readings); ++form)
+    std::ranges::copy(discriminants(form == 1), std::back_inserter(models));
+  for (int form = 0; form < n_forms(readings); ++form)
+    models.push_back({ModelKind::logistic, 0, form == 1});
+  return problem.validation.winner<ClassTrial>(try_class_models(problem, readings, models),
+                                               kind_of);
+}
+
+/// Small machines choose the metric, and then the width and the ridge.
+ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> readings,
+                             bool ranked) {
+  ClassModel model{ModelKind::kernel_machine, 0, ranked, settings.small_kernel};
+  std::vector<ClassModel> models;
+  for (const double whitening : settings.kernel_whitenings) {
+    model.kernel.whitening = whitening;
+    models.push_back(model);
+  }
+  const ClassTrial first = problem.validation.winner(try_class_models(problem, readings, models));
+  model = first.members[0].model;
+  models.clear();
+  for (const auto& [sharpness, ridge] : settings.kernel_widths) {
+    model.kernel.sharpness = sharpness;
+    model.kernel.ridge = ridge;
+    models.push_back(model);
+  }
+  std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
+  trials.push_back(first);
+  return problem.validation.winner(trials);
+}
+
+/// A kernel machine and a forest, each of full size.
+std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const Readings> readings,
+                                         bool ranked) {
+  const ClassTrial small = best_small_kernel(problem, readings, ranked);
+  ClassModel large = small.members[0].model;
+  large.kernel.n_centres = settings.tried_centres;
+  large.kernel.hinge_steps = KernelSettings().hinge_steps;
+  const std::array models{large,
+                          ClassModel{ModelKind::forest, 0, ranked, {}, settings.forest.most_trees}};
+  std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
+  // Where centres are still what is lacking, the decoder gets more than were tried.
+  if (problem.validation.clearly_beats(trials[0].loss, small.loss))
+    trials[0].members[0].model.kernel.n_centres = settings.most_class_centres;
+  if (small.loss.mean() < trials[0].loss.mean()) trials[0] = small;
+  return trials;
 }
 
 }  // namespace
@@ -160,54 +206,85 @@ std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const
     const Split& fold = folds[task % n_folds];
     const ClassModel& model = models[task / n_folds];
     const Readings& own = (model.ranked ? ranked : readings)[task % n_folds % std::ssize(readings)];
-    scores[task] = outputs_of(fit_class_model(problem, own, fold.train, model),
-                              own.as_read(fold.test, Stream(problem.context.seed, "test noise")));
+    scores[task] =
+        outputs_of(fit_class_model(problem, own, fold.train, model),
+                   own.model_inputs(fold.test, Stream(problem.context.seed, "test noise")));
   });
+  const ScoreJudge judge(problem);
   std::vector<ClassTrial> trials(models.size());
   parallel_for(problem.context, std::ssize(models), [&](Index m) {
-    trials[m] = judged(problem, models[m], std::span(scores).subspan(m * n_folds, n_folds));
+    trials[m] = judge.of_model(models[m], std::span(scores).subspan(m * n_folds, n_folds));
   });
   return trials;
 }
 
-ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings) {
-  const int n_forms = std::ranges::any_of(readings, &Readings::is_skewed) ? 2 : 1;
-  std::vector<ClassModel> models;
-  for (int form = 0; form < n_forms; ++form) {
-    for (const double shrinkage : settings.shrinkages) {
-      models.push_back({Kind::discriminant, shrinkage, form == 1});
-    }
-    models.push_back({Kind::logistic, 0, form == 1});
+ClassPilot class_pilot(const Problem& problem, std::span<const Readings> readings,
+                       bool are_in_order, bool or_nonlinear) {
+  ClassPilot pilot = try_pilots(problem, readings, false, or_nonlinear);
+  if (n_forms(readings) == 2) {
+    ClassPilot rival = try_pilots(problem, readings, true, or_nonlinear);
+    if (rival.loss.mean() < pilot.loss.mean()) pilot = std::move(rival);
   }
-  return problem.validation.winner<ClassTrial>(try_class_models(problem, readings, models),
-                                               complexity_of);
+  // Spare readings can hide a pattern from the pilots, but only a search's order would show it.
+  const bool is_nonlinear = or_nonlinear && (pilot.is_curved || are_in_order);
+  const ReadingsInUse in_use = without_spares(
+      problem, readings, are_in_order, pilot.loss,
+      [&](auto fewer) { return try_pilots(problem, fewer, pilot.ranked, is_nonlinear).loss; });
+  if (!in_use.count) return pilot;
+  pilot = try_pilots(problem, in_use.in_folds(problem, readings), pilot.ranked, or_nonlinear);
+  pilot.in_use = in_use;
+  return pilot;
 }
 
-ClassTrial best_network(const Problem& problem, std::span<const Readings> readings, bool ranked) {
-  std::vector<ClassModel> models;
+ClassTrial best_class_model(const Problem& problem, std::span<const Readings> all_readings,
+                            const ClassPilot& pilot, bool or_nonlinear) {
+  const Validation& validation = problem.validation;
+  const std::vector<Readings> readings = pilot.in_use.in_folds(problem, all_readings);
+  ClassTrial simplest = best_linear_model(problem, readings);
+  // Where a plane parts the classes, a rival can gain only by crowding the gap between them.
+  if (!or_nonlinear || simplest.n_mistakes == 0) return simplest;
+  const bool ranked = pilot.is_curved ? pilot.ranked : simplest.is_ranked();
+  std::vector<ClassModel> networks;
+  networks.reserve(settings.weight_decays.size());
   for (const double decay : settings.weight_decays)
-    models.push_back({Kind::network, decay, ranked});
-  return problem.validation.winner(try_class_models(problem, readings, models));
-}
+    networks.push_back({ModelKind::network, decay, ranked});
+  const ClassTrial network = validation.winner(try_class_models(problem, readings, networks));
+  const bool needs_network = validation.clearly_beats(network.loss, simplest.loss);
+  if (!(pilot.is_curved || needs_network) || !has_few_classes(problem))
+    return needs_network ? network : simplest;
 
-ClassTrial best_class_model(const Problem& problem, std::span<const Readings> readings,
-                            bool or_network) {
-  std::vector trials{best_linear_model(problem, readings)};
-  if (or_network) trials.push_back(best_network(problem, readings, trials[0].model.ranked));
-  return problem.validation.winner<ClassTrial>(trials, complexity_of);
+  std::vector<ClassTrial> members = try_large_models(problem, readings, ranked);
+  members.push_back(network);
+  if (simplest.is_ranked() == ranked) members.push_back(simplest);
+  if (needs_network) simplest = network;
+  const ClassTrial blend = best_blend(problem, members);
+  return validation.clearly_beats(blend.loss, simplest.loss) ? blend : simplest;
 }
 
 Stages train_class_decoder(const Problem& problem, const Readings& readings,
                            const ClassTrial& trial, bool balanced, Summary& summary) {
-  constexpr std::array names{"nearest centroid", "linear discriminant", "logistic regression",
-                             "neural network"};
-  const ClassModel& model = trial.model;
-  summary.decoder = concat(names.at(std::size_t(model.kind)), model.ranked ? " on ranks" : "");
-  summary.settings["calibration"] = trial.calibration;
-  if (model.kind == Kind::discriminant) summary.settings["shrinkage"] = model.shrinkage;
-  if (model.kind == Kind::network) summary.settings["weight_decay"] = model.shrinkage;
   Stages stages = problem.input_stages(readings);
-  stages.models = {{fit_class_model(problem, readings, index_range(problem.n_rows()), model)}};
+  stages.features = stages_in_use(readings);
+  summary.settings["calibration"] = trial.calibration;
+  for (const auto& [model, factor] : trial.members) {
+    summary.decoder += concat(stages.models.empty() ? "" : " + ", model.name());
+    if (model.kind == ModelKind::discriminant) summary.settings["shrinkage"] = model.shrinkage;
+    if (model.kind == ModelKind::network) summary.settings["weight_decay"] = model.shrinkage;
+    if (model.kind == ModelKind::kernel_machine) {
+      summary.settings["whitening"] = model.kernel.whitening;
+      summary.settings["sharpness"] = model.kernel.sharpness;
+      summary.settings["ridge"] = model.kernel.ridge;
+    }
+    stages.models.push_back(
+        fit_class_model(problem, readings, index_range(problem.n_rows()), model));
+    scale_scores(stages.models.back(), factor);
+  }
+  if (trial.is_ranked()) summary.decoder += " on ranks";
+  if (trial.prior_weight > 0) {
+    const Map& first = stages.models.front();
+    stages.models.push_back({Linear{Matrix(first.n_inputs(), first.n_outputs()),
+                                    log_priors(problem, -trial.prior_weight, 0)}});
+  }
   stages.probabilities = {trial.calibration, log_priors(problem, balanced ? 0 : 1)};
   return stages;
 }

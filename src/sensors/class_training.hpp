@@ -1,46 +1,58 @@
 #pragma once
 
-// Fitting and choosing the decoder of a classifier.
+// Choosing the decoder of a classifier on held-out rows. `readings` always has those of the design
+// made for each tuning fold, or one for them all.
 
 #include <span>
 #include <vector>
 
-#include "sensors/problem.hpp"
+#include "sensors/class_models.hpp"
+#include "sensors/spares.hpp"
 
 namespace fewsense::sensors {
 
-struct ClassModel {
-  /// In rising order of complexity.
-  enum class Kind : std::uint8_t { nearest_centroid, discriminant, logistic, network };
-
-  Kind kind = Kind::discriminant;
-  /// For a discriminant, what is added to each variance within classes, as a share of it; for a
-  /// network, its weight decay.
-  double shrinkage = 0;
-  /// Whether it sees the readings' normal scores.
-  bool ranked = false;
-};
-
-/// How a model did on rows that took no part in it, nor in choosing its sensors.
+/// How a model, or a blend of several, did on rows that took no part in it, nor in choosing its
+/// sensors. Its log-likelihoods are the sum of each member's scores times its factor, less
+/// `prior_weight` times the log priors.
 struct ClassTrial {
-  ClassModel model;
-  /// The factor on its scores that calibrates it, and its cross-entropy then.
+  struct Member {
+    ClassModel model;
+    double factor = 1;
+  };
+
+  std::vector<Member> members;
+  double prior_weight = 0;
+  /// Those log-likelihoods in the held-out rows, fold after fold.
+  Matrix scores;
+  /// The factor on them that calibrates them, and their cross-entropy then.
   double calibration = 1;
   HeldOutLoss loss;
+  /// The rows whose label got less than an even chance.
+  Index n_mistakes = 0;
+
+  bool is_ranked() const { return members.front().model.ranked; }
 };
 
-/// `readings` has those of the design made for each tuning fold, or one for them all.
 std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const Readings> readings,
                                          std::span<const ClassModel> models);
 
-/// The best linear model, on the readings or their normal scores.
-ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings);
+/// What quick, small models say of a design.
+struct ClassPilot {
+  ReadingsInUse in_use;
+  /// Whether the readings did better as normal scores.
+  bool ranked = false;
+  /// Whether nonlinear models clearly added to a linear one.
+  bool is_curved = false;
+  HeldOutLoss loss;
+};
 
-ClassTrial best_network(const Problem& problem, std::span<const Readings> readings, bool ranked);
+/// If the readings `are_in_order`, the most useful come first.
+ClassPilot class_pilot(const Problem& problem, std::span<const Readings> readings,
+                       bool are_in_order, bool or_nonlinear);
 
-/// The best linear model, or with `or_network` a network if that is clearly better.
+/// The best linear model, or with `or_nonlinear` whatever is clearly better.
 ClassTrial best_class_model(const Problem& problem, std::span<const Readings> readings,
-                            bool or_network);
+                            const ClassPilot& pilot, bool or_nonlinear);
 
 /// Trains on all the rows of readings that are transformed as the trial's were, and says in the
 /// summary what won. If `balanced`, the classes are equally likely beforehand.

@@ -9,7 +9,8 @@
 #include "learning/calibration.hpp"
 #include "sensors/class_training.hpp"
 #include "sensors/everything.hpp"
-#include "sensors/mixture.hpp"
+#include "sensors/gaussian.hpp"
+#include "sensors/nonlinear.hpp"
 #include "sensors/options.hpp"
 #include "sensors/patterns.hpp"
 #include "sensors/screening.hpp"
@@ -38,9 +39,9 @@ Matrix class_codes(const Examples& examples) {
 }
 
 /// The three ways of searching, each of which sees more than the last, and can be fooled by more.
-enum Proposal : std::uint8_t { by_means, with_patterns, by_mixture };
+enum Proposal : std::uint8_t { by_means, with_patterns, nonlinearly };
 
-/// The searches in one pool. Each starts from the one before.
+/// The searches in one pool.
 class ClassSearch {
  public:
   explicit ClassSearch(const Pool& pool) : pool_(pool), classes_(pool) {}
@@ -50,69 +51,38 @@ class ClassSearch {
     return pool_.search().best_forward(objective);
   }
 
-  /// Makes the proposals up to `last` that are not yet made. One that cannot be repeats the one
-  /// before.
-  void propose(double nugget, Proposal last) {
-    nugget_ = nugget;
-    while (rankings_.size() <= last) rankings_.push_back(next_ranking());
+  /// Each is made once, from the one before. Without patterns, the second repeats the first.
+  const Ranking& propose(double nugget, Proposal proposal) {
+    while (rankings_.size() <= proposal) rankings_.push_back(next_ranking(nugget));
+    return rankings_[proposal];
   }
 
-  const Ranking& ranking(Proposal proposal) const { return rankings_[proposal]; }
+  bool found_patterns() const { return !patterns_.devices.empty(); }
+  bool had_patterns_by_luck() const { return patterns_.lie_within(rankings_[by_means].devices); }
 
  private:
-  Ranking next_ranking() {
-    if (rankings_.empty()) return rank_linear({});
-    const Ranking& before = rankings_.back();
-    if (rankings_.size() == with_patterns) {
-      patterns_ = find_patterns(pool_, before.devices);
-      return patterns_.devices.empty() ? before : rank_linear(patterns_);
-    }
-    const bool possible =
-        std::ssize(pool_.devices) == pool_.n_columns() &&
-        MixtureInformation::is_supported(pool_, classes_, std::ssize(before.devices));
-    return possible ? rank_by_mixture(before.devices) : before;
-  }
-
-  Ranking rank_linear(const Patterns& patterns) const {
-    ClassSeparation objective(pool_, classes_, nugget_);
-    ClassSeparation empty = objective;
+  Ranking next_ranking(double nugget) {
     const Search search = pool_.search();
-    const Devices design = search.with_exchanges(objective, patterns.devices);
-    Ranking ranking = rank_devices(empty, design, search.n_leading(design, patterns.devices));
-    credit_patterns(patterns, ranking);
+    ClassSeparation empty(pool_, classes_, nugget);
+    if (rankings_.size() == nonlinearly) {
+      Ranking found = search_nonlinearly(pool_, rankings_.back().devices);
+      return found.gains.empty()
+                 ? rank_devices(empty, found.devices, std::ssize(search.rules.required))
+                 : found;
+    }
+    if (rankings_.size() == with_patterns) {
+      patterns_ = find_patterns(pool_, rankings_.back().devices);
+      if (!found_patterns()) return rankings_.back();
+    }
+    ClassSeparation objective = empty;
+    const Devices design = search.with_exchanges(objective, patterns_.devices);
+    Ranking ranking = rank_devices(empty, design, search.n_leading(design, patterns_.devices));
+    credit_patterns(patterns_, ranking);
     return ranking;
-  }
-
-  Ranking rank_by_mixture(Devices design) const {
-    // Columns that add little to each other, from a search with a large nugget and one with ours.
-    Devices short_list = design;
-    for (const double nugget : {0.4, nugget_}) {
-      ExplainedVariance objective(pool_, nugget);
-      std::ranges::copy(best_in_turn(objective, pool_.devices, 128),
-                        std::back_inserter(short_list));
-    }
-    // And those most like each sensor, which let it move a little.
-    for (const Index column : pool_.columns_of(design)) {
-      std::vector<double> likeness(pool_.n_columns());
-      as_vector(likeness) = as_vector(pool_.covariance(column)).cwiseAbs();
-      for (const Index like : top_indices(likeness, 160 / std::ssize(design)))
-        short_list.push_back(pool_.devices[like]);
-    }
-    std::ranges::sort(short_list);
-    short_list.erase(std::ranges::unique(short_list).begin(), short_list.end());
-
-    MixtureInformation objective(pool_, classes_, short_list, design, nugget_ * 0.1);
-    const Search search{pool_.problem.rules, short_list, pool_.problem.context};
-    for (const Index device : design) objective.add(device);
-    search.exchange(objective, design, std::ssize(search.rules.required),
-                    int(std::clamp<Index>(30 / std::ssize(design), 1, 4)));
-    for (const Index device : design) objective.remove(device);
-    return rank_devices(objective, design, search.n_leading(design, patterns_.devices));
   }
 
   const Pool& pool_;
   ClassMeans classes_;
-  double nugget_ = 0;
   Patterns patterns_;
   std::vector<Ranking> rankings_;
 };
@@ -132,13 +102,54 @@ double tune_class_nugget(const Problem& problem, std::span<const ClassSearch> fo
   return nuggets[steadiest_least(losses)];
 }
 
+/// A design, and what its decoder should be.
 struct ClassChoice {
   Ranking ranking;
+  ReadingsInUse in_use;
   ClassTrial trial;
 };
 
+/// How a search did in the folds.
+struct ClassCandidate {
+  Proposal proposal = by_means;
+  std::vector<Readings> readings;
+  ClassPilot pilot;
+};
+
+ClassCandidate try_search(const Problem& problem, std::span<ClassSearch> folds, double nugget,
+                          Proposal proposal, bool or_nonlinear) {
+  std::vector<Readings> readings(folds.size());
+  parallel_for(problem.context, std::ssize(folds), [&](Index f) {
+    readings[f] = problem.readings(folds[f].propose(nugget, proposal).devices);
+  });
+  ClassPilot pilot = class_pilot(problem, readings, proposal != by_means, or_nonlinear);
+  return {proposal, std::move(readings), std::move(pilot)};
+}
+
+ClassCandidate best_search(const Problem& problem, std::span<ClassSearch> folds, double nugget,
+                           bool or_nonlinear) {
+  report_progress(problem.context, "choosing sensors", 0.3);
+  ClassCandidate best = try_search(problem, folds, nugget, by_means, or_nonlinear);
+  if (!or_nonlinear) return best;
+  parallel_for(problem.context, std::ssize(folds),
+               [&](Index f) { folds[f].propose(nugget, with_patterns); });
+  if (std::ranges::any_of(folds, &ClassSearch::found_patterns)) {
+    ClassCandidate rival = try_search(problem, folds, nugget, with_patterns, true);
+    // The folds' luck may not hold in all the rows.
+    if (problem.validation.clearly_beats(rival.pilot.loss, best.pilot.loss) ||
+        std::ranges::all_of(folds, &ClassSearch::had_patterns_by_luck))
+      best = std::move(rival);
+  }
+  // The dearest search is no use unless the classes' boundaries are curved. If they are, it is
+  // expected to win, and any lead will do.
+  if (!best.pilot.is_curved || !can_search_nonlinearly(problem)) return best;
+  report_progress(problem.context, "choosing sensors", 0.5);
+  ClassCandidate rival = try_search(problem, folds, nugget, nonlinearly, true);
+  return rival.pilot.loss.mean() < best.pilot.loss.mean() ? rival : best;
+}
+
 /// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
-ClassChoice search_for_classes(Problem& problem, bool or_network, Summary& summary) {
+ClassChoice search_for_classes(Problem& problem, bool or_nonlinear, Summary& summary) {
   // With this many rows, the design that was judged is as good as one from them all would be.
   const bool fold_suffices =
       std::ssize(problem.validation.tuning_folds().back().train) >= settings.rows_that_suffice;
@@ -149,43 +160,14 @@ ClassChoice search_for_classes(Problem& problem, bool or_network, Summary& summa
   const auto folds = std::span(searches).first(problem.validation.tuning_folds().size());
   report_progress(problem.context, "tuning the search", 0.2);
   const double nugget = tune_class_nugget(problem, folds, pools.back()->is_ranked);
-
-  const auto readings_of = [&](Proposal proposal) {
-    std::vector<Readings> readings(folds.size());
-    parallel_for(problem.context, std::ssize(folds), [&](Index f) {
-      folds[f].propose(nugget, proposal);
-      readings[f] = problem.readings(folds[f].ranking(proposal).devices);
-    });
-    return readings;
-  };
-  const auto is_new = [&](Proposal proposal) {
-    return proposal == by_means || std::ranges::any_of(folds, [&](const ClassSearch& fold) {
-             return !std::ranges::is_permutation(fold.ranking(proposal).devices,
-                                                 fold.ranking(Proposal(proposal - 1)).devices);
-           });
-  };
-
-  report_progress(problem.context, "choosing sensors", 0.4);
-  const ClassTrial linear = best_linear_model(problem, readings_of(by_means));
-  Proposal best = by_means;
-  ClassTrial trial = linear;
-  bool is_curved = false;
-  for (const Proposal proposal : {by_means, with_patterns, by_mixture}) {
-    // The dearest search is no use where a network does not even equal a linear decoder.
-    if (!or_network || (proposal == by_mixture && !is_curved)) break;
-    report_progress(problem.context, "choosing the decoder", 0.6 + 0.1 * double(proposal));
-    const std::vector<Readings> readings = readings_of(proposal);
-    if (!is_new(proposal)) continue;
-    const ClassTrial rival = best_network(problem, readings, linear.model.ranked);
-    is_curved |= rival.loss.mean() < linear.loss.mean();
-    if (!problem.validation.clearly_beats(rival.loss, trial.loss)) continue;
-    best = proposal;
-    trial = rival;
-  }
-  if (!fold_suffices) searches.back().propose(nugget, best);
-  summary.search = std::array{"class means", "class means and patterns", "class mixtures"}.at(best);
+  const auto [proposal, readings, pilot] = best_search(problem, folds, nugget, or_nonlinear);
+  summary.search =
+      std::array{"class means", "class means and patterns", "pruning and trees' gains"}.at(
+          proposal);
   summary.settings["nugget"] = nugget;
-  return {searches.back().ranking(best), trial};
+  report_progress(problem.context, "choosing the decoder", 0.7);
+  return {searches.back().propose(nugget, proposal), pilot.in_use,
+          best_class_model(problem, readings, pilot, or_nonlinear)};
 }
 
 double class_entropy(const Examples& examples) {
@@ -214,11 +196,11 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
   Problem problem(examples, options, published ? Units::shared : Units::own, context);
   problem.targets = class_codes(problem.examples);
   if (options.balanced) problem.class_power = 0;
-  const bool or_network = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
+  const bool or_nonlinear = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
 
   Summary& summary = design.summary;
   const auto finish = [&](const Readings& raw, const ClassTrial& trial) {
-    const Readings readings = raw.transformed(trial.model.ranked);
+    const Readings readings = raw.transformed(trial.is_ranked());
     problem.set_decoder(
         train_class_decoder(problem, readings, trial, options.balanced || published, summary),
         readings, class_entropy(problem.examples), design);
@@ -232,10 +214,11 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
     finish(problem.readings(result.devices), result.trial);
   } else if (needs_reduction(problem)) {
     const ReducedReadings sums(problem, false);
-    const ClassTrial trial = best_class_model(problem, sums.in_folds(), or_network);
+    const ClassPilot pilot = class_pilot(problem, sums.in_folds(), false, or_nonlinear);
+    const ClassTrial trial = best_class_model(problem, sums.in_folds(), pilot, or_nonlinear);
     record_everything(problem, design);
-    design.decoder = sums.decoder(
-        train_class_decoder(problem, sums.in_all_rows(), trial, options.balanced, summary));
+    design.decoder = sums.decoder(train_class_decoder(
+        problem, pilot.in_use.of(problem, sums.in_all_rows()), trial, options.balanced, summary));
   } else if (const Devices fixed = design_without_search(problem, options.method == Method::random);
              !fixed.empty()) {
     const Readings readings = problem.readings(fixed);
@@ -244,11 +227,13 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
     } else {
       problem.record(class_gains_in_order(problem, fixed), design);
     }
-    finish(readings, best_class_model(problem, {&readings, 1}, or_network));
+    const ClassPilot pilot = class_pilot(problem, {&readings, 1}, false, or_nonlinear);
+    finish(pilot.in_use.of(problem, readings),
+           best_class_model(problem, {&readings, 1}, pilot, or_nonlinear));
   } else {
-    const auto [ranking, trial] = search_for_classes(problem, or_network, summary);
+    const auto [ranking, in_use, trial] = search_for_classes(problem, or_nonlinear, summary);
     problem.record(ranking, design);
-    finish(problem.readings(ranking.devices), trial);
+    finish(in_use.of(problem, problem.readings(ranking.devices)), trial);
   }
   return design;
 }

@@ -25,7 +25,7 @@ Matrix answer_axes(const RadialBasis& model, const Readings& readings, double er
                    const Context& context) {
   const std::vector<Index> rows = sample_rows(index_range(readings.values.rows()), {},
                                               2000 / readings.copies, Stream(0, "axes"));
-  const Matrix answers = outputs_of(model, readings.as_read(rows, Stream(0, "axes")));
+  const Matrix answers = outputs_of(model, readings.model_inputs(rows, Stream(0, "axes")));
   const Eigenpairs axes = symmetric_eigen(second_moments(answers, context));
   // A linear model has no more than its readings and its constant, and keeps them all.
   const Index count = model.centres.empty() ? std::min(model.weights.rows(), model.weights.cols())
@@ -62,11 +62,15 @@ double Outputs::variance() const {
   return as_vector(data.variance()).dot(as_vector(data.scale()).cwiseAbs2());
 }
 
-void Outputs::add_model(RadialBasis model, const Matrix& error_covariance, const Readings& readings,
+void Outputs::add_model(RadialBasis model, std::optional<Forest> trees,
+                        const Matrix& error_covariance, const Readings& readings,
                         const Context& context, Stages& stages) const {
-  const Matrix axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);
+  Matrix axes(scores.cols(), scores.cols());
+  as_eigen(axes).setIdentity();
+  if (!trees) axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);
   model.weights = product(context, model.weights, transpose(axes));
   stages.models = {{std::move(model)}};
+  if (trees) stages.models.push_back({std::move(*trees)});
   Values& values = stages.values.emplace(Values{
       Matrix(axes.rows(), data.cols()), data.valid_means(), std::vector<double>(data.cols())});
   // A column's error is that of the modes in it, and the variance that no mode has.

@@ -22,8 +22,9 @@ struct Outputs {
 
   /// Ends the stages with a model of the amounts. `error_covariance` is that of its errors on new
   /// rows, to which the standard deviations add whatever the modes leave out.
-  void add_model(RadialBasis model, const Matrix& error_covariance, const Readings& readings,
-                 const Context& context, Stages& stages) const;
+  /// The answer of `trees`, if there are any, is added to the model's.
+  void add_model(RadialBasis model, std::optional<Forest> trees, const Matrix& error_covariance,
+                 const Readings& readings, const Context& context, Stages& stages) const;
 
   const CentredData& data;
   Modes modes;

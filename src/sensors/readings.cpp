@@ -28,6 +28,14 @@ Matrix Readings::as_read(std::span<const Index> rows, Stream stream) const {
   return taken;
 }
 
+Matrix Readings::model_inputs(std::span<const Index> rows, Stream stream) const {
+  Matrix all = as_read(rows, stream);
+  if (in_use.empty()) return all;
+  Matrix some = Matrix::unset(all.rows(), std::ssize(in_use));
+  as_eigen(some) = as_eigen(all)(Eigen::all, in_use);
+  return some;
+}
+
 std::vector<Index> skewed_columns(MatrixView<const double> cells) {
   Eigen::ArrayXd mean = Eigen::ArrayXd::Zero(cells.cols);
   Eigen::ArrayXd second = mean;

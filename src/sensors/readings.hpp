@@ -22,13 +22,17 @@ struct Readings {
   /// Whether normal scores are worth trying, and those that the models see if they are in use.
   bool is_skewed = false;
   std::optional<NormalScores> ranks;
+  /// Those that the models see, if that is not all of them.
+  std::vector<Index> in_use;
 
   /// The same, as normal scores if `ranked`.
   Readings transformed(bool ranked) const;
   /// Those of the rows that had no gap, or all of them if that would leave under a quarter.
   std::vector<Index> prefer_whole(std::span<const Index> rows) const;
-  /// A model's inputs: `copies` of the rows in turn, with the known noise added.
+  /// `copies` of the rows in turn, with the known noise added.
   Matrix as_read(std::span<const Index> rows, Stream stream) const;
+  /// The same, of those that are in use.
+  Matrix model_inputs(std::span<const Index> rows, Stream stream) const;
 };
 
 /// The columns that are skewed or heavy-tailed.

@@ -66,7 +66,7 @@ class RidgePath {
     const std::vector<Index> rows =
         sample_rows(readings.prefer_whole(all_rows), {},
                     sharpness > 0 ? settings.most_kernel_rows : problem.n_rows(), stream.at(0));
-    const Matrix cells = readings.as_read(rows, stream.at(1));
+    const Matrix cells = readings.model_inputs(rows, stream.at(1));
     const Index n_inputs = cells.cols();
     if (sharpness > 0) {
       model_.metric = kernel_metric(cells, sharpness);
@@ -172,12 +172,13 @@ class RidgePath {
 
 Matrix test_readings(const Problem& problem, const Readings& readings,
                      std::span<const Index> rows) {
-  return readings.as_read(rows, Stream(problem.context.seed, "test noise"));
+  return readings.model_inputs(rows, Stream(problem.context.seed, "test noise"));
 }
 
 RidgeTrial tune_ridge(const Problem& problem, std::span<const Readings> readings,
                       const Matrix& quantities, double sharpness, Index n_centres) {
   const auto folds = problem.validation.tuning_folds();
+  const double growth = problem.examples.time_ordered && sharpness > 0 ? settings.series_growth : 1;
   Matrix errors(std::ssize(folds), std::ssize(ridges));
   std::vector<std::optional<RidgePath>> paths(folds.size());
   std::vector<std::vector<Index>> rows(folds.size());
@@ -185,9 +186,12 @@ RidgeTrial tune_ridge(const Problem& problem, std::span<const Readings> readings
   parallel_for(problem.context, std::ssize(folds), [&](Index f) {
     const Readings& own = readings[f % std::ssize(readings)];
     rows[f] = own.prefer_whole(folds[f].test);
-    const Matrix cells = test_readings(problem, own, rows[f]);
+    Matrix cells = test_readings(problem, own, rows[f]);
+    Matrix wanted = repeated_rows(quantities, rows[f], cells.rows());
+    as_eigen(cells) *= growth;
+    as_eigen(wanted) *= growth;
     paths[f].emplace(problem, own, folds[f].train, quantities, sharpness, n_centres);
-    tested[f] = paths[f]->prepare(cells, repeated_rows(quantities, rows[f], cells.rows()));
+    tested[f] = paths[f]->prepare(cells, std::move(wanted));
     std::ranges::copy(paths[f]->mean_errors(tested[f]), errors.row(f).begin());
   });
   const Eigen::RowVectorXd means = as_eigen(errors).colwise().mean();
@@ -195,18 +199,13 @@ RidgeTrial tune_ridge(const Problem& problem, std::span<const Readings> readings
   Index best = means.size() - 1;
   while (best > 0 && !(means[best] <= 1.005 * means.minCoeff())) --best;
 
-  RidgeTrial trial{sharpness, ridges[best], readings[0].ranks.has_value(), {.squared = true}};
+  std::vector<Matrix> misses(folds.size());
   for (Index f = 0; f < std::ssize(folds); ++f) {
-    const Eigen::VectorXd squares =
-        as_eigen(paths[f]->errors(tested[f], trial.ridge)).rowwise().squaredNorm();
-    const Index n = std::ssize(rows[f]);
-    const Eigen::VectorXd by_row = squares.reshaped(n, squares.size() / n).rowwise().mean();
-    // A row that was passed over for its gaps counts as an average one.
-    for (Index i = 0; const Index row : folds[f].test) {
-      trial.loss.rows.push_back(i < n && rows[f][i] == row ? by_row[i++] : errors(f, best));
-    }
+    misses[f] = paths[f]->errors(tested[f], ridges[best]);
+    as_eigen(misses[f]) /= growth;
   }
-  return trial;
+  return {sharpness, ridges[best], readings[0].ranks.has_value(),
+          loss_of_errors(problem, readings, misses)};
 }
 
 RidgeTrial best_kernel(const Problem& problem, std::span<const Readings> readings,
@@ -234,6 +233,14 @@ RidgeTrial best_line(const Problem& problem, std::span<const Readings> readings,
   return problem.validation.winner(trials);
 }
 
+bool is_worth_its_risk(const Problem& problem, const RidgeTrial& rival, const RidgeTrial& simpler) {
+  const Index n_last = std::ssize(problem.validation.tuning_folds().back().test);
+  const double lead =
+      (as_vector(simpler.loss.rows) - as_vector(rival.loss.rows)).tail(n_last).sum();
+  return problem.validation.clearly_beats(rival.loss, simpler.loss) &&
+         (lead > 0 || !problem.examples.time_ordered);
+}
+
 RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> raw,
                       const Matrix& quantities) {
   RidgeTrial line = best_line(problem, raw, quantities);
@@ -242,7 +249,7 @@ RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> raw,
   if (pilot.loss.mean() > 0.998 * line.loss.mean()) return line;
   RidgeTrial kernel = best_kernel(problem, readings, quantities, settings.most_centres);
   kernel.is_curved = kernel.loss.mean() < settings.curved_share * line.loss.mean();
-  return problem.validation.clearly_beats(kernel.loss, line.loss) ? kernel : line;
+  return is_worth_its_risk(problem, kernel, line) ? kernel : line;
 }
 
 RadialBasis fit_ridge(const Problem& problem, const Readings& readings, std::span<const Index> rows,
@@ -257,6 +264,23 @@ Matrix model_errors(const Problem& problem, const RadialBasis& model, const Read
   Matrix errors = repeated_rows(quantities, tested, cells.rows());
   multiply(model.features(cells), model.weights, errors, 1.0, -1.0);
   return errors;
+}
+
+HeldOutLoss loss_of_errors(const Problem& problem, std::span<const Readings> readings,
+                           std::span<const Matrix> errors) {
+  const auto folds = problem.validation.tuning_folds();
+  HeldOutLoss loss{.squared = true};
+  for (std::size_t f = 0; f < folds.size(); ++f) {
+    const std::vector<Index> rows = readings[f % readings.size()].prefer_whole(folds[f].test);
+    const Eigen::VectorXd squares = as_eigen(errors[f]).rowwise().squaredNorm();
+    const Index n = std::ssize(rows);
+    const Eigen::VectorXd by_row = squares.reshaped(n, squares.size() / n).rowwise().mean();
+    const double average = by_row.mean();
+    // A row that was passed over for its gaps counts as an average one.
+    for (Index i = 0; const Index row : folds[f].test)
+      loss.rows.push_back(i < n && rows[i] == row ? by_row[i++] : average);
+  }
+  return loss;
 }
 
 void add_predictors(const Problem& problem, const Readings& readings, double sharpness,

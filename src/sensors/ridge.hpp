@@ -20,6 +20,8 @@ struct RidgeTrial {
   HeldOutLoss loss;
   /// Whether it is a kernel that did far better than a line.
   bool is_curved = false;
+  /// The share of the answer that a forest gives instead, if the loss is that of their blend.
+  double forest_share = 0;
 };
 
 /// The best ridge for a linear model of the readings as they are. `readings` has those of the
@@ -32,6 +34,10 @@ RidgeTrial tune_line(const Problem& problem, std::span<const Readings> readings,
 RidgeTrial best_line(const Problem& problem, std::span<const Readings> readings,
                      const Matrix& quantities);
 
+/// Whether it clearly does better. In a series it must also lead in the last block, the only one
+/// that lies beyond its training rows, as the future will.
+bool is_worth_its_risk(const Problem& problem, const RidgeTrial& rival, const RidgeTrial& simpler);
+
 /// The linear model, or a kernel if that is clearly better.
 RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> readings,
                       const Matrix& quantities);
@@ -43,6 +49,10 @@ RadialBasis fit_ridge(const Problem& problem, const Readings& readings, std::spa
 /// The model's errors in the rows, with known noise added to their readings: rows x quantities.
 Matrix model_errors(const Problem& problem, const RadialBasis& model, const Readings& readings,
                     std::span<const Index> rows, const Matrix& quantities);
+
+/// The loss of each fold's errors, which `model_errors` gave for its held-out rows.
+HeldOutLoss loss_of_errors(const Problem& problem, std::span<const Readings> readings,
+                           std::span<const Matrix> errors);
 
 /// For curved readings, gives the imputer a kernel for each one that the others tell far more of
 /// than a line does. A Gaussian's guess would lie where the decoder has never been.

@@ -189,7 +189,7 @@ std::optional<Devices> find_witness(const Rules& rules, Index& effort, const Con
 
 Rules::Rules(const SensorOptions& options, Names column_names, std::span<const double> missing,
              const Context& context)
-    : count(options.n_sensors), budget(options.budget) {
+    : count(options.n_sensors), budget(options.budget), n_lost(options.survive) {
   const Index n_columns = std::ssize(missing);
   const std::vector<Index> device_of = form_devices(*this, options, column_names, n_columns);
   sort_out_devices(*this, options, column_names, device_of, missing);
@@ -197,6 +197,9 @@ Rules::Rules(const SensorOptions& options, Names column_names, std::span<const d
   set_quotas(*this, options, device_of);
   set_distance(*this, options, column_names, n_columns);
   check_count(*this, options, n_columns);
+  require(n_lost >= 0 && n_lost < count.value_or(std::ssize(allowed)), "survive is ", n_lost,
+          ", but must be at least 0 and less than the number of sensors, ",
+          count.value_or(std::ssize(allowed)));
   if (reads_everything()) required.clear();
   Index effort = witness_effort;
   auto found = find_witness(*this, effort, context);

@@ -48,6 +48,8 @@ struct Rules {
   Index quota_overlap = 1;
   Matrix coordinates;
   double min_distance = 0;
+  /// How many devices the design should be able to lose.
+  Index n_lost = 0;
   /// One design that keeps every limit.
   Devices witness;
 };

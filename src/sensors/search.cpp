@@ -6,6 +6,7 @@
 
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "sensors/survival.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -156,8 +157,10 @@ Index Search::n_leading(const Devices& design, std::span<const Index> preferred)
 
 Devices Search::with_exchanges(ReversibleObjective& objective,
                                std::span<const Index> preferred) const {
-  Devices design = best_forward(objective, preferred);
-  exchange(objective, design, n_leading(design, preferred), 3);
+  WorstLoss after_losses(objective, rules.n_lost);
+  ReversibleObjective& wanted = rules.n_lost > 0 ? after_losses : objective;
+  Devices design = best_forward(wanted, preferred);
+  exchange(wanted, design, n_leading(design, preferred), 3);
   return design;
 }
 

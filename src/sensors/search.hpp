@@ -39,6 +39,7 @@ struct Search {
   /// The same, but under a budget the best of several weights on cost.
   Devices best_forward(ReversibleObjective& objective, std::span<const Index> preferred = {}) const;
   /// `best_forward`, then exchanges among the devices that are neither required nor preferred.
+  /// If the design must survive losses, both go by the objective after the worst.
   Devices with_exchanges(ReversibleObjective& objective,
                          std::span<const Index> preferred = {}) const;
   /// How many of a design's first devices are required or preferred.

@@ -11,6 +11,7 @@
 #include "learning/sampling.hpp"
 #include "pipeline/noise.hpp"
 #include "sensors/settings.hpp"
+#include "sensors/value_choice.hpp"
 
 namespace fewsense::sensors {
 namespace {
@@ -26,8 +27,7 @@ std::vector<Matrix> held_out_errors(const Problem& problem, const Readings& read
   const auto folds = error_folds(problem);
   std::vector<Matrix> errors(folds.size());
   parallel_for(problem.context, std::ssize(folds), [&](Index f) {
-    const RadialBasis model = fit_ridge(problem, readings, folds[f].train, scores, trial);
-    errors[f] = model_errors(problem, model, readings, folds[f].test, scores);
+    errors[f] = fold_errors(problem, readings, folds[f], scores, trial);
   });
   return errors;
 }
@@ -120,10 +120,19 @@ Stages train_value_decoder(const Problem& problem, const Outputs& outputs, const
   // Dead readings are completed as a linear model with the best ridge would complete them.
   const double ridge = tune_line(problem, {&readings, 1}, outputs.scores).ridge;
   Stages stages = problem.input_stages(readings, ridge);
+  stages.features = stages_in_use(readings);
   if (trial.is_curved) add_predictors(problem, readings, trial.sharpness, *stages.imputer);
-  outputs.add_model(
-      fit_ridge(problem, readings, index_range(problem.n_rows()), outputs.scores, trial),
-      covariance, readings, problem.context, stages);
+  const std::vector<Index> rows = index_range(problem.n_rows());
+  RadialBasis model = fit_ridge(problem, readings, rows, outputs.scores, trial);
+  std::optional<Forest> trees;
+  if (trial.forest_share > 0) {
+    trees = fit_value_forest(problem, readings, rows, outputs.scores, settings.forest.most_trees);
+    trees->factor = trial.forest_share;
+    as_eigen(model.weights) *= 1 - trial.forest_share;
+    summary.settings["forest_share"] = trial.forest_share;
+  }
+  outputs.add_model(std::move(model), std::move(trees), covariance, readings, problem.context,
+                    stages);
 
   discount_unusual(problem, readings, ridge, errors);
   const double usual_error = as_eigen(error_covariance(problem, errors).view()).trace();
@@ -131,8 +140,9 @@ Stages train_value_decoder(const Problem& problem, const Outputs& outputs, const
     stages.values->held_out_widening = std::sqrt(std::max(1.0, error / usual_error));
   stages.values->noise = noise_model(problem, outputs, readings, errors);
 
-  summary.decoder = concat(trial.sharpness > 0 ? "kernel ridge regression" : "ridge regression",
-                           trial.ranked ? " on ranks" : "");
+  summary.decoder =
+      concat(trial.sharpness > 0 ? "kernel ridge regression" : "ridge regression",
+             trial.forest_share > 0 ? " + extra trees" : "", trial.ranked ? " on ranks" : "");
   summary.settings["ridge"] = trial.ridge;
   if (trial.sharpness > 0) summary.settings["sharpness"] = trial.sharpness;
   return stages;

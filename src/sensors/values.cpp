@@ -11,11 +11,13 @@
 #include "design/task.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/nonlinear.hpp"
 #include "sensors/options.hpp"
 #include "sensors/patterns.hpp"
 #include "sensors/qr.hpp"
 #include "sensors/screening.hpp"
 #include "sensors/settings.hpp"
+#include "sensors/value_choice.hpp"
 #include "sensors/value_training.hpp"
 
 namespace fewsense::sensors {
@@ -50,6 +52,13 @@ Ranking rank_for_values(const Pool& pool, double nugget, const Patterns& pattern
   return ranking;
 }
 
+Ranking rank_nonlinearly(const Pool& pool, double nugget, const Devices& start) {
+  Ranking found = search_nonlinearly(pool, start);
+  if (!found.gains.empty()) return found;
+  ExplainedVariance empty(pool, nugget);
+  return rank_devices(empty, found.devices, std::ssize(pool.problem.rules.required));
+}
+
 /// Where a kernel does far better than a line, the nugget that was tuned for a line says little.
 /// Each nugget then gives a design, and the kernel's own errors choose among them.
 Ranking best_for_kernel(const Pool& pool, const Matrix& scores, const RidgeTrial& trial) {
@@ -66,11 +75,11 @@ Ranking best_for_kernel(const Pool& pool, const Matrix& scores, const RidgeTrial
 /// A design for each pool, and how those of the folds did.
 struct ValueProposal {
   std::vector<Ranking> rankings;
-  RidgeTrial trial;
+  ValueChoice choice;
 };
 
 /// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
-ValueProposal search_for_values(Problem& problem, const Matrix& scores, bool with_patterns,
+ValueProposal search_for_values(Problem& problem, const Matrix& scores, bool is_field,
                                 Summary& summary) {
   const Pools pools = gather_pools(problem);
   const Index n_pools = std::ssize(pools);
@@ -78,29 +87,50 @@ ValueProposal search_for_values(Problem& problem, const Matrix& scores, bool wit
   const double nugget = tune_value_nugget(problem, pools, scores);
   summary.search = "explained variance";
   summary.settings["nugget"] = nugget;
-  const auto propose = [&](const auto& patterns_in) {
+  const auto propose = [&](bool is_in_order, const auto& ranking_in) {
     ValueProposal proposal{std::vector<Ranking>(n_pools)};
-    std::vector<Readings> readings(n_pools);
+    std::vector<Readings> readings(n_pools - 1);
     parallel_for(problem.context, n_pools, [&](Index i) {
-      proposal.rankings[i] = rank_for_values(*pools[i], nugget, patterns_in(i));
-      readings[i] = problem.readings(proposal.rankings[i].devices);
+      proposal.rankings[i] = ranking_in(i);
+      if (i < n_pools - 1) readings[i] = problem.readings(proposal.rankings[i].devices);
     });
-    proposal.trial = best_ridge(problem, readings, scores);
+    proposal.choice = best_value_model(problem, readings, scores, is_in_order);
     return proposal;
   };
   report_progress(problem.context, "choosing sensors", 0.5);
-  ValueProposal linear = propose([](Index) { return Patterns(); });
-  if (linear.trial.is_curved) {
-    linear.rankings.back() = best_for_kernel(*pools.back(), scores, linear.trial);
+  ValueProposal best =
+      propose(false, [&](Index i) { return rank_for_values(*pools[i], nugget, {}); });
+  if (is_field) {
+    if (best.choice.trial.is_curved)
+      best.rankings.back() = best_for_kernel(*pools.back(), scores, best.choice.trial);
+    return best;
   }
-  const auto patterns_in = [&](Index i) {
-    return find_patterns(*pools[i], linear.rankings[i].devices);
+  const auto challenge = [&](std::string_view search, bool is_owed, const auto& ranking_in) {
+    ValueProposal rival = propose(true, ranking_in);
+    if (!is_owed && !is_worth_its_risk(problem, rival.choice.trial, best.choice.trial)) return;
+    best = std::move(rival);
+    summary.search = search;
   };
-  if (!with_patterns || patterns_in(n_pools - 1).devices.empty()) return linear;
-  ValueProposal curved = propose(patterns_in);
-  if (!problem.validation.clearly_beats(curved.trial.loss, linear.trial.loss)) return linear;
-  summary.search += " and patterns";
-  return curved;
+  std::vector<Patterns> patterns(n_pools);
+  const auto find_in = [&](Index i) {
+    patterns[i] = find_patterns(*pools[i], best.rankings[i].devices);
+  };
+  find_in(n_pools - 1);
+  if (!patterns.back().devices.empty()) {
+    parallel_for(problem.context, n_pools - 1, find_in);
+    // The folds' luck in having them already may not hold in all the rows.
+    const bool by_luck = std::ranges::all_of(index_range(n_pools - 1), [&](Index i) {
+      return patterns[i].lie_within(best.rankings[i].devices);
+    });
+    challenge("explained variance and patterns", by_luck,
+              [&](Index i) { return rank_for_values(*pools[i], nugget, patterns[i]); });
+  }
+  if (best.choice.is_nonlinear() && can_search_nonlinearly(problem)) {
+    challenge("pruning and trees' gains", false, [&](Index i) {
+      return rank_nonlinearly(*pools[i], nugget, best.rankings[i].devices);
+    });
+  }
+  return best;
 }
 
 void design_for_values(Problem& problem, const Outputs& outputs, bool at_random, Design& design) {
@@ -108,18 +138,20 @@ void design_for_values(Problem& problem, const Outputs& outputs, bool at_random,
   const Rules& rules = problem.rules;
   problem.targets = outputs.leading_scores(rules.expected_count());
   Summary& summary = design.summary;
-  const auto finish = [&](const Readings& raw, const RidgeTrial& trial) {
-    const Readings readings = raw.transformed(trial.ranked);
+  const auto finish = [&](const Readings& raw, const ValueChoice& choice) {
+    const RidgeTrial& trial = choice.trial;
+    const Readings readings = choice.in_use.of(problem, raw).transformed(trial.ranked);
     problem.set_decoder(train_value_decoder(problem, outputs, readings, trial, summary), readings,
                         outputs.variance(), design);
   };
   if (needs_reduction(problem) || (is_field && rules.reads_everything())) {
     const ReducedReadings sums(problem, is_field);
-    const RidgeTrial trial =
-        (is_field ? best_line : best_ridge)(problem, sums.in_folds(), outputs.scores);
+    const auto [in_use, trial] =
+        is_field ? ValueChoice{{}, best_line(problem, sums.in_folds(), outputs.scores)}
+                 : best_value_model(problem, sums.in_folds(), outputs.scores, false);
     record_everything(problem, design);
-    design.decoder =
-        sums.decoder(train_value_decoder(problem, outputs, sums.in_all_rows(), trial, summary));
+    design.decoder = sums.decoder(train_value_decoder(
+        problem, outputs, in_use.of(problem, sums.in_all_rows()), trial, summary));
   } else if (const Devices fixed = design_without_search(problem, at_random); !fixed.empty()) {
     const Readings readings = problem.readings(fixed);
     if (rules.reads_everything()) {
@@ -127,11 +159,11 @@ void design_for_values(Problem& problem, const Outputs& outputs, bool at_random,
     } else {
       problem.record(outputs.gains_in_order(problem, fixed), design);
     }
-    finish(readings, best_ridge(problem, {&readings, 1}, outputs.scores));
+    finish(readings, best_value_model(problem, {&readings, 1}, outputs.scores, false));
   } else {
-    const auto [rankings, trial] = search_for_values(problem, outputs.scores, !is_field, summary);
+    const auto [rankings, choice] = search_for_values(problem, outputs.scores, is_field, summary);
     problem.record(outputs.as_shares_of_all(problem, rankings.back()), design);
-    finish(problem.readings(rankings.back().devices), trial);
+    finish(problem.readings(rankings.back().devices), choice);
   }
 }
 

@@ -15,14 +15,20 @@ SKEWED = np.exp(2 * FACTORS)
 RINGS = (np.hypot(*FACTORS[:, :2].T) > 1.8).astype(int)
 LOOP = np.sin(RNG.uniform(0, 7, (300, 1)) * np.arange(1, 7)) + 0.01 * RNG.normal(size=(300, 6))
 COUNTS = RNG.poisson(np.where(np.arange(9) % 3 == KINDS[:, None], 24, 15))
+SQUARES = (np.floor(FACTORS[:, :2] / 1.5).sum(axis=1) % 2).astype(int)
+NOISE = RNG.normal(size=(300, 60))
 SPECTRA = 0.1 + np.exp(-(((np.arange(12) - np.array([[2], [6], [9]])) / 2) ** 2))
 
 LEARNED = {
     "sensors, linear": (fs.SensorClassifier(4, decoder="linear"), TABLE, KINDS),
     "sensors, curved": (fs.SensorClassifier(2), FACTORS, RINGS),
+    "sensors, trees": (fs.SensorClassifier(2), FACTORS, SQUARES),
+    "sensors, kernel": (fs.SensorClassifier(3), LOOP, (LOOP[:, 5] > 0).astype(int)),
+    "sensors, spare": (fs.SensorClassifier(40), NOISE, (NOISE[:, 0] > NOISE[:, 1]).astype(int)),
     "sensors, ranks": (fs.SensorClassifier(3), SKEWED, KINDS),
     "sensors, every column": (fs.SensorClassifier(None), WIDE, KINDS),
     "regressor": (fs.SensorRegressor(4), TABLE, FACTORS[:, :2]),
+    "regressor, trees": (fs.SensorRegressor(2), FACTORS, SQUARES + 0.1 * FACTORS[:, 0]),
     "regressor, every column": (fs.SensorRegressor(None), WIDE, FACTORS[:, 0]),
     "field": (fs.SensorReconstructor(5), TABLE, None),
     "field, curved": (fs.SensorReconstructor(3), LOOP, None),

@@ -1,0 +1,45 @@
+// The models that a classifier's decoder can be made of.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "learning/kernel_machine.hpp"
+#include "sensors/problem.hpp"
+
+namespace fewsense::sensors {
+
+struct ClassModel {
+  /// In rising order of complexity.
+  enum class Kind : std::uint8_t {
+    nearest_centroid,
+    discriminant,
+    logistic,
+    network,
+    kernel_machine,
+    forest
+  };
+
+  Kind kind = Kind::discriminant;
+  /// For a discriminant, what is added to each variance within classes, as a share of it; for a
+  /// network, its weight decay.
+  double shrinkage = 0;
+  /// Whether it sees the readings' normal scores.
+  bool ranked = false;
+  KernelSettings kernel;
+  Index n_trees = 0;
+
+  std::string_view name() const;
+  /// Whether its scores follow the posterior. Otherwise they are log-likelihoods, without the
+  /// classes' shares.
+  bool includes_priors() const { return kind >= Kind::kernel_machine; }
+};
+
+/// The readings must be transformed as the model says.
+Map fit_class_model(const Problem& problem, const Readings& readings, std::span<const Index> rows,
+                    const ClassModel& model);
+
+/// Multiplies the outputs of what `fit_class_model` gave.
+void scale_scores(Map& fitted, double factor);
+
+}  // namespace fewsense::sensors
