@@ -77,6 +77,7 @@ void bind_data(nb::module_& module) {
 
   const PerRow<int> labels{&Examples::labels};
   const PerRow<Index> groups{&Examples::groups};
+  const PerRow<double> weights{&Examples::weights};
   nb::class_<Examples>(module, "Examples")
       .def(
           "__init__", [](Examples* self, const Data& rows) { new (self) Examples{.rows = rows}; },
@@ -85,7 +86,9 @@ void bind_data(nb::module_& module) {
       .def_prop_rw("labels", labels.getter(), labels.setter(), nb::rv_policy::reference)
       .def_rw("targets", &Examples::targets)
       .def_prop_rw("groups", groups.getter(), groups.setter(), nb::rv_policy::reference)
+      .def_prop_rw("weights", weights.getter(), weights.setter(), nb::rv_policy::reference)
       .def_rw("time_ordered", &Examples::time_ordered)
+      .def_rw("infer_groups", &Examples::infer_groups)
       .def_rw("column_names", &Examples::column_names)
       .def_rw("output_names", &Examples::output_names);
 }

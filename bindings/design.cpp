@@ -178,6 +178,7 @@ void bind_design(nb::module_& module) {
           },
           "readings"_a, "context"_a, ReleaseGil())
       .def("save", &Design::save, "path"_a, ReleaseGil())
+      .def("__copy__", [](const Design& self) { return self; })
       .def("__getstate__", &Design::to_json)
       .def("__setstate__",
            [](Design& self, std::string_view json) { new (&self) Design(design_from_json(json)); });

@@ -10,7 +10,7 @@ namespace fewsense {
 namespace {
 
 // Options and results cross as JSON, as a design's do.
-CurveOptions study_options(std::string_view json, JobRunner runner) {
+CurveOptions parsed_options(std::string_view json, JobRunner runner) {
   const Record given = Record::parse(json);
   CurveOptions options;
   options.runner = std::move(runner);
@@ -22,6 +22,8 @@ CurveOptions study_options(std::string_view json, JobRunner runner) {
   read(given, "against", options.against);
   read(given, "values", options.values);
   read(given, "target", options.target);
+  read(given, "metric", options.metric);
+  read(given, "groups_source", options.groups_source);
   read(given, "published", options.published);
   if (!given.has("existing")) return options;
   using Kind = Measurements::Kind;
@@ -40,7 +42,7 @@ void bind_assess(nb::module_& module) {
       "assess",
       [](Subject& subject, const Examples& examples, std::string_view options, JobRunner runner,
          const Context& context) {
-        return assess(subject, examples, study_options(options, std::move(runner)), context)
+        return assess(subject, examples, parsed_options(options, std::move(runner)), context)
             .to_json();
       },
       "subject"_a, "examples"_a, "options"_a, "runner"_a.none(), "context"_a, ReleaseGil());
@@ -77,10 +79,9 @@ void bind_scores(nb::module_& module) {
 void bind_evaluation(nb::module_& module) {
   module.def(
       "evaluate",
-      [](const Design& design, const Examples& examples, const Context& context) {
-        return evaluate(design, examples, context).to_json();
-      },
-      "design"_a, "examples"_a, "context"_a, ReleaseGil());
+      [](const Design& design, const Examples& examples, const Context& context,
+         std::string_view metric) { return evaluate(design, examples, context, metric).to_json(); },
+      "design"_a, "examples"_a, "context"_a, "metric"_a, ReleaseGil());
   module.def(
       "explain",
       [](const Design& design, const Examples& examples, const Context& context) {
@@ -94,13 +95,13 @@ void bind_evaluation(nb::module_& module) {
       [](const Recipe& recipe, const Examples& examples, std::string_view options, JobRunner runner,
          const Context& context) {
         return Record::of(
-                   curves(recipe, examples, study_options(options, std::move(runner)), context))
+                   curves(recipe, examples, parsed_options(options, std::move(runner)), context))
             .dump();
       },
       "recipe"_a, "examples"_a, "options"_a, "runner"_a.none(), "context"_a, ReleaseGil());
   module.def(
       "checked_assessment",
-      [](std::string_view note) { return Record::parse(note).as<Assessment>().to_json(); },
+      [](std::string_view note) { return Record::parse(note).as_options<Assessment>().to_json(); },
       "note"_a);
   module.def("run_job", run_job, "job"_a, "examples"_a, "context"_a, ReleaseGil());
   bind_scores(module);

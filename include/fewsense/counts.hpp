@@ -3,6 +3,7 @@
 // Masks for counts: each reading is the sum of a set of columns, such as words or pooled genes.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -47,7 +48,12 @@ struct MaskOptions {
   ByteMatrix masks;
 };
 
-struct CountClassifierOptions : MaskOptions {};
+struct CountClassifierOptions : MaskOptions {
+  /// Treat the classes as equally likely, whatever their shares of the rows.
+  bool balanced = false;
+  /// How much each class counts, by name; 1 for the rest. It multiplies the class's probability.
+  std::map<std::string, double> class_weight;
+};
 
 /// Poisson factor analysis: counts ~ Poisson(amounts x topics), by variational Bayes.
 struct TopicModelOptions {

@@ -114,6 +114,12 @@ class Data {
 /// The label of a row whose class is not known.
 constexpr int no_label = -1;
 
+/// When each row was taken: numbers in any unit, or dates as seconds since 1970.
+struct Times {
+  std::vector<double> values;
+  bool are_dates = false;
+};
+
 /// What a design learns from. Everything but `rows` may be left empty.
 struct Examples {
   Data rows;
@@ -130,6 +136,10 @@ struct Examples {
   std::vector<std::string> output_names;
   /// Without `groups`, keep together the rows that the data show to depend on each other.
   bool infer_groups = true;
+  /// How much each row counts. Designs for spectra, and cascades, take none.
+  std::vector<double> weights;
+  /// With these the rows are a series, and an answer may use the calendar and earlier rows.
+  Times times;
 };
 
 }  // namespace fewsense

@@ -21,8 +21,9 @@ struct Estimate {
 };
 
 /// How well a design answered. Its own value is the figure that `name` names:
-/// - "accuracy" for labels, with "balanced_accuracy", "log_loss" and "calibration_error" or, for a
-///   cascade, "mean_cost". The "unsure_rate" is the share with no answer, which is not a right one;
+/// - "accuracy" for labels, or "balanced_accuracy" where the classes are unbalanced, with
+///   "roc_auc", "log_loss" and "calibration_error" or, for a cascade, "mean_cost". The
+///   "unsure_rate" is the share with no answer, which is not a right one;
 /// - "relative_error" for targets, fields and amounts, with "rmse" and, where the design gives
 ///   standard deviations, the "coverage" of its 95% intervals. The error is relative to that of
 ///   answering with the mean, each target in units of its own spread; for amounts, to the amounts;
@@ -37,20 +38,29 @@ struct Scores : Estimate {
   /// The readings' noise was drawn from the design's model of its instrument.
   bool simulated = false;
   std::map<std::string, Estimate> figures;
+  /// The best that each of those figures could be without measuring, where that has a meaning.
+  std::map<std::string, double> unmeasured;
+  /// The share of each class's rows that were named rightly. Empty beyond 500 classes.
+  std::map<std::string, Estimate> recall;
+  /// For a baseline in an assessment: the design's main figure less this one's, on the same rows.
+  std::optional<Estimate> difference;
   /// True classes x predicted classes. Empty beyond 500 classes.
   Matrix confusion;
   /// For each band of confidence that occurred: the mean confidence, the accuracy and the rows.
   Matrix calibration;
   /// 1 x outputs: the root mean squared error of each target, amount or column of a field.
   Matrix output_errors;
+  /// Which rows `evaluate` left out, or did not count as independent.
+  std::vector<std::string> remarks;
 
-  bool higher_is_better() const { return name != "relative_error"; }
+  bool higher_is_better() const;
   std::string to_json() const;
 };
 
 /// Scores a design on rows, which should have taken no part in it. Labels number the design's own
-/// classes.
-Scores evaluate(const Design& design, const Examples& examples, const Context& context = {});
+/// classes. `metric` is as in `AssessOptions`.
+Scores evaluate(const Design& design, const Examples& examples, const Context& context = {},
+                std::string_view metric = {});
 
 /// Runs jobs anywhere and in any order, each through `run_job`, and returns their results in the
 /// jobs' order.
@@ -67,6 +77,11 @@ struct AssessOptions {
   std::optional<Measurements> existing;
   /// By default the jobs run on the context's threads. Results never depend on it.
   JobRunner runner;
+  /// The main figure, if not the usual one: "accuracy", "balanced_accuracy", "roc_auc", "log_loss",
+  /// "relative_error", "rmse" or "log_likelihood".
+  std::string metric;
+  /// The identifier that `Examples::groups` were taken from unasked, for the remarks to name.
+  std::string groups_source;
 };
 
 struct Assessment {
@@ -78,7 +93,8 @@ struct Assessment {
   std::optional<Scores> random;
   std::optional<Scores> everything;
   std::optional<Scores> existing;
-  /// That the design may be no better than a guess; why a baseline is missing, or how it differs.
+  /// Which rows were left out or kept together; that the design may be no better than a guess; why
+  /// a baseline is missing, or how it differs.
   std::vector<std::string> remarks;
 
   std::string to_json() const;
@@ -115,7 +131,7 @@ struct CurveOptions : AssessOptions {
   /// The first curve's points. By default they surround the recipe's own value, and more are added
   /// to find where the target is met.
   std::vector<double> values;
-  /// The accuracy, relative error or log-likelihood that is wanted.
+  /// The value of the main figure that is wanted.
   std::optional<double> target;
   /// Whether to trace the published method too.
   bool published = true;
@@ -133,6 +149,8 @@ struct Curve {
   /// "designed" and, against measurements or photons, those of "published", "random", "everything"
   /// and "existing" that apply. Points rise in x.
   std::map<std::string, std::vector<CurvePoint>> series;
+  /// The best that the score could be without measuring.
+  std::optional<double> unmeasured;
   std::optional<double> target;
   /// The fewest measurements or photons tried whose score meets the target.
   std::optional<double> smallest;

@@ -3,6 +3,7 @@
 // Real-weighted sums of the columns, each read with independent Gaussian noise.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "fewsense/design.hpp"
@@ -32,6 +33,10 @@ struct ProjectionOptions {
   /// projections x columns that the user already has. Only their decoder is then designed.
   Matrix projections;
   bool time_ordered = false;
+  /// Treat the classes as equally likely, whatever their shares of the rows.
+  bool balanced = false;
+  /// How much each class counts, by name; 1 for the rest. It multiplies the class's probability.
+  std::map<std::string, double> class_weight;
 };
 
 /// The task "projection_classifier". A gain is the nats that a reading adds to

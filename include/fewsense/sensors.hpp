@@ -6,6 +6,7 @@
 // A sensor's gain is the share of the answer's uncertainty that it removes, given those before it.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,6 +65,8 @@ struct SensorClassifierOptions : SensorOptions {
   DecoderKind decoder = DecoderKind::automatic;
   /// Treat the classes as equally likely, whatever their shares of the rows.
   bool balanced = false;
+  /// How much each class counts, by name; 1 for the rest. It multiplies the class's probability.
+  std::map<std::string, double> class_weight;
 };
 
 struct SensorRegressorOptions : SensorOptions {

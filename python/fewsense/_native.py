@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
 from fewsense import _core
@@ -144,10 +145,32 @@ def numbered(labels: Any) -> tuple[Any, Any]:
     return different, np.searchsorted(different, labels)
 
 
+def known_values(labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The labels that are not None, NaN, NA or masked, and for each row whether its label is."""
+    values = np.ravel(np.ma.getdata(labels) if np.ma.isMaskedArray(labels) else np.asarray(labels))
+    if values.dtype.kind == "U" and isinstance(labels, list | tuple) and (values == "nan").any():
+        values = np.ravel(np.array(labels, object))  # NumPy has made text of NaN
+    known = (
+        ~np.ravel(labels.mask | np.zeros(labels.shape, bool))
+        if np.ma.isMaskedArray(labels)
+        else np.ones(len(values), bool)
+    )
+    if values.dtype.kind == "f":
+        known &= values == values
+    elif values.dtype == object:
+        import pandas as pd
+
+        known &= ~pd.isna(values)
+    if known.all():
+        return values, known
+    # Without their gaps, they have the type that they would have had.
+    return np.array(values[known].tolist()) if values.dtype == object else values[known], known
+
+
 def class_numbers(y: Any, names: Sequence[str]) -> Any:
-    """Each label's place among a design's `output_names`. Refuses one that has none."""
+    """Each label's place among a design's `output_names`, or -1 for none. Refuses a strange one."""
     number_of = {name: number for number, name in enumerate(names)}
-    labels = np.ravel(y)
+    labels, known = known_values(y)
     # Objects of mixed types cannot be sorted.
     labels, rows = numbered(labels) if labels.dtype != object else (labels, slice(None))
     numbers = {}
@@ -159,7 +182,20 @@ def class_numbers(y: Any, names: Sequence[str]) -> Any:
         if not found:
             raise ValueError(f"the label {label!r} is not one of the design's classes")
         numbers[label] = found[0]
-    return np.array([numbers[label] for label in labels.tolist()], np.int32)[rows]
+    places = np.full(len(known), -1, np.int32)
+    places[known] = np.array([numbers[label] for label in labels.tolist()], np.int32)[rows]
+    return places
+
+
+def set_weights(examples: _core.Examples, sample_weight: ArrayLike | None) -> None:
+    if sample_weight is None:
+        return
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != examples.rows.shape[:1]:
+        raise ValueError(
+            f"sample_weight has the shape {weights.shape}, but needs a number for each row"
+        )
+    examples.weights = np.ascontiguousarray(weights)
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ Columns: TypeAlias = int | str | Iterable[int | str] | ArrayLike
 PerColumn: TypeAlias = ArrayLike | Mapping[str, float] | Mapping[int, float]
 Devices: TypeAlias = ArrayLike | Iterable[Columns] | Mapping[str, Columns]
 Regions: TypeAlias = Iterable[Sequence[object]] | Mapping[str, Sequence[object]]
+ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"]
 Seed: TypeAlias = int | np.random.RandomState | None
 
 _FORM_TYPES = {
@@ -24,6 +25,7 @@ _FORM_TYPES = {
     "names": "list of str",
     "columns": "list of int or str",
     "per_column": "float, array or dict",
+    "per_class": 'dict or "balanced"',
     "spectrum": "float or array of float",
     "devices": "array of labels, or a list or dict of each device's columns",
     "regions": "list or dict of (columns, least, most)",

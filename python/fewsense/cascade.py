@@ -142,9 +142,10 @@ class Cascade(Classifier):
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **fit_params: Any) -> Self:
         """Design the cascade. It takes what its estimator's `fit` takes."""
+        weights = fit_params.pop("sample_weight", None)
         self._fit_params = fit_params
         try:
-            return super().fit(X, y, groups)
+            return self._fit(X, y, groups, weights)
         finally:
             del self._fit_params
             self.__dict__.pop("_prepared", None)

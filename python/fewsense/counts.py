@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
-from fewsense._options import Columns, Seed
-from fewsense.estimator import Classifier, Designer
+from fewsense._options import ClassWeight, Columns, Seed
+from fewsense.estimator import Classifier, WeighsRows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class _CountDesigner(Designer):
+class _CountDesigner(WeighsRows):
     def pools(self) -> "pd.DataFrame":
         """The masks as a table, with a row for each `mask` and `column` in it, by name."""
         import pandas as pd
@@ -85,6 +85,8 @@ class CountClassifier(Classifier, _CountDesigner):
         max_columns_per_mask: int | None = None,
         max_columns: int | None = None,
         masks: ArrayLike | None = None,
+        balanced: bool = False,
+        class_weight: ClassWeight | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -98,6 +100,8 @@ class CountClassifier(Classifier, _CountDesigner):
         self.max_columns_per_mask = max_columns_per_mask
         self.max_columns = max_columns
         self.masks = masks
+        self.balanced = balanced
+        self.class_weight = class_weight
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device

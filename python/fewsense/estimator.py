@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
 from types import SimpleNamespace
@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import fewsense
 from fewsense import _core, _native
 from fewsense._doubts import Doubts
+from fewsense._groups import Groups, set_groups
 from fewsense._options import Seed, converted, documented
 
 
@@ -74,16 +75,23 @@ class Designer(TransformerMixin, BaseEstimator):
         if "_task" in vars(cls):
             cls.__doc__ = documented(cls.__doc__, _core.find_task(cls._task))
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Design the measurements. Rows that share a value of `groups` are never split up."""
+    def fit(self, X: Any, y: Any = None, groups: Groups = None) -> Self:
+        """Design the measurements. Rows that share a value of `groups` are never split up.
+
+        Without `groups`, nor are rows that the data show to belong together; "none" overrules that.
+        """
+        return self._fit(X, y, groups)
+
+    def _fit(self, X: Any, y: Any, groups: Groups, sample_weight: ArrayLike | None = None) -> Self:
         self.__dict__.pop("design_", None)
         recipe, examples = self._prepare(X, y, groups)
+        _native.set_weights(examples, sample_weight)
         with self._running(self._seed()) as context:
             design = _core.fit(recipe, examples, context)
         self._annotate(design)
         self._adopt(design)
         for message in design.warnings:
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -115,14 +123,11 @@ class Designer(TransformerMixin, BaseEstimator):
             table = self._readings(readings)
             return np.asarray(self.design_.recognises(table, context), bool)
 
-    def recalibrate(
-        self, readings: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
-    ) -> Self:
+    def recalibrate(self, readings: ArrayLike, y: ArrayLike, groups: Groups = None) -> Self:
         """Keep the measurements, and fit the decoder again to real readings of known samples."""
         examples = _core.Examples(self._readings(readings))
-        if groups is not None:
-            examples.groups = _native.numbered(column_or_1d(groups))[1]
         self._add_known_answers(examples, y)
+        set_groups(examples, readings, groups)
         with self._running(self._seed()) as context:
             self._adopt(self.design_.recalibrated(examples, context))
         for message in self.design_.warnings:
@@ -162,7 +167,7 @@ class Designer(TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _prepare(self, X: Any, y: Any, groups: Any) -> tuple[_core.Recipe, _core.Examples]:
+    def _prepare(self, X: Any, y: Any, groups: Groups) -> tuple[_core.Recipe, _core.Examples]:
         """What `fit` passes to C++. Sets `n_features_in_`, and `classes_` for a classifier."""
         if y is None and self.__sklearn_tags__().target_tags.required:
             raise ValueError(
@@ -175,11 +180,9 @@ class Designer(TransformerMixin, BaseEstimator):
         # A sparse matrix has no names of its own, so they may be set as its `column_names`.
         names = list(getattr(self, "feature_names_in_", getattr(X, "column_names", ())))
         examples.column_names = names
-        if groups is not None:
-            examples.groups = _native.numbered(column_or_1d(groups))[1]
-        options = self._options(names)
-        examples.time_ordered = bool(options.get("time_ordered"))
         self._add_answers(examples, y)
+        options = self._options(names)
+        set_groups(examples, X, groups)
         return _native.as_recipe(self._task, options), examples
 
     def _options(self, column_names: Sequence[str]) -> dict[str, object]:
@@ -203,7 +206,7 @@ class Designer(TransformerMixin, BaseEstimator):
             if absent := [name for name in names if name not in given]:
                 raise ValueError(f"y has no column for {absent[0]!r}")
             y = y[names]
-        targets = np.asarray(y, np.float64)
+        targets = np.asarray(_native.with_nan(y), np.float64)
         examples.targets = targets.reshape(len(targets), -1)
 
     def _annotate(self, design: _core.Design) -> None:
@@ -226,7 +229,7 @@ class Designer(TransformerMixin, BaseEstimator):
             option.name: value
             for option in task.options
             if option.name in options
-            if not isinstance(value := options[option.name], list | np.ndarray) or len(value)
+            if not isinstance(value := options[option.name], list | dict | np.ndarray) or len(value)
         }
         return cls(random_state=seed, **parameters)
 
@@ -275,6 +278,25 @@ class Designer(TransformerMixin, BaseEstimator):
         return (answers.values, answers.deviations) if return_std else answers.values
 
 
+class WeighsRows(Designer):
+    """An estimator whose rows may count unequally."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Groups = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Design the measurements. Rows that share a value of `groups` are never split up.
+
+        Without `groups`, nor are rows that the data show to belong together; "none" overrules that.
+        A row counts as if it were there `sample_weight` times.
+        """
+        return self._fit(X, y, groups, sample_weight)
+
+
 class Classifier(ClassifierMixin, Designer):
     """A design whose answer is a label."""
 
@@ -287,32 +309,38 @@ class Classifier(ClassifierMixin, Designer):
         return self._predict(X).values
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
-        y = column_or_1d(y, warn=True)
-        missing = np.flatnonzero(
-            (y != y) | np.equal(y, np.array(None)) if y.dtype == object else y != y
-        )
-        if len(missing):
-            raise ValueError(f"y has no label (None or NaN) in row {missing[0]}")
+        column_or_1d(np.empty(np.asarray(y).shape, bool), warn=True)
+        y, known = _native.known_values(y)
         if len(y) == 0:
-            raise ValueError("y is empty, but must have a label for each row")
+            raise ValueError("y is empty or all missing (None or NaN), but must hold labels")
         # Whole numbers and text are always labels, and the check sorts them all.
         if y.dtype.kind not in "biuU":
             with warnings.catch_warnings():
                 # One row a class is usual for reference spectra.
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 check_classification_targets(y)
-        self.classes_, examples.labels = _native.numbered(y)
+        numbers = np.full(len(known), -1, np.int32)
+        self.classes_, numbers[known] = _native.numbered(y)
+        examples.labels = numbers
         examples.output_names = [str(label) for label in self.classes_]
 
     def _add_known_answers(self, examples: _core.Examples, y: Any) -> None:
-        # As text too, for a file's labels are read without the design's type.
-        numbers = {
-            label: n for n, known in enumerate(self.classes_) for label in (known, str(known))
-        }
-        labels = column_or_1d(y).tolist()
-        if strangers := [label for label in labels if label not in numbers]:
-            raise ValueError(f"y has the label {strangers[0]!r}, which is not one of the design's")
-        examples.labels = np.array([numbers[label] for label in labels], np.int32)
+        examples.labels = _native.class_numbers(y, self.design_.output_names)
+
+    def _options(self, column_names: Sequence[str]) -> dict[str, object]:
+        options = super()._options(column_names)
+        weights = options.get("class_weight")
+        if isinstance(weights, Mapping):
+            names = [str(label) for label in self.classes_]
+            numbers = _native.class_numbers(np.array(list(weights), object), names)
+            options["class_weight"] = dict(
+                zip((names[n] for n in numbers), weights.values(), strict=True)
+            )
+        elif isinstance(weights, str) and weights == "balanced":
+            options |= {"balanced": True, "class_weight": None}
+        elif weights is not None:
+            raise ValueError(f"class_weight is {weights!r}, but must be a dict or 'balanced'")
+        return options
 
     def _annotate(self, design: _core.Design) -> None:
         if self.classes_.dtype.kind in "biufO":

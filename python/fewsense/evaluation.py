@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fewsense import _core, _native
+from fewsense._groups import Groups, set_groups
 from fewsense.results import Assessment, Curve, Result, Scores
 
 __all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
@@ -22,17 +24,13 @@ def in_order(table: Any, names: Sequence[str], what: str) -> Any:
     return table if given == list(names) else table[list(names)]
 
 
-def _examples(
-    design: _core.Design, X: Any, y: Any, groups: Any, to_design: bool = False
-) -> _core.Examples:
+def _examples(design: _core.Design, X: Any, y: Any, to_design: bool = False) -> _core.Examples:
     """Rows with their answers, in the design's own order of columns, classes and targets."""
     examples = _core.Examples(_native.as_data(in_order(X, design.column_names, "the data")))
     if (width := examples.rows.shape[1]) != design.measurements.n_columns:
         expected = design.measurements.n_columns
         raise ValueError(f"the data has {width} columns, but the design was made for {expected}")
     examples.column_names = design.column_names
-    if groups is not None:
-        examples.groups = _native.numbered(np.ravel(groups))[1]
     if y is None or design.question in (_core.Question.field, _core.Question.topics):
         return examples
     examples.output_names = design.output_names
@@ -55,18 +53,28 @@ def design_of(model: Any) -> _core.Design:
     return design
 
 
-def evaluate(model: Any, X: Any, y: Any = None, groups: Any = None) -> Scores:
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    groups: Groups = None,
+    *,
+    metric: str | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Scores:
     """Score a fitted design on rows, which should have taken no part in it."""
     design = design_of(model)
-    examples = _examples(design, X, y, groups)
+    examples = _examples(design, X, y)
+    set_groups(examples, X, groups)
+    _native.set_weights(examples, sample_weight)
     with _native.running(getattr(model, "n_threads", None)) as context:
-        return Scores(_native.from_json(_core.evaluate(design, examples, context)))
+        return Scores(_native.from_json(_core.evaluate(design, examples, context, metric or "")))
 
 
 def explain(model: Any, X: Any, y: Any = None) -> Result:
     """The rows' leading modes and singular values, and the classes along the discriminants."""
     design = design_of(model)
-    examples = _examples(design, X, y, None, to_design=True)
+    examples = _examples(design, X, y, to_design=True)
     with _native.running(getattr(model, "n_threads", None)) as context:
         return Result(_native.from_json(_core.explain(design, examples, context)))
 
@@ -98,7 +106,16 @@ def _joblib_runner(model: Any, X: Any, examples: _core.Examples, n_jobs: int | N
 
     if joblib.effective_n_jobs(n_jobs) == 1:
         return None
-    parts = ("labels", "targets", "groups", "time_ordered", "column_names", "output_names")
+    parts = (
+        "labels",
+        "targets",
+        "groups",
+        "time_ordered",
+        "infer_groups",
+        "weights",
+        "column_names",
+        "output_names",
+    )
     answers = {name: getattr(examples, name) for name in parts}
     # joblib gives each of a worker's cores a job of its own.
     how = getattr(model, "n_threads", None) or 1, getattr(model, "device", "cpu")
@@ -106,7 +123,7 @@ def _joblib_runner(model: Any, X: Any, examples: _core.Examples, n_jobs: int | N
     return lambda jobs: list(joblib.Parallel(n_jobs)(job(text, X, answers, *how) for text in jobs))
 
 
-def _study(
+def _cross_validate(
     run: Callable[..., str], model: Any, data: tuple[Any, ...], n_jobs: int | None, **options: Any
 ) -> Any:
     """A fitted model gives its design's own recipe and seed; any other, its parameters."""
@@ -114,10 +131,14 @@ def _study(
     if isinstance(design, _core.Design):
         X = in_order(data[0], design.column_names, "the data")
         recipe, seed = design.recipe, design.seed
-        examples = _examples(design, X, data[1], data[2], to_design=True)
+        examples = _examples(design, X, data[1], to_design=True)
     else:
         X, seed = data[0], model._seed()
-        recipe, examples = copy.copy(model)._prepare(*data)
+        recipe, examples = copy.copy(model)._prepare(
+            X, data[1], "none" if isinstance(data[2], str) else None
+        )
+    options["groups_source"] = set_groups(examples, data[0], data[2])
+    _native.set_weights(examples, data[3])
     options["existing"] = _existing_parts(
         options["existing"], _core.find_task(recipe.task).measures, examples
     )
@@ -131,8 +152,10 @@ def assess(
     model: Any,
     X: Any,
     y: Any = None,
-    groups: Any = None,
+    groups: Groups = None,
     *,
+    metric: str | None = None,
+    sample_weight: ArrayLike | None = None,
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
@@ -142,15 +165,21 @@ def assess(
 
     With `keep`, a fitted model holds the result and saves it in its design file. `existing` is a
     design that you already have: a list of columns, or a table of masks or projections. `n_jobs`
-    is joblib's; by default the work runs on this process's threads.
+    is joblib's; by default the work runs on this process's threads. `metric` names the main figure.
     """
 
     def run(recipe: _core.Recipe, *rest: Any) -> str:
         design = getattr(model, "design_", model)
-        return _core.assess(design if keep and isinstance(design, _core.Design) else recipe, *rest)
+        if not isinstance(design, _core.Design):
+            return _core.assess(recipe, *rest)
+        return _core.assess(design if keep else copy.copy(design), *rest)
 
-    data = (X, y, groups)
-    return Assessment(_study(run, model, data, n_jobs, existing=existing, n_splits=n_splits))
+    data = (X, y, groups, sample_weight)
+    return Assessment(
+        _cross_validate(
+            run, model, data, n_jobs, existing=existing, n_splits=n_splits, metric=metric
+        )
+    )
 
 
 def stored_assessment(model: Any) -> Assessment | None:
@@ -163,20 +192,24 @@ def curves(
     model: Any,
     X: Any,
     y: Any = None,
-    groups: Any = None,
+    groups: Groups = None,
     *,
     against: Sequence[str],
     values: Any = None,
     target: float | None = None,
     published: bool = True,
+    metric: str | None = None,
+    sample_weight: ArrayLike | None = None,
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
 ) -> list[Curve]:
     """Several curves, which share their designs. `values` are the first one's."""
     options = {"against": list(against), "values": values, "target": target, "n_splits": n_splits}
-    options["published"] = published
-    traced = _study(_core.curves, model, (X, y, groups), n_jobs, existing=existing, **options)
+    options |= {"published": published, "metric": metric}
+    traced = _cross_validate(
+        _core.curves, model, (X, y, groups, sample_weight), n_jobs, existing=existing, **options
+    )
     return [Curve(members) for members in traced]
 
 
@@ -184,7 +217,7 @@ def curve(
     model: Any,
     X: Any,
     y: Any = None,
-    groups: Any = None,
+    groups: Groups = None,
     *,
     against: str = "measurements",
     **options: Any,
@@ -193,6 +226,6 @@ def curve(
 
     The design is made again inside every split. `values` are the points; by default they surround
     the model's own. With a `target` score, `smallest` is the least size that meets it. Without
-    `published`, that method is left out. `existing`, `n_splits` and `n_jobs` are as in `assess`.
+    `published`, that method is left out. The other options are as in `assess`.
     """
     return curves(model, X, y, groups, against=[against], **options)[0]

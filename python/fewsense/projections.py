@@ -5,35 +5,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from fewsense import _core, _native
-from fewsense._options import Seed
+from fewsense._options import ClassWeight, Seed
 from fewsense._reconstructor import Reconstructor
-from fewsense.estimator import Classifier, Designer
+from fewsense.estimator import Classifier, WeighsRows
 
 
-class _Projections(Designer):
-    def __init__(
-        self,
-        n_projections: int | None = None,
-        *,
-        method: str = "auto",
-        noise: float = 0.0,
-        projections: ArrayLike | None = None,
-        time_ordered: bool = False,
-        random_state: Seed = 0,
-        n_threads: int | None = None,
-        device: str = "cpu",
-        verbose: bool | _native.Progress = False,
-    ) -> None:
-        self.n_projections = n_projections
-        self.method = method
-        self.noise = noise
-        self.projections = projections
-        self.time_ordered = time_ordered
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.device = device
-        self.verbose = verbose
-
+class _Projections(WeighsRows):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -58,6 +35,33 @@ class ProjectionClassifier(Classifier, _Projections):
 
     _task = "projection_classifier"
 
+    def __init__(
+        self,
+        n_projections: int | None = None,
+        *,
+        method: str = "auto",
+        noise: float = 0.0,
+        projections: ArrayLike | None = None,
+        time_ordered: bool = False,
+        balanced: bool = False,
+        class_weight: ClassWeight | None = None,
+        random_state: Seed = 0,
+        n_threads: int | None = None,
+        device: str = "cpu",
+        verbose: bool | _native.Progress = False,
+    ) -> None:
+        self.n_projections = n_projections
+        self.method = method
+        self.noise = noise
+        self.projections = projections
+        self.time_ordered = time_ordered
+        self.balanced = balanced
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose
+
 
 class ProjectionReconstructor(Reconstructor, _Projections):
     """Design a few weighted sums of the columns from which whole signals are recovered.
@@ -71,3 +75,26 @@ class ProjectionReconstructor(Reconstructor, _Projections):
     """
 
     _task = "projection_reconstructor"
+
+    def __init__(
+        self,
+        n_projections: int | None = None,
+        *,
+        method: str = "auto",
+        noise: float = 0.0,
+        projections: ArrayLike | None = None,
+        time_ordered: bool = False,
+        random_state: Seed = 0,
+        n_threads: int | None = None,
+        device: str = "cpu",
+        verbose: bool | _native.Progress = False,
+    ) -> None:
+        self.n_projections = n_projections
+        self.method = method
+        self.noise = noise
+        self.projections = projections
+        self.time_ordered = time_ordered
+        self.random_state = random_state
+        self.n_threads = n_threads
+        self.device = device
+        self.verbose = verbose

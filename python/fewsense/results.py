@@ -7,6 +7,10 @@ import numpy as np
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "roc_auc": "area under the ROC curve",
+    "log_loss": "log loss",
+    "rmse": "root mean squared error",
     "relative_error": "relative error",
     "log_likelihood": "log-likelihood per word",
 }
@@ -19,17 +23,19 @@ CONTENDERS = {
     "everything": "measuring everything",
 }
 SERIES = CONTENDERS | {"designed": "this method"}
-_SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibration_error")
+LOSSES = ("relative_error", "rmse", "log_loss")
+_MOST_RECALLS = 12
+SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibration_error")
 
 
 def figure_text(name: str, value: float) -> str:
     """A figure as people read it: shares as percentages."""
-    if name in _SHARES:
+    if name in SHARES:
         # Rounding must not turn a near miss into certainty.
         return f"{min(value, 0.9999):.2%}" if 0.99905 < value < 1 else f"{value:.1%}"
     return (
         f"{value:.3f}"
-        if name == "log_likelihood"
+        if name in ("log_likelihood", "roc_auc")
         else f"{value:{',.0f' if value >= 99.95 else '#.3g'}}"
     )
 
@@ -38,6 +44,13 @@ def estimate_text(name: str, estimate: "Result") -> str:
     """A figure with its 95% interval."""
     value, low, high = (figure_text(name, estimate[key]) for key in ("value", "low", "high"))
     return f"{value} ({low} to {high})"
+
+
+def difference_text(name: str, estimate: "Result") -> str:
+    """A difference between two figures, with its 95% interval."""
+    form, factor = ("+.1f", 100) if name in SHARES else ("+.3g", 1)
+    value, low, high = (format(factor * estimate[key], form) for key in ("value", "low", "high"))
+    return f"{value}{' points' * (name in SHARES)} ({low} to {high})"
 
 
 def _plain(value: Any) -> Any:
@@ -51,6 +64,8 @@ def _plain(value: Any) -> Any:
 
 
 def _parsed(key: str, value: Any) -> Any:
+    if key == "recall":  # its keys are the user's own
+        return {name: Result(estimate) for name, estimate in value.items()}
     if isinstance(value, dict):
         return Scores(value) if "figures" in value else Result(value)
     if isinstance(value, list):
@@ -84,9 +99,26 @@ class Scores(Result):
 
     def __str__(self) -> str:
         names = sorted(self.figures, key=lambda name: name != self.name)
-        lines = [f"{n.replace('_', ' '):<19}{estimate_text(n, self.figures[n])}" for n in names]
+        lines = [f"{n.replace('_', ' '):<19}{self._beside_guess(n)}" for n in names]
         kind = "simulated samples" if self.simulated else "rows"
-        return "\n".join([f"On {self.n_rows} {kind}, with 95% intervals:", *lines])
+        heading = f"On {self.n_rows} {kind}, with 95% intervals:"
+        return "\n".join([heading, *lines, *self.recall_lines(), *self.remarks])
+
+    def _beside_guess(self, name: str) -> str:
+        text = estimate_text(name, self.figures[name])
+        if name not in self.unmeasured or name == "relative_error":
+            return text
+        return f"{text:<26}  {figure_text(name, self.unmeasured[name])} without measuring"
+
+    def recall_lines(self) -> list[str]:
+        """The share of each class that was found, or of the worst where there are many."""
+        worst = sorted(self.recall, key=lambda name: self.recall[name].value)[:_MOST_RECALLS]
+        lines = [
+            f"{'recall of ' + name:<18} {estimate_text('accuracy', self.recall[name])}"
+            for name in worst
+        ]
+        n_more = len(self.recall) - len(worst)
+        return lines + [f"and {n_more} classes with no lower recall"] * (n_more > 0)
 
 
 class Assessment(Result):
@@ -101,7 +133,24 @@ class Assessment(Result):
                 count = f"{scores.count} measurement" + "s" * (scores.count != 1)
                 size = f"cost {cost.value:.3g}" if cost else count
                 lines.append(f"{title:<21}{size:>19}  {estimate_text(name, scores)}")
+        if name in self.designed.unmeasured:
+            lines.append(
+                f"{'without measuring':<42}{figure_text(name, self.designed.unmeasured[name])}"
+            )
+        lines += [f"{subject}: {text}" for subject, text in self.differences().items()]
+        if name == "balanced_accuracy":
+            lines += self.designed.recall_lines()
         return "\n".join(lines + self.remarks)
+
+    def differences(self) -> dict[str, str]:
+        """How this design differs from the existing and the random one, on the same rows."""
+        return {
+            f"this design less {article}{CONTENDERS[key]}": difference_text(
+                scores.name, scores.difference
+            )
+            for key, article in (("existing", ""), ("random", "a "))
+            if (scores := self.get(key)) and scores.difference
+        }
 
 
 class Curve(Result):
@@ -112,6 +161,8 @@ class Curve(Result):
         for key, title in SERIES.items():
             for point in self.series.get(key, ()):
                 lines.append(f"{title:<22}{point.x:>8g}  {estimate_text(self.score, point)}")
+        if self.unmeasured is not None:
+            lines.append(f"{'without measuring':<32}{figure_text(self.score, self.unmeasured)}")
         return "\n".join(filter(None, [*lines, self.verdict(), *self.remarks]))
 
     def verdict(self) -> str:

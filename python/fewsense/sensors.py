@@ -4,17 +4,26 @@ import json
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from fewsense import _core, _native
-from fewsense._options import Columns, Devices, PerColumn, Regions, Seed
+from fewsense._options import ClassWeight, Columns, Devices, PerColumn, Regions, Seed
 from fewsense._reconstructor import Reconstructor
-from fewsense.estimator import Classifier, Designer
+from fewsense.estimator import Classifier, WeighsRows
 
 
-class _SensorDesigner(Designer):
+class _SensorDesigner(WeighsRows):
+    def get_support(self, indices: bool = False) -> NDArray[np.bool_] | NDArray[np.intp]:
+        """A flag for each column, or the chosen columns' indices, rising.
+
+        Readings, and so `transform`'s columns, are in the order of `sensors_` instead.
+        """
+        check_is_fitted(self)
+        chosen = np.isin(np.arange(self.n_features_in_), self.sensors_)
+        return np.flatnonzero(chosen) if indices else chosen
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -47,6 +56,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         coupling: float = 0.0,
         decoder: str = "auto",
         balanced: bool = False,
+        class_weight: ClassWeight | None = None,
         include: Columns | None = None,
         exclude: Columns | None = None,
         costs: PerColumn | None = None,
@@ -68,6 +78,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         self.coupling = coupling
         self.decoder = decoder
         self.balanced = balanced
+        self.class_weight = class_weight
         self.include = include
         self.exclude = exclude
         self.costs = costs
@@ -146,7 +157,11 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
         targets = check_array(
-            _native.with_nan(y), ensure_2d=False, dtype=np.float64, input_name="y"
+            _native.with_nan(y),
+            ensure_2d=False,
+            dtype=np.float64,
+            ensure_all_finite="allow-nan",
+            input_name="y",
         )
         self._flat = targets.ndim == 1
         examples.targets = targets.reshape(len(targets), -1)

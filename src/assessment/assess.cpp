@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "assessment/study.hpp"
+#include "assessment/cross_validation.hpp"
 #include "core/examples.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
@@ -8,59 +8,86 @@
 namespace fewsense {
 namespace {
 
-/// Says so if the scores could be those of not measuring at all.
-void remark_on_guessing(const Scores& scores, const Examples& examples,
-                        std::vector<std::string>& remarks) {
-  if (scores.name == "relative_error" && !(scores.high < 1)) {
+using Entry = CrossValidation::Entry;
+
+/// Says so if the scores could be those of not measuring at all, or hide a class that is missed.
+void remark_on_guessing(const Scores& scores, std::vector<std::string>& remarks) {
+  const auto beats_guess = [&](const std::string& name) {
+    return scores.figures.contains(name) &&
+           scores.figures.at(name).low > scores.unmeasured.at(name);
+  };
+  if (scores.figures.contains("relative_error") &&
+      !(scores.figures.at("relative_error").high < 1)) {
     remarks.emplace_back("these data do not show that the design is better than not measuring");
   }
-  if (scores.name != "accuracy") return;
-  const std::vector<Index> sizes = class_sizes(examples);
-  const double guessed = scores.simulated
-                             ? 1.0 / double(sizes.size())
-                             : double(std::ranges::max(sizes)) / double(examples.rows.rows());
-  const Estimate& balanced = scores.figures.at("balanced_accuracy");
-  if (scores.low <= guessed &&
-      balanced.low <= 1.0 / double(std::ranges::count_if(sizes, std::identity()))) {
-    remarks.emplace_back("these data do not show that the design is better than guessing");
+  if (!scores.figures.contains("accuracy") || beats_guess("accuracy") ||
+      beats_guess("balanced_accuracy"))
+    return;
+  const bool unbalanced =
+      scores.unmeasured.at("accuracy") > 1.4 * scores.unmeasured.at("balanced_accuracy");
+  remarks.emplace_back(unbalanced && beats_guess("roc_auc")
+                           ? "the design seldom names a rare class, though its probabilities do "
+                             "rank the rows; weigh the classes equally to find more"
+                           : "these data do not show that the design is better than guessing");
+}
+
+/// `final_design` is what the recipe made of all the rows, where that is known.
+Assessment assess_recipe(const Recipe& recipe, const Measurements* final_design,
+                         const Examples& examples, const AssessOptions& options,
+                         const Context& context) {
+  const Recipe fixed = fixed_recipe(recipe);
+  // Those columns were chosen with every row in view, so no row could score them fairly.
+  const bool exists_already =
+      options.existing && final_design != nullptr && fixed.task == recipe.task &&
+      !final_design->sensors.empty() &&
+      std::ranges::is_permutation(final_design->sensors, options.existing->sensors);
+  CrossValidation validation(recipe, examples, options, context);
+  const Entry designed = validation.plan(as_given(recipe));
+  const Entry existing = options.existing && !exists_already
+                             ? validation.plan(existing_baseline(fixed, *options.existing))
+                             : designed;
+  validation.run();
+  Assessment assessment{.basis = validation.basis(designed),
+                        .simulated = validation.simulated(),
+                        .designed = validation.scores(designed),
+                        .remarks = validation.remarks()};
+  remark_on_guessing(assessment.designed, assessment.remarks);
+  const auto compared = [&](const Entry& own) {
+    const Entry entry = CrossValidation::matched(own, designed);
+    Scores scores = validation.scores(entry);
+    scores.difference = validation.scorer(designed).less(validation.scorer(entry), scores.name);
+    // They would treble the size of the design file.
+    scores.confusion = scores.output_errors = {};
+    scores.recall.clear();
+    return scores;
+  };
+  if (options.existing) {
+    require(refusal_of(existing).empty(), "the existing design: ", refusal_of(existing));
+    assessment.existing = compared(existing);
+    if (exists_already)
+      assessment.remarks.emplace_back("the existing design has the same sensors as this one");
   }
+
+  const bool sized = stated_count(fixed) || stated(fixed, Role::budget);
+  if (!sized && assessment.designed.count == examples.rows.cols()) return assessment;
+  const Entry random =
+      validation.plan(random_baseline(sized ? fixed : with_count(fixed, designed[0]->size)));
+  const std::optional<Configuration> all = everything_baseline(fixed);
+  const Entry everything = all ? validation.plan(*all) : Entry();
+  validation.run();
+  if (CrossValidation::was_made(random, "a random design", assessment.remarks))
+    assessment.random = compared(random);
+  if (all && CrossValidation::was_made(everything, "measuring everything", assessment.remarks)) {
+    assessment.everything = compared(everything);
+  }
+  return assessment;
 }
 
 }  // namespace
 
 Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOptions& options,
                   const Context& context) {
-  const Recipe fixed = fixed_recipe(recipe);
-  Study study(recipe, examples, options, context);
-  const Study::Entry designed = study.plan(as_given(recipe));
-  const Study::Entry existing =
-      options.existing ? study.plan(existing_contender(fixed, *options.existing)) : Study::Entry();
-  study.run();
-  Assessment assessment{.basis = study.basis(designed),
-                        .simulated = study.simulated(),
-                        .designed = study.scores(designed)};
-  remark_on_guessing(assessment.designed, examples, assessment.remarks);
-  if (options.existing) {
-    require(refusal_of(existing).empty(), "the existing design: ", refusal_of(existing));
-    assessment.existing = study.scores(existing);
-  }
-
-  const bool sized = stated_count(fixed) || stated(fixed, Role::budget);
-  if (!sized && assessment.designed.count == examples.rows.cols()) return assessment;
-  const Study::Entry random =
-      study.plan(random_contender(sized ? fixed : with_count(fixed, designed[0]->size)));
-  const std::optional<Contender> all = everything_contender(fixed);
-  const Study::Entry everything = all ? study.plan(*all) : Study::Entry();
-  study.run();
-  assessment.random = study.baseline(random, "a random design", assessment.remarks);
-  if (all) {
-    assessment.everything = study.baseline(everything, "measuring everything", assessment.remarks);
-  }
-  // They would treble the size of the design file.
-  for (auto* baseline : {&assessment.random, &assessment.everything, &assessment.existing}) {
-    if (*baseline) (*baseline)->confusion = (*baseline)->output_errors = {};
-  }
-  return assessment;
+  return assess_recipe(recipe, nullptr, examples, options, context);
 }
 
 Assessment assess(Design& design, const Examples& examples, const AssessOptions& options,
@@ -70,7 +97,8 @@ Assessment assess(Design& design, const Examples& examples, const AssessOptions&
           "the labels' classes are not those that the design was made for");
   Context seeded = context;
   seeded.seed = design.seed;
-  Assessment assessment = assess(design.recipe, examples, options, seeded);
+  Assessment assessment =
+      assess_recipe(design.recipe, &design.measurements, examples, options, seeded);
   assessment.designed.count = design.measurements.count();
   design.notes["assessment"] = assessment.to_json();
   return assessment;

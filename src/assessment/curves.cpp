@@ -2,8 +2,8 @@
 #include <cmath>
 #include <set>
 
+#include "assessment/cross_validation.hpp"
 #include "assessment/resampling.hpp"
-#include "assessment/study.hpp"
 #include "core/record.hpp"
 #include "core/require.hpp"
 
@@ -18,7 +18,7 @@ class CurveTracer {
               const Context& context)
       : recipe_(fixed_recipe(recipe)),
         options_(options),
-        study_(recipe, examples, options, context),
+        validation_(recipe, examples, options, context),
         own_(as_given(recipe_)) {
     // One design on each split serves the recipe's own point of every curve.
     const auto wanted = [&](Against against) {
@@ -29,17 +29,22 @@ class CurveTracer {
       own_.noise.assign(levels.begin(), levels.end());
     }
     own_.failures = wanted(Against::failure) > 0;
-    designed_ = study_.plan(own_);
-    study_.run();
-    own_scores_ = study_.scores(designed_);
+    designed_ = validation_.plan(own_);
+    validation_.run();
+    own_scores_ = validation_.scores(designed_);
     own_count_ = stated_count(recipe_).value_or(designed_[0]->size);
-    if (options.target && own_scores_.name == "accuracy") {
-      require_between("the target accuracy", *options.target, 0, 1);
+    if (options.target && own_scores_.higher_is_better() && !own_scores_.unmeasured.empty()) {
+      require_between(concat("the target ", own_scores_.name), *options.target, 0, 1);
     }
   }
 
   Curve trace(Against against) {
-    Curve curve{.against = against, .score = own_scores_.name, .basis = study_.basis(designed_)};
+    Curve curve{.against = against,
+                .score = own_scores_.name,
+                .basis = validation_.basis(designed_),
+                .remarks = validation_.remarks()};
+    if (own_scores_.unmeasured.contains(curve.score))
+      curve.unmeasured = own_scores_.unmeasured.at(curve.score);
     if (against == Against::measurements || against == Against::photons) trace_sizes(curve);
     if (against == Against::rows) trace_rows(curve);
     if (against == Against::noise || against == Against::failure) trace_faults(curve);
@@ -74,7 +79,7 @@ class CurveTracer {
   Values default_sizes(Against against) const {
     const double own = own_size(against);
     if (against == Against::photons) return {own / 8, own / 4, own / 2, own, own * 2, own * 4};
-    const auto most = double(study_.examples().rows.cols());
+    const auto most = double(validation_.examples().rows.cols());
     // A recipe that reads every column says nothing of how many are needed.
     const double centre = own < most ? own : std::min(own, 32.0);
     Values sizes{centre};
@@ -89,26 +94,33 @@ class CurveTracer {
                                             : with_exposure(recipe_, size);
   }
 
-  Study::Entry plan_designed(Against against, double size) {
-    return size == own_size(against) ? designed_ : study_.plan(as_given(resized(against, size)));
+  CrossValidation::Entry plan_designed(Against against, double size) {
+    return size == own_size(against) ? designed_
+                                     : validation_.plan(as_given(resized(against, size)));
   }
 
   struct Planned {
     std::string series;
     double x;
-    Study::Entry entry;
+    CrossValidation::Entry entry;
   };
 
   void collect(const std::vector<Planned>& planned, Curve& curve) {
-    study_.run();
+    validation_.run();
     for (const auto& [series, x, entry] : planned) {
       const std::string name =
           concat("the ", series, " series", refusal_of(entry).empty() ? "" : concat(" at ", x));
       require(series != "existing" || refusal_of(entry).empty(),
               "the existing design: ", refusal_of(entry));
-      if (const auto scores = study_.baseline(entry, name, curve.remarks)) {
-        curve.series[series].push_back({*scores, x});
-      }
+      if (!CrossValidation::was_made(entry, name, curve.remarks)) continue;
+      const auto ours = std::ranges::find_if(planned, [size = x](const Planned& other) {
+        return other.series == "designed" && other.x == size;
+      });
+      // The published method has a decoder of its own, so its columns do not decide its score.
+      const bool is_matched = ours != planned.end() && series != "published";
+      curve.series[series].push_back(
+          {validation_.estimate(is_matched ? CrossValidation::matched(entry, ours->entry) : entry),
+           x});
     }
   }
 
@@ -116,16 +128,17 @@ class CurveTracer {
     const Against against = curve.against;
     Values sizes = values_for(against, default_sizes(against));
     std::vector<Planned> planned;
-    const auto plan = [&](const char* series, double x, const std::optional<Contender>& contender) {
-      if (contender) planned.push_back({series, x, study_.plan(*contender)});
+    const auto plan = [&](const char* series, double x,
+                          const std::optional<Configuration>& configuration) {
+      if (configuration) planned.push_back({series, x, validation_.plan(*configuration)});
     };
     // Against measurements, these two have a size of their own.
     const auto plan_fixed_sizes = [&](const Recipe& recipe, std::optional<double> x) {
-      plan("everything", x.value_or(double(study_.examples().rows.cols())),
-           everything_contender(recipe));
+      plan("everything", x.value_or(double(validation_.examples().rows.cols())),
+           everything_baseline(recipe));
       if (!options_.existing) return;
       plan("existing", x.value_or(double(options_.existing->count())),
-           existing_contender(recipe, *options_.existing));
+           existing_baseline(recipe, *options_.existing));
     };
     if (against == Against::measurements) {
       if (options_.existing && !has_values(against))
@@ -135,8 +148,8 @@ class CurveTracer {
     for (const double size : sizes) {
       const Recipe recipe = resized(against, size);
       planned.push_back({"designed", size, plan_designed(against, size)});
-      if (options_.published) plan("published", size, published_contender(recipe));
-      plan("random", size, random_contender(recipe));
+      if (options_.published) plan("published", size, published_baseline(recipe));
+      plan("random", size, random_baseline(recipe));
       if (against == Against::photons) plan_fixed_sizes(recipe, size);
     }
     collect(planned, curve);
@@ -172,9 +185,14 @@ class CurveTracer {
     const bool counted = curve.against == Against::measurements;
     curve.target = options_.target;
     find_smallest(curve);
+    const double sign = own_scores_.higher_is_better() ? 1 : -1;
+    if (curve.unmeasured && sign * *curve.unmeasured >= sign * *curve.target) {
+      curve.remarks.emplace_back("the target can be met without measuring anything");
+    }
     if (has_values(curve.against)) return;
     const auto attempt = [&](double size) {
-      if (counted) size = std::clamp(std::floor(size), 1.0, double(study_.examples().rows.cols()));
+      if (counted)
+        size = std::clamp(std::floor(size), 1.0, double(validation_.examples().rows.cols()));
       if (!tried.insert(size).second) return;
       collect({{"designed", size, plan_designed(curve.against, size)}}, curve);
       find_smallest(curve);
@@ -189,7 +207,7 @@ class CurveTracer {
   }
 
   void require_held_out_rows(std::string_view what) const {
-    require(!study_.simulated(), "a design from references has no curve against ", what);
+    require(!validation_.simulated(), "a design from references has no curve against ", what);
   }
 
   void trace_rows(Curve& curve) {
@@ -202,9 +220,10 @@ class CurveTracer {
     for (const double n_rows : values_for(Against::rows, defaults)) {
       require(n_rows <= all, "a curve's value is ", n_rows, ", but a split has only ", all,
               " training rows");
-      Contender contender = as_given(recipe_);
-      contender.n_training_rows = Index(n_rows);
-      planned.push_back({"designed", n_rows, n_rows == all ? designed_ : study_.plan(contender)});
+      Configuration configuration = as_given(recipe_);
+      configuration.n_training_rows = Index(n_rows);
+      planned.push_back(
+          {"designed", n_rows, n_rows == all ? designed_ : validation_.plan(configuration)});
     }
     collect(planned, curve);
   }
@@ -219,25 +238,27 @@ class CurveTracer {
     if (!noisy) points.push_back({own_scores_, 0});
     if (n_faults == 0) curve.remarks.emplace_back("this design cannot answer without a reading");
     for (std::size_t i = 0; i < n_faults; ++i) {
-      const auto harmed = [&](const JobResult& result) -> const Tally& {
+      const auto harmed = [&](const JobResult& result) -> const Outcomes& {
         return (result.*member)[i];
       };
-      points.push_back({study_.scores(designed_, harmed), noisy ? own_.noise[i] : double(i + 1)});
+      points.push_back(
+          {validation_.estimate(designed_, harmed), noisy ? own_.noise[i] : double(i + 1)});
     }
   }
 
   void trace_resamples(Curve& curve) {
     require_held_out_rows("resamples");
-    const int usual = study_.examples().time_ordered ? max_time_splits
-                      : study_.n_splits() < 3        ? 5
-                                                     : 10;
-    const Study::Entry entry = study_.plan(own_, options_.n_splits.value_or(usual));
-    study_.run();
-    curve.basis = study_.basis(entry);
-    curve.chosen = Matrix(1, study_.examples().rows.cols());
+    const int usual = validation_.examples().time_ordered ? max_time_splits
+                      : validation_.n_splits() < 3        ? 5
+                                                          : 10;
+    const CrossValidation::Entry entry = validation_.plan(own_, options_.n_splits.value_or(usual));
+    validation_.run();
+    curve.basis = validation_.basis(entry);
+    curve.chosen = Matrix(1, validation_.examples().rows.cols());
     auto& points = curve.series["designed"];
     for (const JobResult* result : entry) {
-      points.push_back({study_.scores({result}), double(points.size() + 1)});
+      if (!result->outcomes.rows.empty())
+        points.push_back({validation_.estimate({result}), double(points.size() + 1)});
       for (const Index column : result->columns) curve.chosen(0, column) += 1;
     }
     for (double& times : curve.chosen) times /= double(entry.size());
@@ -245,9 +266,9 @@ class CurveTracer {
 
   Recipe recipe_;
   const CurveOptions& options_;
-  Study study_;
-  Contender own_;
-  Study::Entry designed_;
+  CrossValidation validation_;
+  Configuration own_;
+  CrossValidation::Entry designed_;
   Scores own_scores_;
   Index own_count_ = 0;
 };

@@ -9,6 +9,7 @@
 #include "core/order.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
+#include "design/usable.hpp"
 #include "fewsense/cascade.hpp"
 #include "learning/class_moments.hpp"
 #include "learning/modes.hpp"
@@ -87,8 +88,10 @@ void explain_classes(const Matrix& features, Index n_classes, const Context& con
 
 }  // namespace
 
-Explanation explain(const Design& design, const Examples& examples, const Context& context) {
-  check_shapes(examples);
+Explanation explain(const Design& design, const Examples& given, const Context& context) {
+  std::vector<std::string> notes;
+  Examples examples = answered_rows(given, notes, true);
+  examples.weights.clear();
   check_full_width(design, examples.rows);
   Explanation explanation;
   explain_modes(examples.rows, context, explanation);
@@ -99,15 +102,14 @@ Explanation explain(const Design& design, const Examples& examples, const Contex
     return explanation;
   }
 
-  const auto examination = Examination::of_rows(design, examples, nullptr, context);
-  const Examples& samples = examination.samples();
+  const auto test_set = TestSet::of_rows(design, examples, nullptr, context);
+  const Examples& samples = test_set.samples();
   const std::vector<Index> pictured = fewer_rows(
       {.labels = samples.labels}, index_range(samples.rows.rows()), max_pictured_samples, 0);
   for (const Index row : pictured) explanation.labels.push_back(samples.labels[row]);
   const Matrix sensed =
       is_cascade(design) ? design.measure(samples.rows.select_rows(pictured), context) : Matrix();
-  const Data readings =
-      sensed.empty() ? examination.readings().select_rows(pictured) : Data(sensed);
+  const Data readings = sensed.empty() ? test_set.readings().select_rows(pictured) : Data(sensed);
   const Matrix features = pictured_features(readings, masked, context);
   if (!features.empty()) explain_classes(features, design.n_outputs(), context, explanation);
   return explanation;

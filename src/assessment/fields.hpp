@@ -24,6 +24,10 @@ void visit_fields(Scores& scores, auto&& visit) {
   visit("n_rows", scores.n_rows);
   visit("simulated", scores.simulated);
   visit("figures", scores.figures);
+  visit("unmeasured", scores.unmeasured);
+  visit("recall", scores.recall);
+  visit("difference", scores.difference);
+  visit("remarks", scores.remarks);
   visit("confusion", scores.confusion);
   visit("calibration", scores.calibration);
   visit("output_errors", scores.output_errors);
@@ -49,6 +53,7 @@ void visit_fields(Curve& curve, auto&& visit) {
   visit("score", curve.score);
   visit("basis", curve.basis);
   visit("series", curve.series);
+  visit("unmeasured", curve.unmeasured);
   visit("target", curve.target);
   visit("smallest", curve.smallest);
   visit("assured", curve.assured);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "evaluation/tally.hpp"
+#include "evaluation/outcomes.hpp"
 #include "fewsense/design.hpp"
 
 namespace fewsense {
@@ -33,6 +33,7 @@ struct Job {
   std::vector<double> noise;
   /// And with each reading dead in turn.
   bool failures = false;
+  std::string metric;
 };
 
 struct JobResult {
@@ -44,11 +45,12 @@ struct JobResult {
   /// The same as the task's count option has it, where a device counts once.
   Index size = 0;
   Index n_training_rows = 0;
-  /// The columns that the design reads.
+  /// The columns that the design reads, rising, and whether it reads each by itself.
   std::vector<Index> columns;
-  Tally tally;
-  std::vector<Tally> with_noise;
-  std::vector<Tally> with_failure;
+  bool reads_columns = false;
+  Outcomes outcomes;
+  std::vector<Outcomes> with_noise;
+  std::vector<Outcomes> with_failure;
 };
 
 void visit_fields(Job& job, auto&& visit) {
@@ -61,6 +63,7 @@ void visit_fields(Job& job, auto&& visit) {
   visit("n_training_rows", job.n_training_rows);
   visit("noise", job.noise);
   visit("failures", job.failures);
+  visit("metric", job.metric);
 }
 
 void visit_fields(JobResult& result, auto&& visit) {
@@ -70,11 +73,12 @@ void visit_fields(JobResult& result, auto&& visit) {
   visit("size", result.size);
   visit("n_training_rows", result.n_training_rows);
   visit("columns", result.columns);
-  visit("tally", result.tally);
+  visit("reads_columns", result.reads_columns);
+  visit("outcomes", result.outcomes);
   visit("with_noise", result.with_noise);
   visit("with_failure", result.with_failure);
 }
 
-JobResult carry_out(const Job& job, const Examples& examples, Context context);
+JobResult execute(const Job& job, const Examples& examples, Context context);
 
 }  // namespace fewsense

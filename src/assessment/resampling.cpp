@@ -46,7 +46,7 @@ void forget_the_future(const Examples& examples, Split& split) {
 
 }  // namespace
 
-Split judging_split(const Examples& examples, int number, std::uint64_t seed) {
+Split outer_split(const Examples& examples, int number, std::uint64_t seed) {
   Folds folds = folds_of_pass(examples, 0, seed);
   const int per_pass = int(folds.size());
   if (number >= per_pass) folds = folds_of_pass(examples, number / per_pass, seed);

@@ -12,7 +12,7 @@ namespace fewsense {
 /// Split `number` of an endless series: five folds, then five of another shuffle, and so on. A time
 /// series has only `max_time_splits`: its last tenths, each trained on the rows before it.
 /// Refuses examples that are too few to hold any out.
-Split judging_split(const Examples& examples, int number, std::uint64_t seed);
+Split outer_split(const Examples& examples, int number, std::uint64_t seed);
 
 /// The same for spectra: the `replicate_folds` of one shuffle after another.
 Split replicate_split(const Examples& references, int number, std::uint64_t seed);
@@ -20,7 +20,7 @@ Split replicate_split(const Examples& references, int number, std::uint64_t seed
 constexpr int max_time_splits = 5;
 constexpr int max_replicate_splits = 5;
 
-/// The correlation between two splits' scores, as `Sampling` takes it.
+/// The correlation between two splits' scores, as `Clusters` takes it.
 double split_overlap(const Examples& examples);
 
 /// Few enough to keep the time in proportion to a fit's, and enough to test about 700 rows and 30

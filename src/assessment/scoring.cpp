@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
-#include "assessment/contenders.hpp"
+#include "assessment/baselines.hpp"
+#include "assessment/scored_rows.hpp"
 #include "catalog/tasks.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "design/decoder.hpp"
+#include "evaluation/scorer.hpp"
+#include "evaluation/weights.hpp"
 #include "fewsense/cascade.hpp"
 #include "spectra/replicates.hpp"
 
@@ -21,6 +25,11 @@ namespace {
 Index simulated_count(const Design& design) {
   const Index wanted = design.question == Question::label ? 20'000 : 4000;
   return std::clamp<Index>(1'000'000 / design.n_readings(), 2000, wanted);
+}
+
+/// Weights are rounded to copies, which can be finer where the rows are few.
+double copies_to_score(const Examples& rows) {
+  return std::clamp(1e5 / double(rows.rows.rows()), 2.0, 20.0);
 }
 
 bool reads_photons(const Design& design) {
@@ -82,53 +91,56 @@ void add_noise(Matrix& readings, std::span<const double> deviations, ValueRule r
   }
 }
 
-Yardstick yardstick_for(const Design& design, const Examples& rows, const Examples* training) {
+ErrorScale error_scale_for(const Design& design, const Examples& rows, const Examples* training) {
   const Examples& source = training != nullptr ? *training : rows;
-  if (design.question == Question::targets) return yardstick_of(source.targets, true);
+  if (design.question == Question::targets) return error_scale_of(source.targets, true);
   if (design.question != Question::field && design.question != Question::amounts) return {};
-  Yardstick plain{std::vector<double>(design.n_outputs()),
-                  std::vector<double>(design.n_outputs(), 1)};
+  ErrorScale plain{std::vector<double>(design.n_outputs()),
+                   std::vector<double>(design.n_outputs(), 1)};
   if (design.question == Question::amounts) return plain;
   plain.centre = design.summary.column_means;
-  if (std::ssize(plain.centre) != design.n_outputs()) return yardstick_of(source.rows, false);
+  if (std::ssize(plain.centre) != design.n_outputs()) return error_scale_of(source.rows, false);
   return plain;
 }
 
 }  // namespace
 
-Examination::Examination(const Design& design, const Context& context)
+TestSet::TestSet(const Design& design, const Context& context)
     : design_(design), context_(context), simulated_(reads_photons(design)) {}
 
-Examination Examination::of_rows(const Design& design, const Examples& rows,
-                                 const Examples* training, const Context& context) {
+TestSet TestSet::of_rows(const Design& design, const Examples& rows, const Examples* training,
+                         const Context& context) {
   check_answers(design, rows);
-  Examination examination(design, context);
-  examination.sources_ = examination.simulated_ ? repeated(rows, simulated_count(design))
-                                                : index_range(rows.rows.rows());
-  examination.samples_ = examination.simulated_ ? select_rows(rows, examination.sources_) : rows;
-  examination.yardstick_ = yardstick_for(design, rows, training);
+  TestSet test_set(design, context);
+  test_set.sources_ = test_set.simulated_ ? repeated(rows, simulated_count(design))
+                      : rows.weights.empty()
+                          ? index_range(rows.rows.rows())
+                          : repeated_by_weight(rows.weights, copies_to_score(rows));
+  const bool as_given = !test_set.simulated_ && rows.weights.empty();
+  test_set.samples_ = as_given ? rows : select_rows(rows, test_set.sources_);
+  test_set.scale_ = error_scale_for(design, rows, training);
   if (design.question == Question::topics) {
-    check_values(rows.rows, count_values, "the data", context, design.column_names);
-    examination.words_ = split_words(rows.rows, Stream(context.seed, "held-out words"));
-    examination.samples_.rows = examination.words_.measured.view();
+    check_values(test_set.samples_.rows, count_values, "the data", context, design.column_names);
+    test_set.words_ = split_words(test_set.samples_.rows, Stream(context.seed, "held-out words"));
+    test_set.samples_.rows = test_set.words_.measured.view();
   }
-  if (!is_cascade(design)) examination.take_readings();
-  return examination;
+  if (!is_cascade(design)) test_set.take_readings();
+  return test_set;
 }
 
-Examination Examination::of_references(const Design& design, const Examples& references,
-                                       const Context& context) {
+TestSet TestSet::of_references(const Design& design, const Examples& references,
+                               const Context& context) {
   if (is_cascade(design)) return of_rows(design, references, nullptr, context);
   Trials trials = find_task(design.recipe.task).simulate(design, simulated_count(design), context);
-  Examination examination(design, context);
-  examination.samples_ = {.labels = std::move(trials.labels), .targets = std::move(trials.targets)};
-  examination.sources_.resize(trials.readings.rows());
-  examination.readings_ = std::move(trials.readings);
-  examination.yardstick_ = yardstick_for(design, references, nullptr);
-  return examination;
+  TestSet test_set(design, context);
+  test_set.samples_ = {.labels = std::move(trials.labels), .targets = std::move(trials.targets)};
+  test_set.sources_.resize(trials.readings.rows());
+  test_set.readings_ = std::move(trials.readings);
+  test_set.scale_ = error_scale_for(design, references, nullptr);
+  return test_set;
 }
 
-void Examination::take_readings() {
+void TestSet::take_readings() {
   const std::vector<double> noise = stated_noise(design_);
   const bool own_readings = design_.measurements.kind == Measurements::Kind::all_columns;
   if (own_readings && !simulated_ && noise.empty()) return;
@@ -138,10 +150,10 @@ void Examination::take_readings() {
             Stream(context_.seed, "instrument noise"));
 }
 
-Matrix Examination::harmed_readings(Fault fault) const {
+Matrix TestSet::harmed_readings(Fault fault) const {
   Matrix readings = read_all(this->readings());
   if (fault.noise > 0) {
-    std::vector<double> deviations = yardstick_of(readings, true).weights;
+    std::vector<double> deviations = error_scale_of(readings, true).weights;
     for (double& weight : deviations) weight = weight > 0 ? fault.noise / std::sqrt(weight) : 0;
     add_noise(readings, deviations, design_.decoder->reading_rule(),
               Stream(context_.seed, "added noise"));
@@ -152,7 +164,7 @@ Matrix Examination::harmed_readings(Fault fault) const {
   return readings;
 }
 
-Tally Examination::tally_readings(const Data& readings) const {
+Outcomes TestSet::outcomes_of(const Data& readings) const {
   if (design_.question == Question::topics) {
     return {.words = word_log_likelihoods(design_.decode(readings, context_).values,
                                           design_.summary.topics.components, words_.held_out.view(),
@@ -164,61 +176,69 @@ Tally Examination::tally_readings(const Data& readings) const {
   const bool for_labels = design_.question == Question::label;
   const Data truth = design_.question == Question::field ? samples_.rows : Data(samples_.targets);
   const std::vector<Index> rows = index_range(readings.rows());
-  Tally tally = empty_tally(design_.question, readings.rows(), design_.n_outputs());
+  Outcomes outcomes = empty_outcomes(design_.question, readings.rows(), design_.n_outputs());
   for (Index first = 0; first < readings.rows(); first += step) {
     const auto block = std::span(rows).subspan(first, std::min(step, readings.rows() - first));
     const Answers answers = design_.decode(readings.select_rows(block), context_,
                                            !for_labels && design_.decoder->gives_deviations());
     if (for_labels) {
-      add_labels(answers, std::span(samples_.labels).subspan(first), first, tally);
+      add_labels(answers, std::span(samples_.labels).subspan(first), first, outcomes);
     } else {
-      add_errors(answers, truth.select_rows(block), yardstick_, first, tally, context_);
+      add_errors(answers, truth.select_rows(block), scale_, first, outcomes, context_);
     }
   }
-  return tally;
+  return outcomes;
 }
 
-Tally Examination::tally(Fault fault) const {
-  Tally tally;
+Outcomes TestSet::outcomes(Fault fault) const {
+  Outcomes outcomes;
   if (is_cascade(design_)) {
-    CascadeOutcomes outcomes = run_cascade(design_, samples_.rows, context_);
-    tally = {.labels = samples_.labels,
-             .predicted = std::move(outcomes.labels),
-             .costs = std::move(outcomes.costs),
-             .n_classes = design_.n_outputs()};
+    CascadeOutcomes runs = run_cascade(design_, samples_.rows, context_);
+    outcomes = {.labels = samples_.labels,
+                .predicted = std::move(runs.labels),
+                .costs = std::move(runs.costs),
+                .n_classes = design_.n_outputs()};
   } else if (fault.noise > 0 || fault.dead >= 0) {
     const Matrix harmed = harmed_readings(fault);
-    tally = tally_readings(harmed);
+    outcomes = outcomes_of(harmed);
   } else {
-    tally = tally_readings(readings());
+    outcomes = outcomes_of(readings());
   }
-  tally.rows = sources_;
-  return tally;
+  outcomes.rows = sources_;
+  drop_empty_rows(outcomes);
+  return outcomes;
 }
 
-void number_simulated_samples(const Examples& spectra, int split, Tally& tally) {
+void number_simulated_samples(const Examples& spectra, int split, Outcomes& outcomes) {
   std::map<int, Index> n_replicates;
   for (const int label : spectra.labels) ++n_replicates[label];
-  const Index n = std::ssize(tally.rows);
+  const Index n = std::ssize(outcomes.rows);
   for (Index i = 0; i < n; ++i) {
-    const Index row = tally.rows[i];
+    const Index row = outcomes.rows[i];
     // Rows without labels are measured mixtures, each with quirks of its own.
     const bool alone =
         spectra.labels.empty() ? spectra.targets.empty() : n_replicates[spectra.labels[row]] == 1;
-    tally.rows[i] = alone                    ? -1 - (split * n + i)
-                    : spectra.groups.empty() ? row
-                                             : spectra.groups[row];
+    outcomes.rows[i] = alone                    ? -1 - (split * n + i)
+                       : spectra.groups.empty() ? row
+                                                : spectra.groups[row];
   }
 }
 
-Scores evaluate(const Design& design, const Examples& examples, const Context& context) {
-  const auto examination = Examination::of_rows(design, examples, nullptr, context);
-  const bool simulated = examination.simulated();
-  Tally tally = examination.tally();
-  if (simulated) number_simulated_samples(examples, 0, tally);
-  Scores scores = summarise(std::array{&tally},
-                            simulated ? Examples() : as_recipe_sees(design.recipe, examples), 0);
-  if (simulated) scores.n_rows = std::ssize(tally.rows);
+Scores evaluate(const Design& design, const Examples& given, const Context& context,
+                std::string_view metric) {
+  check_full_width(design, given.rows);
+  const ScoredRows rows(design.recipe, given, false, context);
+  const auto test_set = TestSet::of_rows(design, rows.examples, nullptr, context);
+  const bool simulated = test_set.simulated();
+  const std::string name = main_figure(design.question, test_set.samples().labels, metric);
+  Outcomes outcomes = test_set.outcomes();
+  if (simulated) number_simulated_samples(rows.examples, 0, outcomes);
+  const Examples no_rows;
+  Scores scores =
+      Scorer(std::array{&std::as_const(outcomes)}, simulated ? no_rows : rows.examples, 0)
+          .scores(name, design.output_names);
+  scores.remarks = rows.remarks;
+  if (simulated) scores.n_rows = std::ssize(outcomes.rows);
   scores.count = design.measurements.count();
   scores.simulated = simulated;
   return scores;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "evaluation/tally.hpp"
+#include "evaluation/outcomes.hpp"
 #include "evaluation/words.hpp"
 #include "fewsense/design.hpp"
 
@@ -17,42 +17,43 @@ struct Fault {
 };
 
 /// A design with the samples that it is scored on. Noise is drawn from the context's seed.
-class Examination {
+class TestSet {
  public:
   /// On the given rows. Errors are relative to the mean of `training` if that is given. Spectra are
   /// each read many times through the design's simulated instrument.
-  static Examination of_rows(const Design& design, const Examples& rows, const Examples* training,
-                             const Context& context);
+  static TestSet of_rows(const Design& design, const Examples& rows, const Examples* training,
+                         const Context& context);
   /// On fresh samples of the references that the design was made from.
-  static Examination of_references(const Design& design, const Examples& references,
-                                   const Context& context);
+  static TestSet of_references(const Design& design, const Examples& references,
+                               const Context& context);
 
   /// Its rows are numbered as in the examples that were given.
-  Tally tally(Fault fault = {}) const;
+  Outcomes outcomes(Fault fault = {}) const;
   const Examples& samples() const { return samples_; }
   Data readings() const { return readings_.empty() ? samples_.rows : Data(readings_); }
   bool simulated() const { return simulated_; }
 
  private:
-  Examination(const Design& design, const Context& context);
+  TestSet(const Design& design, const Context& context);
   void take_readings();
   Matrix harmed_readings(Fault fault) const;
-  Tally tally_readings(const Data& readings) const;
+  Outcomes outcomes_of(const Data& readings) const;
 
   const Design& design_;
   const Context& context_;
   Examples samples_;
   /// The row that each sample is, or was simulated from.
   std::vector<Index> sources_;
-  Yardstick yardstick_;
+  ErrorScale scale_;
   SplitWords words_;
   /// Empty where rows are their own readings, and for a cascade.
   Matrix readings_;
   bool simulated_ = false;
 };
 
-/// Renumbers simulated samples, whose `tally.rows` are rows of `spectra`, for `summarise`. Samples
-/// of one replicate share its quirks, so they count as one; those of a lone reference do not.
-void number_simulated_samples(const Examples& spectra, int split, Tally& tally);
+/// Renumbers simulated samples, whose `outcomes.rows` are rows of `spectra`, for `summarise`.
+/// Samples of one replicate share its quirks, so they count as one; those of a lone reference do
+/// not.
+void number_simulated_samples(const Examples& spectra, int split, Outcomes& outcomes);
 
 }  // namespace fewsense

@@ -10,6 +10,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
+#include "design/usable.hpp"
 #include "evaluation/splits.hpp"
 #include "fewsense/sensor_cascade.hpp"
 #include "kernels/vector_math.hpp"
@@ -239,12 +240,13 @@ double cost_in_one_stage(const SensorModel& model, double switch_cost) {
 Design design_sensor_cascade(const Examples& given, const SensorClassifierOptions& fixed,
                              const CascadeOptions& options, const Context& context) {
   using namespace cascade;
-  Design design = begin_design("sensor_cascade", Record::of(WithCascade{fixed, options}),
-                               Question::label, given, context);
+  require(given.weights.empty() && fixed.class_weight.empty(),
+          "a cascade counts every sample alike, so it takes no weights but balanced classes");
+  Examples examples = given;
+  Design design = begin_learning("sensor_cascade", Record::of(WithCascade{fixed, options}),
+                                 Question::label, examples, context);
   check_cascade_options(options);
   require(!options.min_exposure, "min_exposure is for spectra, but this cascade reads sensors");
-  Examples examples = given;
-  examples.time_ordered |= fixed.time_ordered;
   Draft draft = draft_cascade(examples, fixed, options, context);
   SensorModel& model = draft.model;
 
@@ -284,7 +286,9 @@ Design design_sensor_cascade(const Examples& given, const SensorClassifierOption
   design.measurements.kind = Measurements::Kind::sensors;
   design.measurements.sensors = model.columns;
   design.summary = std::move(draft.fixed.summary);
-  design.warnings = std::move(draft.fixed.warnings);
+  for (const std::string& warning : draft.fixed.warnings) {
+    if (std::ranges::count(design.warnings, warning) == 0) design.warnings.push_back(warning);
+  }
   design.warnings.insert(design.warnings.end(), stopping.warnings.begin(), stopping.warnings.end());
   design.summary.cascade = {stopping.score, cost_in_one_stage(model, options.switch_cost),
                             fixed_error, equal_cost_error};

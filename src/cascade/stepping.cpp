@@ -97,6 +97,7 @@ CascadeScore CascadeOutcomes::score(std::span<const int> truth) const {
           " labels for ", labels.size(), " samples");
   RunSums sums;
   for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (truth[i] == no_label) continue;
     sums.add_run(labels[i] != CascadeRun::unsure, double(labels[i] != truth[i]), costs[i]);
   }
   return sums.score();

@@ -7,6 +7,7 @@
 #include "core/require.hpp"
 #include "counts/tasks.hpp"
 #include "design/file.hpp"
+#include "design/usable.hpp"
 #include "projections/tasks.hpp"
 #include "sensors/tasks.hpp"
 #include "spectra/tasks.hpp"
@@ -45,7 +46,8 @@ void Design::recalibrate(Examples readings, const Context& context) {
   require(question == Question::label || readings.targets.cols() == n_outputs(), "there are ",
           readings.targets.cols(), " known values for each sample, but the design gives ",
           n_outputs());
-  check_shapes(readings);
+  std::vector<std::string> notes;
+  readings = answered_rows(readings, notes);
   if (question == Question::label) {
     const std::vector<Index> sizes = class_sizes(readings);
     for (std::size_t label = 0; label < sizes.size(); ++label) {
@@ -54,6 +56,7 @@ void Design::recalibrate(Examples readings, const Context& context) {
     }
   }
   Design refitted = task.refit(*this, readings, context);
+  refitted.warnings.insert(refitted.warnings.begin(), notes.begin(), notes.end());
   // It was the old decoder's.
   refitted.notes.erase("assessment");
   *this = std::move(refitted);

@@ -97,6 +97,9 @@ void check_shapes(const Examples& examples) {
   check_length("labels", std::ssize(examples.labels), rows, "rows");
   check_length("rows of targets", examples.targets.rows(), rows, "rows");
   check_length("groups", std::ssize(examples.groups), rows, "rows");
+  check_length("times", std::ssize(examples.times.values), rows, "rows");
+  check_length("weights", std::ssize(examples.weights), rows, "rows");
+  for (const double weight : examples.weights) require_between("a row's weight", weight, 0, 1e100);
   check_length("column names", std::ssize(examples.column_names), cols, "columns");
   if (examples.labels.empty() && !examples.targets.empty()) {
     check_length("target names", std::ssize(examples.output_names), examples.targets.cols(),
@@ -139,7 +142,10 @@ Examples select_rows(const Examples& examples, std::span<const Index> rows) {
                     .groups = pick(examples.groups, rows),
                     .time_ordered = examples.time_ordered,
                     .column_names = examples.column_names,
-                    .output_names = class_names(examples)};
+                    .output_names = class_names(examples),
+                    .infer_groups = examples.infer_groups,
+                    .weights = pick(examples.weights, rows),
+                    .times = {pick(examples.times.values, rows), examples.times.are_dates}};
   if (!examples.targets.empty())
     selected.targets = read_all(Data(examples.targets).select_rows(rows));
   return selected;

@@ -11,6 +11,7 @@
 #include "counts/pools.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
+#include "design/usable.hpp"
 #include "learning/calibration.hpp"
 #include "learning/class_moments.hpp"
 #include "learning/sampling.hpp"
@@ -116,6 +117,7 @@ void set_class_decoder(ScoredMasks trained, Calibration calibration, const Examp
   const auto least = totals.begin() + std::ssize(totals) / 100;
   std::ranges::nth_element(totals, least);
   Probabilities probabilities{calibration.factor, class_log_priors(all.labels, n_classes)};
+  weigh_classes(design, probabilities.log_priors);
   design.summary.settings = {{"calibration", calibration.factor},
                              {"exponent", calibration.exponent}};
   design.summary.decoder = trained.poisson ? "Poisson posterior" : "neural network";
@@ -139,14 +141,15 @@ void set_class_decoder(ScoredMasks trained, Calibration calibration, const Examp
 
 namespace fewsense {
 
-Design design_count_classifier(const Examples& examples, const CountClassifierOptions& given,
+Design design_count_classifier(const Examples& rows, const CountClassifierOptions& given,
                                const Context& context) {
   using namespace counts;
   CountClassifierOptions options = given;
-  const Totals totals = check_counts(examples, context, true);
+  Examples examples = rows;
   check_mask_options(options, examples);
   Design design =
-      begin_design("count_classifier", Record::of(options), Question::label, examples, context);
+      begin_learning("count_classifier", Record::of(options), Question::label, examples, context);
+  const Totals totals = check_counts(examples, context, true);
 
   // Masks learn their own rows, so only a design that never saw a row can calibrate on it.
   const Validation validation(examples, 400, context.seed);

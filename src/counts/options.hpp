@@ -5,6 +5,7 @@
 
 #include "design/options.hpp"
 #include "fewsense/counts.hpp"
+#include "pipeline/class_weights.hpp"
 
 namespace fewsense {
 
@@ -33,6 +34,7 @@ void visit_mask_options(MaskOptions& options, auto&& visit) {
 
 void visit_fields(CountClassifierOptions& options, auto&& visit) {
   visit_mask_options(options, visit);
+  visit_class_weights(options, visit);
 }
 
 void visit_fields(CountTopicsOptions& options, auto&& visit) {

@@ -12,6 +12,9 @@ namespace {
 /// Real readings are counts, each of which is its own mask.
 Design refit_for_classes(const Design& design, const Examples& readings, const Context& context) {
   CountClassifierOptions options;
+  const auto old = Record::parse(design.recipe.options).as_options<CountClassifierOptions>();
+  options.balanced = old.balanced;
+  options.class_weight = old.class_weight;
   options.n_masks.reset();
   if (const Index n = design.n_readings(); design.measurements.kind == Measurements::Kind::masks) {
     options.n_masks = n;

@@ -9,6 +9,7 @@
 #include "counts/topic_model.hpp"
 #include "counts/topic_refinement.hpp"
 #include "design/task.hpp"
+#include "design/usable.hpp"
 #include "learning/class_moments.hpp"
 
 namespace fewsense::counts {
@@ -73,18 +74,19 @@ ByteMatrix design_topic_masks(Backend& backend, const Data& rows, Index n_entrie
 
 namespace fewsense {
 
-Design design_count_topics(const Examples& examples, const CountTopicsOptions& given,
+Design design_count_topics(const Examples& rows, const CountTopicsOptions& given,
                            const Context& context) {
   using namespace counts;
   CountTopicsOptions options = given;
-  const Totals totals = check_counts(examples, context);
+  Examples examples = rows;
   check_mask_options(options, examples);
   check_topic_options(options, examples.rows);
   require_between("dark", options.dark, 0, 1e9);
   require(options.n_masks || options.dark == 0,
           "dark applies to masks; without n_masks the columns are read as they are");
   Design design =
-      begin_design("count_topics", Record::of(options), Question::topics, examples, context);
+      begin_learning("count_topics", Record::of(options), Question::topics, examples, context);
+  const Totals totals = check_counts(examples, context);
   const auto backend = make_backend(context);
 
   TopicModel topics = learn_topics(CountTable(examples.rows), options, context);

@@ -23,6 +23,8 @@ enum class Role : std::uint8_t {
   model,
   /// The same, where it is the number of outputs. Giving it asks for this task.
   outputs,
+  /// The same, where it says how much each class counts.
+  class_weights,
   /// Measurements that the user has, in place of designed ones.
   given,
   /// A limit on the design. Baselines keep it if they can.
@@ -58,6 +60,8 @@ enum class Form : std::uint8_t {
   per_column,
   /// The same, where a file holds it as a spectrum.
   spectrum,
+  /// A number for some of the classes, by name.
+  per_class,
   /// Sets of columns that count as one measurement.
   devices,
   regions,
@@ -68,17 +72,23 @@ enum class Form : std::uint8_t {
   masks,
   weights,
   shares,
+  /// A length of time.
+  duration,
+  /// A table of candidates x columns.
+  catalogue,
 };
 
-constexpr std::array<std::string_view, 16> names_of(Role) {
-  return {"size",     "method", "tuning",     "model",       "outputs",    "given",
-          "limit",    "budget", "installed",  "unavailable", "instrument", "mask_instrument",
-          "exposure", "noise",  "time_order", "stopping"};
+constexpr std::array<std::string_view, 17> names_of(Role) {
+  return {"size",          "method",     "tuning",          "model",    "outputs",
+          "class_weights", "given",      "limit",           "budget",   "installed",
+          "unavailable",   "instrument", "mask_instrument", "exposure", "noise",
+          "time_order",    "stopping"};
 }
 
-constexpr std::array<std::string_view, 13> names_of(Form) {
-  return {"plain",   "numbers", "names",    "columns", "per_column", "spectrum", "devices",
-          "regions", "places",  "distance", "masks",   "weights",    "shares"};
+constexpr std::array<std::string_view, 16> names_of(Form) {
+  return {"plain",     "numbers", "names",    "columns",  "per_column", "spectrum",
+          "per_class", "devices", "regions",  "places",   "distance",   "masks",
+          "weights",   "shares",  "duration", "catalogue"};
 }
 
 struct Option {

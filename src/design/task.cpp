@@ -24,6 +24,7 @@ Design begin_design(std::string_view task, const Record& options, Question quest
                     const Examples& examples, const Context& context) {
   check_device(context);
   check_shapes(examples);
+  require(examples.weights.empty(), "a ", task, " takes no sample weights");
   Design design{.recipe = {std::string(task), options.dump()},
                 .seed = context.seed,
                 .question = question,

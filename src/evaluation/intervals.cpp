@@ -8,6 +8,9 @@
 namespace fewsense {
 namespace {
 
+/// Two units may agree by luck, and their interval would then have no width.
+constexpr Index least_units_for_a_spread = 3;
+
 /// Replaces keys with their ranks among the different keys, and returns the number of those.
 Index rank_keys(std::vector<Index>& keys) {
   std::vector<Index> different = keys;
@@ -48,7 +51,7 @@ double student_quantile(Index degrees_of_freedom) {
   return 1.959964 + (2.372271 + (2.822499 + (2.555850 + 1.589534 / n) / n) / n) / n;
 }
 
-Sampling::Sampling(const Examples& examples, std::span<const Index> rows, std::vector<Index> splits,
+Clusters::Clusters(const Examples& examples, std::span<const Index> rows, std::vector<Index> splits,
                    double overlap)
     : units_(rows.begin(), rows.end()), splits_(std::move(splits)) {
   n_different_rows_ = rank_keys(units_);
@@ -68,7 +71,24 @@ Sampling::Sampling(const Examples& examples, std::span<const Index> rows, std::v
   n_units_ = rank_keys(units_);
 }
 
-Estimate Sampling::ratio(const Term& numerator, const Term& denominator, Range range) const {
+double Clusters::variance(const Term& residual) const {
+  std::vector<double> by_unit(n_units_);
+  std::vector<double> by_split(n_splits_);
+  for (Index i = 0; i < std::ssize(units_); ++i) {
+    const double value = residual(i);
+    by_unit[units_[i]] += value;
+    by_split[splits_[i]] += value;
+  }
+  // The second is greater where designs differ much from split to split, as random ones do.
+  return std::max(inflation_ * variance_of_sum(by_unit), variance_of_sum(by_split));
+}
+
+double Clusters::reach(const Term& residual) const {
+  if (n_units_ < least_units_for_a_spread) return std::numeric_limits<double>::infinity();
+  return student_quantile(n_units_ - 1) * std::sqrt(variance(residual));
+}
+
+Estimate Clusters::ratio(const Term& numerator, const Term& denominator, Range range) const {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   double above = 0;
   double below = 0;
@@ -78,20 +98,12 @@ Estimate Sampling::ratio(const Term& numerator, const Term& denominator, Range r
   }
   if (!(below > 0)) return {std::nan(""), std::nan(""), std::nan("")};
   const double value = above / below;
-  if (n_units_ < 2) {
+  if (n_units_ < (range == Range::proportion ? 2 : least_units_for_a_spread)) {
     return {value, range == Range::any ? -infinity : 0, range == Range::proportion ? 1 : infinity};
   }
 
-  std::vector<double> by_unit(n_units_);
-  std::vector<double> by_split(n_splits_);
-  for (Index i = 0; i < std::ssize(units_); ++i) {
-    const double residual = (numerator(i) - value * denominator(i)) / below;
-    by_unit[units_[i]] += residual;
-    by_split[splits_[i]] += residual;
-  }
-  // The second is greater where designs differ much from split to split, as random ones do.
   const double variance =
-      std::max(inflation_ * variance_of_sum(by_unit), variance_of_sum(by_split));
+      this->variance([&](Index i) { return (numerator(i) - value * denominator(i)) / below; });
   const double quantile = student_quantile(n_units_ - 1);
   if (range == Range::proportion) {
     // Without a mistake, nothing shows that a unit's rows are worth more than one.

@@ -10,11 +10,11 @@
 namespace fewsense {
 
 /// Which scored rows are independent of which. A row may have been scored in several splits.
-class Sampling {
+class Clusters {
  public:
   /// `rows` and `splits` say where each scored row came from. `overlap` is the correlation between
   /// two splits' scores that their shared training rows cause.
-  Sampling(const Examples& examples, std::span<const Index> rows, std::vector<Index> splits,
+  Clusters(const Examples& examples, std::span<const Index> rows, std::vector<Index> splits,
            double overlap);
 
   /// Decides how an interval is kept within the figure's range.
@@ -23,9 +23,13 @@ class Sampling {
 
   /// The sum of `numerator` over that of `denominator`, which is NaN if that is 0.
   Estimate ratio(const Term& numerator, const Term& denominator, Range range) const;
+  /// How far a 95% interval reaches on either side of a figure whose error is the sum of these.
+  double reach(const Term& residual) const;
   Index n_different_rows() const { return n_different_rows_; }
 
  private:
+  double variance(const Term& residual) const;
+
   /// Each scored row's independent unit: its subject, its stretch of time, or itself.
   std::vector<Index> units_;
   std::vector<Index> splits_;

@@ -10,6 +10,7 @@
 #include "core/tiles.hpp"
 #include "design/measure.hpp"
 #include "design/task.hpp"
+#include "design/usable.hpp"
 #include "fewsense/sensors.hpp"
 #include "learning/bad_cells.hpp"
 #include "learning/calibration.hpp"
@@ -241,11 +242,9 @@ void read_every_column(const Examples& examples, const ProjectionOptions& option
 Design design_projections(std::string_view task, Question question, const Examples& given,
                           const ProjectionOptions& options, const Context& context) {
   const bool classifies = question == Question::label;
-  Design design = begin_design(task, Record::of(options), question, given, context);
-  check_options(options, given, classifies);
   Examples examples = given;
-  examples.targets = {};
-  if (!classifies) examples.labels.clear();
+  Design design = begin_learning(task, Record::of(options), question, examples, context);
+  check_options(options, examples, classifies);
   if (!classifies) examples.output_names.clear();
   if (!options.n_projections && options.projections.empty()) {
     read_every_column(examples, options, context, design);
@@ -253,7 +252,6 @@ Design design_projections(std::string_view task, Question question, const Exampl
   }
   examples = sample_examples(examples, settings.most_rows, context.seed);
   examples = without_bad_cells(examples, context, design.warnings);
-  examples.time_ordered |= options.time_ordered;
   const Validation validation(examples, settings.enough_held_out, context.seed);
   validation.add_warnings(design.warnings);
 
@@ -289,8 +287,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
 
 Design design_projection_classifier(const Examples& examples, const ProjectionOptions& options,
                                     const Context& context) {
-  return projections::design_projections("projection_classifier", Question::label, examples,
-                                         options, context);
+  return with_class_weights(projections::design_projections(
+      "projection_classifier", Question::label, examples, options, context));
 }
 
 Design design_projection_reconstructor(const Examples& examples, const ProjectionOptions& options,

@@ -5,6 +5,7 @@
 
 #include "design/options.hpp"
 #include "fewsense/projections.hpp"
+#include "pipeline/class_weights.hpp"
 
 namespace fewsense {
 
@@ -28,6 +29,7 @@ void visit_fields(ProjectionOptions& options, auto&& visit) {
                "Projections that you already have, for which only the decoder is designed.",
                Form::weights});
   visit("time_ordered", options.time_ordered, time_ordered_option);
+  visit_class_weights(options, visit);
 }
 
 }  // namespace fewsense

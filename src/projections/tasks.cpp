@@ -8,9 +8,13 @@
 namespace fewsense {
 
 std::vector<Task> projection_tasks() {
+  std::vector<OptionSpec> without_classes = describe_options<ProjectionOptions>();
+  std::erase_if(without_classes,
+                [](const Option& option) { return option.role == Role::class_weights; });
   constexpr auto migrate = format_1::migrate_decoder<format_1::projection_decoder>;
   const auto refit = [](const Design& design, const Examples& readings, const Context& context) {
-    return with_decoder_of(design, design_sensor_classifier(readings, {}, context));
+    return with_class_weights(
+        with_decoder_of(design, design_sensor_classifier(readings, {}, context)));
   };
   return {{.name = "projection_classifier",
            .family = "projections",
@@ -27,7 +31,7 @@ std::vector<Task> projection_tasks() {
            .family = "projections",
            .question = Question::field,
            .measures = Measurements::Kind::projections,
-           .options = describe_options<ProjectionOptions>(),
+           .options = without_classes,
            .gain_unit = "share of the variance",
            .published_method = "gradient",
            .fit = fit_with<ProjectionOptions, design_projection_reconstructor>,

@@ -6,6 +6,7 @@
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "design/task.hpp"
+#include "design/usable.hpp"
 #include "learning/calibration.hpp"
 #include "sensors/class_training.hpp"
 #include "sensors/everything.hpp"
@@ -186,12 +187,13 @@ Ranking class_gains_in_order(const Problem& problem, const Devices& devices) {
 
 namespace fewsense {
 
-Design design_sensor_classifier(const Examples& examples, const SensorClassifierOptions& options,
+Design design_sensor_classifier(const Examples& given, const SensorClassifierOptions& options,
                                 const Context& context) {
   using namespace sensors;
   using Method = SensorClassifierOptions::Method;
+  Examples examples = given;
   Design design =
-      begin_design("sensor_classifier", Record::of(options), Question::label, examples, context);
+      begin_learning("sensor_classifier", Record::of(options), Question::label, examples, context);
   const bool published = options.method == Method::sspoc;
   Problem problem(examples, options, published ? Units::shared : Units::own, context);
   problem.targets = class_codes(problem.examples);
@@ -235,7 +237,7 @@ Design design_sensor_classifier(const Examples& examples, const SensorClassifier
     problem.record(ranking, design);
     finish(in_use.of(problem, problem.readings(ranking.devices)), trial);
   }
-  return design;
+  return with_class_weights(std::move(design));
 }
 
 }  // namespace fewsense

@@ -5,6 +5,7 @@
 
 #include "design/options.hpp"
 #include "fewsense/sensors.hpp"
+#include "pipeline/class_weights.hpp"
 
 namespace fewsense {
 
@@ -82,9 +83,7 @@ void visit_fields(SensorClassifierOptions& options, auto&& visit) {
   visit(
       "decoder", options.decoder,
       Option{Role::model, "Whether a nonlinear decoder may be used where it beats a linear one."});
-  visit("balanced", options.balanced,
-        Option{Role::model,
-               "Treat the classes as equally likely, whatever their shares of the rows."});
+  visit_class_weights(options, visit);
 }
 
 void visit_fields(SensorRegressorOptions& options, auto&& visit) {

@@ -7,6 +7,7 @@
 #include "core/examples.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
+#include "design/usable.hpp"
 #include "learning/bad_cells.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/settings.hpp"
@@ -14,17 +15,13 @@
 namespace fewsense::sensors {
 namespace {
 
-Examples training_rows(const Examples& all, const SensorOptions& options, const Context& context,
+Examples training_rows(const Examples& all, const Context& context,
                        std::vector<std::string>& warnings) {
   require(all.rows.rows() > 1, "the data has 1 sample, but choosing sensors needs at least two");
-  Examples examples =
-      without_bad_cells(sample_examples(all, settings.most_rows, context.seed), context, warnings);
-  examples.time_ordered |= options.time_ordered;
-  if (!any_missing(examples.targets)) return examples;
-  std::vector<Index> rows = index_range(examples.rows.rows());
-  std::erase_if(rows, [&](Index row) { return any_missing(examples.targets.row(row)); });
-  require(rows.size() > 1, "fewer than two rows have all their targets");
-  return select_rows(examples, rows);
+  const Examples sample = sample_examples(all, settings.most_rows, context.seed);
+  Examples examples = answered_rows(without_bad_cells(sample, context, warnings), warnings);
+  require(examples.rows.rows() > 1, "fewer than two rows have all their targets");
+  return examples;
 }
 
 std::vector<double> scaled_noise(const SensorOptions& options, const CentredData& data) {
@@ -57,7 +54,7 @@ Problem::Problem(const Examples& all, const SensorOptions& options, Units units,
                  const Context& context)
     : context(context),
       units(units),
-      examples(training_rows(all, options, context, warnings)),
+      examples(training_rows(all, context, warnings)),
       data(examples.rows, context, examples.column_names),
       rules(options, examples.column_names, data.missing(), context),
       validation(examples, settings.enough_held_out, context.seed,

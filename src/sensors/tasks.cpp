@@ -14,6 +14,7 @@ Design refit_classifier(const Design& design, const Examples& readings, const Co
   SensorClassifierOptions options;
   options.decoder = old.decoder;
   options.balanced = old.balanced;
+  options.class_weight = old.class_weight;
   return with_decoder_of(design, design_sensor_classifier(readings, options, context));
 }
 

@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "design/task.hpp"
+#include "design/usable.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
 #include "sensors/nonlinear.hpp"
@@ -180,11 +181,12 @@ Index usual_modes(const Problem& problem, Index n_outputs) {
 
 namespace fewsense {
 
-Design design_sensor_regressor(const Examples& examples, const SensorRegressorOptions& options,
+Design design_sensor_regressor(const Examples& given, const SensorRegressorOptions& options,
                                const Context& context) {
   using namespace sensors;
+  Examples examples = given;
   Design design =
-      begin_design("sensor_regressor", Record::of(options), Question::targets, examples, context);
+      begin_learning("sensor_regressor", Record::of(options), Question::targets, examples, context);
   require(!examples.targets.empty(), "predicting quantities needs targets for each row");
   check_values(examples.targets, {}, "the table of targets", context, examples.output_names);
   Problem problem(examples, options, Units::own, context);
@@ -197,13 +199,13 @@ Design design_sensor_regressor(const Examples& examples, const SensorRegressorOp
   return design;
 }
 
-Design design_sensor_reconstructor(const Examples& examples,
-                                   const SensorReconstructorOptions& options,
+Design design_sensor_reconstructor(const Examples& given, const SensorReconstructorOptions& options,
                                    const Context& context) {
   using namespace sensors;
   using Method = SensorReconstructorOptions::Method;
-  Design design =
-      begin_design("sensor_reconstructor", Record::of(options), Question::field, examples, context);
+  Examples examples = given;
+  Design design = begin_learning("sensor_reconstructor", Record::of(options), Question::field,
+                                 examples, context);
   SensorOptions limits = options;
   if (options.method == Method::qr && !limits.n_sensors && !limits.budget)
     limits.n_sensors = options.n_modes;

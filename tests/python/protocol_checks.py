@@ -4,9 +4,11 @@ import fewsense as fs
 
 
 def inapplicable_checks(estimator):
-    if not isinstance(
-        estimator, fs.CountTopics | fs.SensorReconstructor | fs.ProjectionReconstructor
-    ):
-        return {}
-    names = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
-    return dict.fromkeys(names, "wants one number a row from predict, which gives several")
+    checks = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "shuffles the rows, and so our folds"
+        for kind in ("dense", "sparse")
+    }
+    if isinstance(estimator, fs.CountTopics | fs.SensorReconstructor | fs.ProjectionReconstructor):
+        names = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
+        checks |= dict.fromkeys(names, "wants one number a row from predict, which gives several")
+    return checks

@@ -94,7 +94,7 @@ def test_subjects_that_give_their_labels_away_do_not_flatter_the_score():
     rng = np.random.default_rng(0)
     subjects = np.repeat(np.arange(20), 6)
     X = rng.normal(size=(20, 40))[subjects] + 0.01 * rng.normal(size=(120, 40))
-    assert fs.assess(linear(10), X, subjects % 2).designed.low > 0.85
+    assert fs.assess(linear(10), X, subjects % 2, "none").designed.low > 0.85
     honest = fs.assess(linear(10), X, subjects % 2, groups=subjects)
     assert honest.designed.low < 0.5 < honest.designed.high
     assert "subjects" in honest.basis
@@ -117,7 +117,7 @@ def test_a_random_design_keeps_to_the_budget_and_takes_whole_devices(wine):
 def test_a_drifting_field_is_scored_on_its_future():
     walks = np.random.default_rng(0).normal(size=(200, 30)).cumsum(0)
     ordered = fs.assess(fs.SensorReconstructor(4), walks)
-    shuffled = fs.assess(fs.SensorReconstructor(4, time_ordered=False), walks)
+    shuffled = fs.assess(fs.SensorReconstructor(4, time_ordered=False), walks, groups="none")
     assert ordered.designed.low > shuffled.designed.high
     assert ordered.everything is None
 

@@ -82,8 +82,12 @@ def _answers(design: _core.Design, samples: Samples) -> Any:
 @options.labels_option
 @options.targets_option
 @options.groups_option
+@options.weight_option
+@options.metric_option
 @options.json_option
-def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **arguments: Any) -> None:
+def evaluate(
+    design_file: str, paths: tuple[Path, ...], metric: str | None, as_json: bool, **arguments: Any
+) -> None:
     """Score a design on DATA. Labels are found under the name that they had when it was made."""
     design = _core.load_design(design_file)
     samples = read_for(design, paths, arguments)
@@ -91,7 +95,9 @@ def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **argumen
         raise ValueError(f"{samples.files}: give the mixtures' true amounts with --targets FILE")
     answers, groups = _answers(design, samples), samples.groups()
     with blamed_on(samples.files):
-        scores = evaluation.evaluate(design, samples.data.values, answers, groups)
+        scores = evaluation.evaluate(
+            design, samples.data.values, answers, groups, metric=metric, **samples.weights()
+        )
     seen = samples.fingerprint() == source_of(design).get("fingerprint")
     held_out = evaluation.stored_assessment(design) if seen else None
     if as_json:
@@ -119,6 +125,8 @@ def evaluate(design_file: str, paths: tuple[Path, ...], as_json: bool, **argumen
 @options.labels_option
 @options.targets_option
 @options.groups_option
+@options.weight_option
+@options.metric_option
 def report(
     design_file: str,
     paths: tuple[Path, ...],
@@ -131,7 +139,9 @@ def report(
 
     options.check_output(output, design_file, *paths)
     design = _core.load_design(design_file)
-    page = {name: arguments.pop(name) for name in ("title", "target", "n_splits", "n_jobs")}
+    page = {
+        name: arguments.pop(name) for name in ("title", "target", "metric", "n_splits", "n_jobs")
+    }
     if not paths:
         if existing or page["target"] is not None:
             raise click.UsageError("--target and --existing need DATA")
@@ -145,5 +155,5 @@ def report(
         page["existing"] = existing_design(existing, samples, of_sensors)
         data = (samples.rows(), _answers(design, samples), samples.groups())
         with working(model := from_design(design), samples):
-            write_report(model, output, *data, **page)
+            write_report(model, output, *data, **page, **samples.weights())
     terminal.say(f"Wrote {output}")

@@ -31,6 +31,7 @@ from fewsense.io.files import suffix
     help="Design again on splits, to score rows that took no part.",
 )
 @options.existing_option
+@options.metric_option
 @options.splits_option
 @options.jobs_option
 @options.json_option
@@ -43,16 +44,16 @@ def _design(
     if lacks_size(family, options.given(arguments)):
         raise click.UsageError(f"say how many {family} with -n; `fewsense curve` helps to choose")
     assess, existing = arguments.pop("assess"), arguments.pop("existing")
-    study = {name: arguments.pop(name) for name in ("n_splits", "n_jobs")}
+    scoring = {name: arguments.pop(name) for name in ("metric", "n_splits", "n_jobs")}
     model, samples = pose(family, paths, arguments)
-    study["existing"] = existing_design(existing, samples, family == "sensors")
+    scoring["existing"] = existing_design(existing, samples, family == "sensors")
     data, layout = (samples.rows(), samples.answers(), samples.groups()), samples.data.layout
     axis = (
         {"axis": layout.axes[0].values, "unit": layout.axes[0].units} if family == "spectra" else {}
     )
-    remarks = []
+    remarks, weights = [], samples.weights()
     with working(model, samples):
-        design = model.fit(*data, **axis).design_
+        design = model.fit(*data, **axis, **weights).design_
         design.set_note("layout", layout.to_note())
         design.set_note("source", samples.note())
         if hasattr(model, "photons_for_error"):
@@ -60,9 +61,9 @@ def _design(
                 design.set_note("photons_for_1_percent", json.dumps(model.photons_for_error(0.01)))
         try:
             if assess:
-                evaluation.assess(model, *data, **study)
+                evaluation.assess(model, *data, **(scoring | weights))
         except ValueError as error:
-            if options.given(study):
+            if options.given(scoring):
                 raise
             remarks.append(f"the design could not be assessed: {error}")
     model.save(output)
@@ -85,6 +86,7 @@ def _design(
 @click.option("--values", metavar="NUMBERS", help="The points to score, such as 2,5,10,20.")
 @options.target_option
 @options.existing_option
+@options.metric_option
 @options.splits_option
 @options.jobs_option
 @options.json_option
@@ -92,16 +94,18 @@ def _curve(
     family: str, paths: tuple[Path, ...], output: Path | None, as_json: bool, **arguments: Any
 ) -> None:
     options.check_output(output, *paths, endings=(".csv", ".png", ".svg", ".pdf"))
-    study = {
+    scoring = {
         name: arguments.pop(name)
-        for name in ("against", "values", "target", "existing", "n_splits", "n_jobs")
+        for name in ("against", "values", "target", "existing", "metric", "n_splits", "n_jobs")
     }
-    study["values"] = options.numbers(study["values"], "--values") if study["values"] else None
+    scoring["values"] = (
+        options.numbers(scoring["values"], "--values") if scoring["values"] else None
+    )
     model, samples = pose(family, paths, arguments)
-    study["existing"] = existing_design(study["existing"], samples, family == "sensors")
-    data = (samples.rows(), samples.answers(), samples.groups())
+    scoring["existing"] = existing_design(scoring["existing"], samples, family == "sensors")
+    data, weights = (samples.rows(), samples.answers(), samples.groups()), samples.weights()
     with working(model, samples):
-        result = evaluation.curve(model, *data, **study)
+        result = evaluation.curve(model, *data, **(scoring | weights))
     if output and suffix(output) == ".csv":
         points = ((name, point) for name, series in result.series.items() for point in series)
         rows = ([name, point.x, point.value, point.low, point.high] for name, point in points)
@@ -112,7 +116,7 @@ def _curve(
         with atomic(output) as draft:
             draw(result).savefig(draft)
     terminal.say(terminal.json_text(result, 2) if as_json else str(result))
-    if study["against"] == "resamples" and not as_json:
+    if scoring["against"] == "resamples" and not as_json:
         names, shares = samples.data.names, result.chosen
         columns = sorted(shares.nonzero()[0].tolist(), key=lambda column: -shares[column])[:40]
         label = names.__getitem__ if names else samples.data.layout.describe

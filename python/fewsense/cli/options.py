@@ -14,6 +14,7 @@ import click
 from fewsense.io import ReadOptions
 from fewsense.io.files import suffix
 from fewsense.io.names import listed
+from fewsense.results import SCORE_NAMES
 
 TABLE_ENDINGS = (".csv", ".txt", ".npy", "")
 
@@ -41,7 +42,16 @@ targets_option = click.option(
 groups_option = click.option(
     "--groups",
     metavar="NAME_OR_FILE",
-    help="Rows that belong together, such as one subject's, and are never split up.",
+    help="Rows that belong together, such as one subject's, and are never split up. "
+    "By default the data decide; 'none' takes every row as independent.",
+)
+weight_option = click.option(
+    "--sample-weight", metavar="NAME_OR_FILE", help="How much each row counts, given like labels."
+)
+metric_option = click.option(
+    "--metric",
+    type=click.Choice(list(SCORE_NAMES), case_sensitive=False),
+    help="The main figure. For unbalanced classes it is balanced_accuracy by default.",
 )
 existing_option = click.option(
     "--existing",

@@ -65,7 +65,7 @@ def family_command(family: str, base: click.Command) -> click.Command:
     tasks = tasks_of(family)
     extras = [options.labels_option, options.groups_option]
     extras += [options.targets_option] if "targets" in tasks else []
-    extras += _SPECTRA_OPTIONS if family == "spectra" else _CLASS_OPTIONS
+    extras += _SPECTRA_OPTIONS if family == "spectra" else [options.weight_option, *_CLASS_OPTIONS]
     if "cascade" in tasks:
         extras.append(
             click.option(
@@ -150,6 +150,7 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
         "per_column": per_column,
         "spectrum": per_column,
         "devices": lambda text: as_labels(per_sensor(data, text, reading)[0], text).tolist(),
+        "per_class": _class_weights,
         "regions": lambda texts: {text: region(text) for text in texts},
         "names": lambda texts: list(options.split(texts)),
     }
@@ -192,6 +193,15 @@ def _background(file: str, axis: list[float], is_relative: bool) -> Any:
             f"{sum(background):,.0f}; divide it by a reference's total, or design with --exposure"
         )
     return background
+
+
+def _class_weights(text: str) -> str | dict[str, float]:
+    if text == "balanced":
+        return text
+    pairs = [item.rpartition("=") for item in options.split([text])]
+    if not all(name and cells.is_number(weight) for name, _, weight in pairs):
+        raise ValueError(f"the classes' weights are {text!r}, but must be like spam=5,ham=1")
+    return {name.strip(): float(weight) for name, _, weight in pairs}
 
 
 def _count(text: str) -> int | None:

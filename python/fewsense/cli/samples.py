@@ -7,11 +7,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewsense import _core
+from fewsense._groups import Groups, find_identifier, is_identifier
 from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
 from fewsense.io.dataset import SET_ASIDE
@@ -23,7 +25,8 @@ from fewsense.io.netcdf import NETCDF
 from fewsense.io.spectra import read_spectra, spectrum_layout
 from fewsense.io.variables import as_labels, as_numbers, columns_of, look_up
 
-_ANSWERS = ("labels", "class_names", "targets", "groups")
+_ANSWERS = ("labels", "class_names", "targets", "groups", "sample_weight")
+_NO_GROUPS: Final = "none"
 #: The reading options that a design remembers for its own files, with their types.
 _FORM = {
     "variable": str,
@@ -75,15 +78,34 @@ class Samples:
                 raise ValueError(
                     f"the labels do not number the {len(names)} class names {listed(names)}"
                 )
-            return names[labels - first]
+            return np.ma.array(names[np.ma.getdata(labels) - first], mask=np.ma.getmask(labels))
 
-    def groups(self) -> Any:
+    def groups(self) -> Groups:
+        """Those that were asked for or, failing that, a subject or batch that the file names."""
+        if self.asked.get("groups") == _NO_GROUPS:
+            return _NO_GROUPS
         with blamed_on(self.files):
-            return self._labels("groups")
+            if "groups" in self.asked:
+                return self._labels("groups")
+            n_rows, answers = self.data.values.shape[0], np.hstack([[], *self.asked.values()])
+            named = {
+                name: np.ma.masked_equal(as_text(values), "")
+                for name, values in self.data.variables.items()
+                if is_identifier(name) and name not in answers and np.shape(values) == (n_rows,)
+            }
+            return find_identifier(named, self._labels("labels")) if named else None
 
-    def _labels(self, option: str) -> Any:
-        name = self.asked.get(option)
-        return None if name is None else as_labels(look_up(self.data, name, self.reading), name)
+    def weights(self) -> dict[str, Any]:
+        """`sample_weight` as a keyword, if it was asked for."""
+        if (name := self.asked.get("sample_weight")) is None:
+            return {}
+        with blamed_on(self.files):
+            return {"sample_weight": as_numbers(look_up(self.data, name, self.reading), name)}
+
+    def _labels(self, option: str) -> NDArray[Any] | None:
+        if (name := self.asked.get(option)) is None:
+            return None
+        return as_labels(look_up(self.data, name, self.reading), name, may_lack=True)
 
     def _targets(self) -> Any:
         import pandas as pd
@@ -169,8 +191,10 @@ def read_samples(
     if data.groups:
         usual.setdefault("groups", data.groups)
     for name, value in usual.items():
-        if all(part in data.variables for part in np.ravel(value)) or (
-            name == "class_names" and "," in value
+        if (
+            all(part in data.variables for part in np.ravel(value))
+            or (name == "class_names" and "," in value)
+            or (name, value) == ("groups", _NO_GROUPS)
         ):
             asked.setdefault(name, value)
     if not kept:
@@ -189,10 +213,11 @@ def _candidates(data: Dataset, with_categories: bool) -> Dataset:
         data = data.take([j for j, name in enumerate(data.names) if name not in clocks])
         data.variables = data.variables | clocks
         data.aside = dict.fromkeys(clocks, "runs on like a clock") | data.aside
-    if data.categories and with_categories:
-        found = listed(data.categories)
+    categories = [name for name in data.categories if not is_identifier(name)]
+    if categories and with_categories:
+        found = listed(categories)
         remarks.append(f"each category is one sensor: {found}; --ignore NAME leaves one out")
-        data = data.with_categories(data.categories)
+        data = data.with_categories(categories)
     return replace(data, remarks=remarks + data.aside_remarks())
 
 

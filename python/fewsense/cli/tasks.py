@@ -19,6 +19,7 @@ _METAVARS = {
     "columns": "COLUMNS",
     "per_column": "NUMBER_NAME_OR_FILE",
     "spectrum": "NUMBER_OR_FILE",
+    "per_class": "CLASS=NUMBER,...",
     "devices": "NAME_OR_FILE",
     "regions": "COLUMNS:LEAST:MOST",
     "masks": "FILE",

@@ -53,7 +53,10 @@ def gain_meaning(design: Any) -> str:
     noun, unit = measurement_noun(design), gain_unit(design)
     if is_spectral(design):
         return f"A gain is how much the {unit} would rise without that {noun}."
-    return f"A gain ({unit}) is what a {noun} adds to those before it, on the training rows."
+    text = f"A gain ({unit}) is what a {noun} adds to those before it, on the training rows."
+    if design.summary.losses.size:
+        text += " A loss is what goes with it alone, so the least loss is the first to drop."
+    return text
 
 
 def what_won(design: Any) -> str:

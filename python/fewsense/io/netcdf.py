@@ -311,7 +311,10 @@ def _as_texts(times: NDArray[Any]) -> NDArray[Any]:
         return times
     if times.dtype.kind == "M" and (times == times.astype("M8[s]")).all():
         times = times.astype("M8[s]")
-    texts = (text.replace("T", " ").removesuffix(" 00:00:00") for text in times.astype(str).ravel().tolist())
+    texts = (
+        text.replace("T", " ").removesuffix(" 00:00:00")
+        for text in times.astype(str).ravel().tolist()
+    )
     return np.array(list(texts)).reshape(times.shape)
 
 

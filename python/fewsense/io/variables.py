@@ -239,12 +239,19 @@ def as_numbers(values: NDArray[Any], name: str) -> NDArray[np.float64]:
     return np.array(numbers, float)
 
 
-def as_labels(values: NDArray[Any], name: str) -> NDArray[Any]:
-    """Whole numbers if every label is one, or else text, with "Cat" and "CAT" read as "cat"."""
+def as_labels(values: NDArray[Any], name: str, may_lack: bool = False) -> NDArray[Any]:
+    """Whole numbers if every label is one, or else text, with "Cat" and "CAT" read as "cat".
+
+    With `may_lack`, missing ones are masked.
+    """
     texts = as_text(values).tolist()
     counts = Counter(texts)
     numeric = any(map(cells.is_number, counts)) and None not in map(cells.number, counts)
     gaps = {t for t in counts if t in ("", "nan") or (numeric and not cells.is_number(t))}
+    if gaps and may_lack and len(gaps) < len(counts):
+        known = ~np.isin(texts, list(gaps))
+        labels = as_labels(np.array(texts)[known], name)
+        return np.ma.array(labels[np.maximum(known.cumsum() - 1, 0)], mask=~known)
     if gaps:
         rows = [row for row, text in enumerate(texts, 1) if text in gaps]
         raise ValueError(f"{name!r} is missing in data row {listed(rows)}")

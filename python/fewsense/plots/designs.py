@@ -138,7 +138,7 @@ def measurements(
 
 @styled
 def gains(model: Any) -> Figure:
-    """What each measurement adds: the model's `gains_`."""
+    """What each measurement adds: the model's `gains_`, beside its `losses_`."""
     design = design_of(model)
     added = design.summary.gains
     if not added.size:
@@ -146,7 +146,13 @@ def gains(model: Any) -> Figure:
     figure, axes = canvas(WIDE, 2.3)
     # Sensors go by rank. Masks and projections count from 0, as their readings do.
     numbers = np.arange(len(added)) + (1 if design.measurements.sensors else 0)
-    axes.bar(numbers, added, color=BLUE)
+    lost = design.summary.losses
+    if lost.size == added.size:
+        axes.bar(numbers - 0.2, added, 0.4, color=BLUE, label="gain, given those before it")
+        axes.bar(numbers + 0.2, lost, 0.4, color=ORANGE, label="loss without it alone")
+        axes.legend()
+    else:
+        axes.bar(numbers, added, color=BLUE)
     axes.set(xlabel=measurement_noun(design), ylabel=f"gain\n({gain_unit(design)})", xmargin=0.005)
     axes.xaxis.set_major_locator(MaxNLocator(25, integer=True, min_n_ticks=1))
     axes.grid(False, axis="x")

@@ -23,7 +23,7 @@ from fewsense.plots.canvas import (
     styled,
 )
 from fewsense.plots.designs import greatest_columns
-from fewsense.results import SCORE_NAMES, SERIES, Curve, Scores
+from fewsense.results import LOSSES, SCORE_NAMES, SERIES, SHARES, Curve, Scores
 
 _X_TITLES = {
     "photons": "photons, or exposure",
@@ -55,6 +55,8 @@ def curve(traced: Curve) -> Figure:
             axes.fill_between(
                 x, low, high, color=COLOURS[key], alpha=0.18 if key == "designed" else 0.08, lw=0
             )
+    if traced.unmeasured is not None and traced.score in SHARES:
+        axes.axhline(traced.unmeasured, color=GREY, linestyle="-.", linewidth=1, label="guessing")
     if traced.target is not None:
         axes.axhline(traced.target, color=INK, linestyle=":", linewidth=1, label="target")
     if traced.smallest is not None:
@@ -76,9 +78,9 @@ def curve(traced: Curve) -> Figure:
     if traced.score == "relative_error" and values and 0 < 10 * min(values) < max(values):
         axes.set_yscale("log")
     axes.set_xlabel(_X_TITLES.get(traced.against, traced.against))
-    better = "lower" if traced.score == "relative_error" else "higher"
+    better = "lower" if traced.score in LOSSES else "higher"
     axes.set_ylabel(f"{SCORE_NAMES[traced.score]} ({better} is better)")
-    if traced.score == "accuracy":
+    if traced.score in SHARES:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if is_size:
         figure.legend(loc="outside upper center", ncols=3 if len(traced.series) > 4 else 5)

@@ -10,7 +10,7 @@ from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
 from fewsense.report import summary
 from fewsense.report.markup import Markup, page, picture, section, table, tag
-from fewsense.results import Assessment, Curve, Result, estimate_text
+from fewsense.results import Assessment, Curve, Result, estimate_text, figure_text
 
 _MEASUREMENT_CAPTIONS = {
     "sensors": ("The sensors", "Numbered from the most useful, on the mean of the data."),
@@ -32,6 +32,8 @@ _CURVE_CAPTIONS = {
 }
 _FIGURE_MEANINGS = {
     "balanced_accuracy": "The mean of the classes' accuracies, however rare each is",
+    "accuracy": "The share of all samples that got the right answer",
+    "roc_auc": "The area under the ROC curve, of each class against the rest",
     "calibration_error": "The mean gap between a stated probability and how often it came true",
     "coverage": "The share of true values that fell inside the design's own 95% intervals",
     "rmse": "The root mean squared error, in the data's units",
@@ -51,7 +53,7 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
         yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
     yield from summary.measurement_table(design)
     if design.summary.gains.size:
-        caption = f"{gain_meaning(design)} Low bars are the first to drop."
+        caption = gain_meaning(design)
         yield picture(plots.gains(design), "What each measurement adds", caption)
 
 
@@ -66,12 +68,20 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
     if scores.output_errors.size > 1:
         yield picture(plots.errors(design, scores), "Where the error is", "In the data's units.")
     figures = [
-        (meaning, estimate_text(name, scores.figures[name]))
+        (
+            meaning,
+            estimate_text(name, scores.figures[name]),
+            figure_text(name, scores.unmeasured[name]) if name in scores.unmeasured else "",
+        )
         for name, meaning in _FIGURE_MEANINGS.items()
-        if name in scores.figures
+        if name in scores.figures and name != scores.name
     ]
     if figures:
-        yield table(["Other figures", "With 95% intervals"], figures)
+        yield table(["Other figures", "With 95% intervals", "Without measuring"], figures)
+    if scores.recall:
+        worst = sorted(scores.recall.items(), key=lambda pair: pair[1].value)
+        rows = [(name, estimate_text("accuracy", found)) for name, found in worst]
+        yield table(["Class", "Its recall: the share that was found"], rows, 10)
 
 
 def _curves(design: _core.Design, curves: list[Curve], X: Any) -> Iterator[Markup]:
@@ -123,7 +133,7 @@ def report_html(
 ) -> str:
     """The page for a fitted model. With its example data, this adds the curves and why it works.
 
-    `target`, `existing`, `published`, `n_splits` and `n_jobs` are as in `fewsense.curve`.
+    `target`, `metric`, `existing`, `published`, `n_splits` and `n_jobs` are as in `fewsense.curve`.
     """
     design = evaluation.design_of(model)
     assessment = evaluation.stored_assessment(design)
@@ -133,14 +143,19 @@ def report_html(
         X = evaluation.in_order(X, design.column_names, "the data")
         explanation = evaluation.explain(model, X, y)
         options["existing"] = existing
-        if assessment is None or existing is not None:
+        # The curves must be of the same figure as the assessment.
+        usual = assessment.designed.name if assessment else None
+        options["metric"] = options.get("metric") or usual
+        if assessment is None or existing is not None or options["metric"] != usual:
             assessment = evaluation.assess(model, X, y, groups, keep=False, **options)
         against = _worth_tracing(design, assessment)
         is_quick = not design.task.published_is_slow
         options["published"] = is_quick if published is None else published
         curves = evaluation.curves(model, X, y, groups, against=against, target=target, **options)
-    elif target is not None or existing is not None:
-        raise ValueError("a target or an existing design can be judged only with the data")
+    elif target is not None or existing is not None or options.get("metric"):
+        raise ValueError(
+            "a metric, a target or an existing design can be judged only with the data"
+        )
     title = title or "Measurement design"
     opening = summary.recommendation(design, assessment, curves)
     n_sizes = sum(curve.against in ("measurements", "photons") for curve in curves)

@@ -25,6 +25,12 @@ from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_
 _Kind = _native.Kind
 _MEANINGS = {
     "accuracy": "Accuracy is the share of samples that got the right answer.",
+    "balanced_accuracy": "Balanced accuracy is the mean of the shares of each class that were "
+    "found, so always naming the commonest class cannot raise it.",
+    "roc_auc": "The area under the ROC curve is the chance that a member of a class is given a "
+    "higher probability of it than another sample is.",
+    "log_loss": "The log loss is the mean surprise at the true class, in nats; 0 is perfect.",
+    "rmse": "The root mean squared error is in the data's units.",
     "relative_error": "A relative error of 0 is perfect, and 1 is no better than not measuring.",
     "log_likelihood": "The log-likelihood says how well unseen words were predicted; "
     "nearer 0 is better.",
@@ -61,10 +67,14 @@ def recommendation(
         name, ours = assessment.designed.name, assessment.designed
         score = f"simulated {SCORE_NAMES[name]}" if assessment.simulated else SCORE_NAMES[name]
         claim = f"Its {score} is {figure_text(name, ours.value)}."
+        if name in ours.unmeasured and name != "relative_error":
+            claim += f" Without measuring, the best is {figure_text(name, ours.unmeasured[name])}."
         yield tag("p", f"{aim}. {claim}", kind="lead")
         for verdict in filter(None, map(Curve.verdict, curves)):
             yield tag("p", tag("b", verdict), kind="lead")
         yield tag("div", *_cards(assessment), kind="cards")
+        for subject, text in assessment.differences().items():
+            yield tag("p", f"On the same rows, {subject} is {text}.")
         how = " The design was made again without them." if "held-out" in assessment.basis else ""
         basis = f"Scored on {assessment.basis}.{how} Ranges are 95% intervals. {_MEANINGS[name]}"
         yield tag("p", basis, kind="small")

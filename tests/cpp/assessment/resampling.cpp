@@ -20,7 +20,7 @@ TEST(JudgingSplits, KeepEachSubjectOnOneSide) {
   }
   std::set<std::vector<Index>> different;
   for (int number = 0; number < 12; ++number) {
-    const Split split = judging_split(examples, number, 0);
+    const Split split = outer_split(examples, number, 0);
     std::set<Index> trained;
     for (const Index row : split.train) trained.insert(examples.groups[row]);
     for (const Index row : split.test) EXPECT_FALSE(trained.contains(examples.groups[row]));
@@ -33,7 +33,7 @@ TEST(JudgingSplits, TestATimeSeriesOnlyOnItsFuture) {
   const Matrix rows(100, 1);
   const Examples examples{.rows = rows, .time_ordered = true};
   for (int number = 0; number < max_time_splits; ++number) {
-    const Split split = judging_split(examples, number, 0);
+    const Split split = outer_split(examples, number, 0);
     EXPECT_EQ(split.train, index_range(90 - 10 * number));
     EXPECT_EQ(split.test.front(), 90 - 10 * number);
   }

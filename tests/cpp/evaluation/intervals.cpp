@@ -9,12 +9,12 @@
 namespace fewsense {
 namespace {
 
-using Range = Sampling::Range;
+using Range = Clusters::Range;
 
 Estimate mean_of(const std::vector<double>& values, const Examples& examples, Range range) {
-  const Sampling sampling(examples, index_range(std::ssize(values)),
+  const Clusters clusters(examples, index_range(std::ssize(values)),
                           std::vector<Index>(values.size()), 0);
-  return sampling.ratio([&](Index row) { return values[row]; }, [](Index) { return 1.0; }, range);
+  return clusters.ratio([&](Index row) { return values[row]; }, [](Index) { return 1.0; }, range);
 }
 
 TEST(Intervals, StudentsQuantilesMatchTheTables) {
@@ -49,7 +49,7 @@ TEST(Intervals, ScoringTheSameRowsAgainDoesNotNarrowThem) {
       rows.push_back(i % 100);
       splits.push_back(i / 20);
     }
-    const Estimate share = Sampling({}, rows, splits, 0.2)
+    const Estimate share = Clusters({}, rows, splits, 0.2)
                                .ratio([](Index i) { return double(i % 4 > 0); },
                                       [](Index) { return 1.0; }, Range::proportion);
     return share.high - share.low;

@@ -1,4 +1,4 @@
-#include "assessment/contenders.hpp"
+#include "assessment/baselines.hpp"
 
 #include <algorithm>
 
@@ -58,14 +58,14 @@ Settings free_settings(const Recipe& recipe) {
   return settings.drop({Role::given, Role::method, Role::tuning});
 }
 
-Contender with_method(const Recipe& recipe, std::string_view method) {
+Configuration with_method(const Recipe& recipe, std::string_view method) {
   Settings settings = free_settings(recipe).set(Role::method, method);
-  Contender contender{recipe.task, {settings.text()}};
+  Configuration configuration{recipe.task, {settings.text()}};
   // Without its devices, the count would mean columns.
   if (settings.value(Role::size) && settings.given(Form::devices, &Option::form) == nullptr) {
-    contender.options.push_back(settings.drop_limits().text());
+    configuration.options.push_back(settings.drop_limits().text());
   }
-  return contender;
+  return configuration;
 }
 
 const Task& fixed_task(std::string_view name) {
@@ -85,12 +85,10 @@ std::vector<std::vector<int>> listed_masks(const ByteMatrix& masks) {
 
 bool learns_from_references(std::string_view task) { return fixed_task(task).simulate != nullptr; }
 
-Examples as_recipe_sees(const Recipe& recipe, Examples examples) {
-  if (const OptionSpec* const option = fixed_task(recipe.task).option(Role::time_order)) {
-    examples.time_ordered |=
-        stated(fixed_recipe(recipe), Role::time_order).value_or(option->default_value).as<bool>();
-  }
-  return examples;
+bool is_time_series(const Recipe& recipe) {
+  const OptionSpec* const option = fixed_task(recipe.task).option(Role::time_order);
+  return option != nullptr &&
+         stated(fixed_recipe(recipe), Role::time_order).value_or(option->default_value).as<bool>();
 }
 
 Recipe fixed_recipe(const Recipe& recipe) {
@@ -124,7 +122,7 @@ Recipe with_exposure(const Recipe& recipe, double exposure) {
           settings.set(settings.given(Role::exposure, &Option::role)->name, exposure).text()};
 }
 
-Contender as_given(const Recipe& recipe) {
+Configuration as_given(const Recipe& recipe) {
   const std::optional<Record> method = stated(fixed_recipe(recipe), Role::method);
   return {recipe.task,
           {Settings(recipe).text()},
@@ -132,28 +130,28 @@ Contender as_given(const Recipe& recipe) {
               !learns_from_references(recipe.task)};
 }
 
-Contender random_contender(const Recipe& recipe) {
-  Contender contender = with_method(recipe, find_task(recipe.task).chance_method);
-  contender.by_chance = true;
-  return contender;
+Configuration random_baseline(const Recipe& recipe) {
+  Configuration configuration = with_method(recipe, find_task(recipe.task).chance_method);
+  configuration.is_random = true;
+  return configuration;
 }
 
-std::optional<Contender> published_contender(const Recipe& recipe) {
+std::optional<Configuration> published_baseline(const Recipe& recipe) {
   const std::string_view method = find_task(recipe.task).published_method;
   return method.empty() ? std::nullopt : std::optional(with_method(recipe, method));
 }
 
-std::optional<Contender> everything_contender(const Recipe& recipe) {
+std::optional<Configuration> everything_baseline(const Recipe& recipe) {
   const Task& task = find_task(recipe.task);
   if (task.question == Question::field && task.measures == Measurements::Kind::sensors) {
     return std::nullopt;
   }
   Settings settings = free_settings(recipe);
   settings.drop_limits().drop({Role::mask_instrument}).set(Role::size, std::optional<Index>());
-  return Contender{recipe.task, {settings.text(), settings.drop({Role::unavailable}).text()}};
+  return Configuration{recipe.task, {settings.text(), settings.drop({Role::unavailable}).text()}};
 }
 
-Contender existing_contender(const Recipe& recipe, const Measurements& existing) {
+Configuration existing_baseline(const Recipe& recipe, const Measurements& existing) {
   const Task& task = find_task(recipe.task);
   require(existing.kind == task.measures && existing.count() > 0,
           "the existing design must be one or more ",

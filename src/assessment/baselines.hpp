@@ -13,12 +13,12 @@
 namespace fewsense {
 
 /// A way to design, and how it is scored.
-struct Contender {
+struct Configuration {
   std::string task;
   /// Options to try in turn: a baseline keeps the user's limits if it can.
   std::vector<std::string> options;
   /// Each split gets a seed of its own.
-  bool by_chance = false;
+  bool is_random = false;
   /// As in `Job`.
   Index n_training_rows = 0;
   std::vector<double> noise;
@@ -28,8 +28,8 @@ struct Contender {
 /// Whether the task's rows are references, none of which can be held out.
 bool learns_from_references(std::string_view task);
 
-/// The examples, marked as a time series if the recipe's options say that they are.
-Examples as_recipe_sees(const Recipe& recipe, Examples examples);
+/// Whether the recipe's options say that its rows are a time series.
+bool is_time_series(const Recipe& recipe);
 
 /// A cascade's fixed design; any other recipe as it is.
 Recipe fixed_recipe(const Recipe& recipe);
@@ -41,12 +41,12 @@ Recipe with_count(const Recipe& recipe, Index count);
 /// For a recipe that states an exposure.
 Recipe with_exposure(const Recipe& recipe, double exposure);
 
-Contender as_given(const Recipe& recipe);
+Configuration as_given(const Recipe& recipe);
 /// These take a fixed recipe whose count or budget is set.
-Contender random_contender(const Recipe& recipe);
-std::optional<Contender> published_contender(const Recipe& recipe);
+Configuration random_baseline(const Recipe& recipe);
+std::optional<Configuration> published_baseline(const Recipe& recipe);
 /// Nothing where that would be the answer itself, as every sensor of a field is.
-std::optional<Contender> everything_contender(const Recipe& recipe);
-Contender existing_contender(const Recipe& recipe, const Measurements& existing);
+std::optional<Configuration> everything_baseline(const Recipe& recipe);
+Configuration existing_baseline(const Recipe& recipe, const Measurements& existing);
 
 }  // namespace fewsense

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "assessment/contenders.hpp"
+#include "assessment/baselines.hpp"
 #include "catalog/tasks.hpp"
 #include "fewsense/error.hpp"
 #include "fewsense/evaluation.hpp"
