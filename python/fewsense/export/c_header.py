@@ -15,6 +15,11 @@ from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
 from fewsense.io.writing import atomic
 
+#: A writer defines `FS_answer`, which c/frame.h calls, and returns a few typical samples' readings.
+#: The first whose field a decoder has is its own.
+_WRITERS = {
+    "transforms": c_pipeline.write,
+}
 _TOLERANCE = 1e-3
 _MOST_TESTED_OUTPUTS = 16
 
@@ -88,10 +93,10 @@ def write_c(design: _core.Design, path: str | os.PathLike[str]) -> Footprint:
         _add_names(source, "reading_names", _native.reading_names(design))
     _add_names(source, "output_names", design.output_names)
     source.buffer(design.n_readings, "screened")
-    if "transforms" not in decoder:
+    writer = next((write for field, write in _WRITERS.items() if field in decoder), None)
+    if writer is None:
         raise ValueError(f"the decoder of a {design.recipe.task} cannot be written as C")
-    c_pipeline.add_pipeline(source, decoder, design.n_readings)
-    _add_self_test(source, design, c_pipeline.typical_readings(decoder, design.n_readings))
+    _add_self_test(source, design, writer(source, decoder, design))
     source.include("frame")
     text = _FILE.format(
         version=fewsense.__version__,

@@ -35,7 +35,7 @@ def map_calls(source: Source, stage: Fields, given: str, out: str) -> list[str]:
             n_inputs = len(stage["weights"]) - len(stage["centres"]) - 1
             arguments = [n_inputs, width, len(stage["centres"])]
             arguments += tables("metric", "centres", "weights")
-            arguments += [int(stage.get("shape") == "cauchy"), source.buffer(n_inputs)]
+            arguments += [int(stage["shape"] == "cauchy"), source.buffer(n_inputs)]
         case "forest":
             arguments = [width, stage["roots"].size, *tables("roots", "splits", "leaves")]
             arguments += [*scalars("floor", "factor"), source.buffer(width)]
@@ -176,10 +176,15 @@ def add_pipeline(source: Source, stages: Fields, n_readings: int) -> None:
     source.include("probabilities")
 
 
-def typical_readings(stages: Fields, n_readings: int) -> np.ndarray:
+def _typical_readings(stages: Fields, n_readings: int) -> np.ndarray:
     """Two samples that could have been read."""
     wobble = np.cos(np.outer([0, 1], np.arange(n_readings)) + np.array([[1.4], [0]])) / 2
     if facts.are_counts(stages):
         return np.asarray(np.expm1(numbers(stages["imputer"]["mean"]) + wobble / 4).clip(0).round())
     mean, scale = (numbers(stages["transforms"][0][name]) for name in ("mean", "scale"))
     return np.asarray(mean + wobble / np.where(scale > 0, scale, np.inf))
+
+
+def write(source: Source, stages: Fields, design: _core.Design) -> np.ndarray:
+    add_pipeline(source, stages, design.n_readings)
+    return _typical_readings(stages, design.n_readings)

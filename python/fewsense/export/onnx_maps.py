@@ -37,7 +37,7 @@ def _radial_basis(stage: Fields, x: Tensor) -> Tensor:
         return outputs
     place = x @ stage["metric"]
     squares = ((place * place).sum() - place @ (2 * centres.T) + (centres**2).sum(1)).max(0)
-    bases = 1 / (squares + 1) if stage.get("shape") == "cauchy" else (0 - squares)("Exp")
+    bases = 1 / (squares + 1) if stage["shape"] == "cauchy" else (0 - squares)("Exp")
     return outputs + bases @ weights[n_inputs:-1]
 
 
