@@ -11,6 +11,7 @@ import scipy.io
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fewsense as fs
 from commands import chosen, invoke, refusal, run, sensors, table
 from fewsense.io import ReadOptions, read
 
@@ -250,6 +251,14 @@ def test_a_grid_in_columns_matches_the_same_in_rows():
     run("measure d.json a.mat -o r.csv")
     run("decode d.json r.csv -o out.nc")
     assert_allclose(xr.load_dataset("out.nc").X, VALUES, atol=0.2)
+
+
+def test_a_design_that_notes_no_format_took_matlab_grids_by_rows():
+    scipy.io.savemat("a.mat", {"X": VALUES.reshape(30, 12), "shape": [3, 4]})
+    model = fs.SensorReconstructor(1, include=[1]).fit(VALUES.reshape(30, 12))
+    model.design_.set_note("layout", '{"shape": [3, 4]}')
+    model.save("d.json")
+    assert_allclose(table("measure d.json a.mat")["row 0, column 1"], VALUES[:, 0, 1])
 
 
 def test_nested_structs_in_matlab_7_3():

@@ -275,6 +275,8 @@ def read_for(
     arguments["missing"] = arguments["missing"] or tuple(
         f'"{code}"' for code in source.get("missing", ())
     )
+    if not layout.column_major and "format" not in source:  # its file was taken to be by rows
+        arguments["order"] = arguments["order"] or "rows"
     arguments["preferred"] = layout.variable or None
     is_chosen = bool(arguments["variable"])
     samples = read_samples(

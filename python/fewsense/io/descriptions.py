@@ -27,8 +27,8 @@ def measurement_noun(design: Any) -> str:
 
 
 def counted_measurements(design: Any) -> str:
-    """Such as "1 mask" or "12 sensors"."""
-    count = design.measurements.count
+    """Such as "1 mask" or "12 sensors". A device, such as a category, counts once."""
+    count = len(np.unique(design.summary.sensors.devices)) or design.measurements.count
     return f"{count:,} {measurement_noun(design)}{'' if count == 1 else 's'}"
 
 
