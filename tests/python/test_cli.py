@@ -88,7 +88,7 @@ def test_from_a_table_to_answers(design, survey):
 
 def test_the_design_is_the_one_that_python_makes(design, survey):
     X = survey.drop(columns=["id", "kind"])
-    expected = fs.SensorClassifier(2).fit(X, survey["kind"]).predict_proba(X)
+    expected = fs.SensorClassifier(2).fit(X, survey["kind"], np.arange(90) // 9).predict_proba(X)
     np.testing.assert_allclose(fs.load("d.json").predict_proba(X), expected)
 
 
