@@ -56,15 +56,16 @@ class ScoreJudge {
     return judged(std::move(trial));
   }
 
-  /// The mean of their calibrated scores. A few hundred rows could not fix unequal weights.
-  ClassTrial of_blend(std::span<const ClassTrial* const> parts) const {
+  /// A mean of their calibrated scores, in which each counts as often as it has votes.
+  ClassTrial of_blend(std::span<const ClassTrial> parts, std::span<const int> votes) const {
     ClassTrial blend{.scores = Matrix(std::ssize(labels_), std::ssize(shares_))};
-    for (const ClassTrial* const part : parts) {
-      const double weight = part->calibration / double(parts.size());
-      for (const auto& [model, factor] : part->members)
+    for (std::size_t p = 0; p < parts.size(); ++p) {
+      if (votes[p] == 0) continue;
+      const double weight = parts[p].calibration * votes[p] / as_vector(votes).sum();
+      for (const auto& [model, factor] : parts[p].members)
         blend.members.push_back({model, weight * factor});
-      blend.prior_weight += weight * part->prior_weight;
-      as_eigen(blend.scores) += weight * as_eigen(part->scores);
+      blend.prior_weight += weight * parts[p].prior_weight;
+      as_eigen(blend.scores) += weight * as_eigen(parts[p].scores);
     }
     return judged(std::move(blend));
   }
@@ -77,8 +78,9 @@ class ScoreJudge {
     const std::vector<double> losses =
         cross_entropies(trial.scores, labels_, trial.calibration, counted_);
     for (std::size_t i = 0; i < losses.size(); ++i) {
-      trial.loss.rows[places_[i]] +=
-          std::exp(counted_[labels_[i]] - shares_[labels_[i]]) / total * losses[i];
+      const double weight = std::exp(counted_[labels_[i]] - shares_[labels_[i]]) / total;
+      trial.loss.rows[places_[i]] += weight * losses[i];
+      trial.shortfall += weight * std::pow(std::expm1(-losses[i]), 2) / double(losses.size());
       trial.n_mistakes += Index(losses[i] > std::numbers::ln2);
     }
     return trial;
@@ -94,20 +96,31 @@ class ScoreJudge {
 
 ModelKind kind_of(const ClassTrial& trial) { return trial.members[0].model.kind; }
 
-/// The best mean of some of the trials. Each further member must earn its size and its time.
-ClassTrial best_blend(const Problem& problem, std::span<const ClassTrial> trials) {
+/// Gives one vote after another to the trial that helps most (Caruana et al. 2004), and returns the
+/// best blend on the way. Each further member must earn its size and its time.
+ClassTrial best_blend(const Problem& problem, std::span<const ClassTrial> trials, int n_votes) {
   const ScoreJudge judge(problem);
-  std::vector<ClassTrial> blends((1U << trials.size()) - 1);
-  parallel_for(problem.context, std::ssize(blends), [&](Index b) {
-    std::vector<const ClassTrial*> parts;
-    for (std::size_t t = 0; t < trials.size(); ++t) {
-      if ((std::size_t(b + 1) >> t) % 2 == 1) parts.push_back(&trials[t]);
-    }
-    blends[b] = parts.size() == 1 ? *parts[0] : judge.of_blend(parts);
-  });
-  return std::ranges::min(blends, {}, [](const ClassTrial& blend) {
-    return blend.loss.mean() * (1 + settings.member_cost * double(blend.members.size()));
-  });
+  const auto cost = [](const ClassTrial& blend) {
+    return blend.shortfall * (1 + settings.member_cost * double(blend.members.size()));
+  };
+  std::vector<ClassTrial> rivals(trials.begin(), trials.end());
+  std::vector<int> votes(trials.size());
+  ClassTrial best = rivals[0];
+  for (int vote = 1;; ++vote) {
+    const auto winner = std::ranges::min_element(rivals, {}, cost);
+    if (cost(*winner) < cost(best)) best = *winner;
+    if (vote == n_votes || trials.size() == 1) return best;
+    ++votes[winner - rivals.begin()];
+    parallel_for(problem.context, std::ssize(rivals), [&](Index t) {
+      std::vector<int> more = votes;
+      ++more[t];
+      rivals[t] = judge.of_blend(trials, more);
+    });
+  }
+}
+
+ClassTrial least_shortfall(const std::vector<ClassTrial>& trials) {
+  return std::ranges::min(trials, {}, &ClassTrial::shortfall);
 }
 
 std::vector<ClassModel> discriminants(bool ranked) {
@@ -140,7 +153,7 @@ ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings
       problem.validation.winner(std::vector(trials.begin() + n_nonlinear, trials.end()));
   trials.resize(n_nonlinear);
   trials.push_back(linear);
-  const ClassTrial blend = best_blend(problem, trials);
+  const ClassTrial blend = best_blend(problem, trials, settings.pilot_votes);
   return {{}, ranked, problem.validation.clearly_beats(blend.loss, linear.loss), blend.loss};
 }
 
@@ -163,7 +176,7 @@ ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> r
     model.kernel.whitening = whitening;
     models.push_back(model);
   }
-  const ClassTrial first = problem.validation.winner(try_class_models(problem, readings, models));
+  const ClassTrial first = least_shortfall(try_class_models(problem, readings, models));
   model = first.members[0].model;
   models.clear();
   for (const auto& [sharpness, ridge] : settings.kernel_widths) {
@@ -173,7 +186,7 @@ ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> r
   }
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   trials.push_back(first);
-  return problem.validation.winner(trials);
+  return least_shortfall(trials);
 }
 
 /// A kernel machine and a forest, each of full size.
@@ -187,9 +200,11 @@ std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const
                           ClassModel{ModelKind::forest, 0, ranked, {}, settings.forest.most_trees}};
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   // Where centres are still what is lacking, the decoder gets more than were tried.
-  if (problem.validation.clearly_beats(trials[0].loss, small.loss))
+  if (trials[0].shortfall < small.shortfall) {
     trials[0].members[0].model.kernel.n_centres = settings.most_class_centres;
-  if (small.loss.mean() < trials[0].loss.mean()) trials[0] = small;
+  } else {
+    trials[0] = small;
+  }
   return trials;
 }
 
@@ -257,7 +272,7 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
   members.push_back(network);
   if (simplest.is_ranked() == ranked) members.push_back(simplest);
   if (needs_network) simplest = network;
-  const ClassTrial blend = best_blend(problem, members);
+  const ClassTrial blend = best_blend(problem, members, settings.blend_votes);
   return validation.clearly_beats(blend.loss, simplest.loss) ? blend : simplest;
 }
 

@@ -29,6 +29,9 @@ struct ClassTrial {
   HeldOutLoss loss;
   /// The rows whose label got less than an even chance.
   Index n_mistakes = 0;
+  /// The mean square of the chance not given to the label. It follows the share of mistakes more
+  /// closely than the cross-entropy, which a few confident ones can decide.
+  double shortfall = 0;
 
   bool is_ranked() const { return members.front().model.ranked; }
 };

@@ -58,6 +58,12 @@ class ClassSearch {
     return rankings_[proposal];
   }
 
+  /// Tells the nonlinear search what is known by then.
+  void advise(bool ranked, std::vector<Devices> found_in_folds = {}) {
+    ranked_ = ranked;
+    found_in_folds_ = std::move(found_in_folds);
+  }
+
   bool found_patterns() const { return !patterns_.devices.empty(); }
   bool had_patterns_by_luck() const { return patterns_.lie_within(rankings_[by_means].devices); }
 
@@ -66,7 +72,7 @@ class ClassSearch {
     const Search search = pool_.search();
     ClassSeparation empty(pool_, classes_, nugget);
     if (rankings_.size() == nonlinearly) {
-      Ranking found = search_nonlinearly(pool_, rankings_.back().devices);
+      Ranking found = search_nonlinearly(pool_, rankings_.back().devices, ranked_, found_in_folds_);
       return found.gains.empty()
                  ? rank_devices(empty, found.devices, std::ssize(search.rules.required))
                  : found;
@@ -85,6 +91,8 @@ class ClassSearch {
   const Pool& pool_;
   ClassMeans classes_;
   Patterns patterns_;
+  bool ranked_ = false;
+  std::vector<Devices> found_in_folds_;
   std::vector<Ranking> rankings_;
 };
 
@@ -142,11 +150,12 @@ ClassCandidate best_search(const Problem& problem, std::span<ClassSearch> folds,
       best = std::move(rival);
   }
   // The dearest search is no use unless the classes' boundaries are curved. If they are, it is
-  // expected to win, and any lead will do.
+  // expected to win, and must lose clearly to be dropped.
   if (!best.pilot.is_curved || !can_search_nonlinearly(problem)) return best;
   report_progress(problem.context, "choosing sensors", 0.5);
+  for (ClassSearch& fold : folds) fold.advise(best.pilot.ranked);
   ClassCandidate rival = try_search(problem, folds, nugget, nonlinearly, true);
-  return rival.pilot.loss.mean() < best.pilot.loss.mean() ? rival : best;
+  return problem.validation.clearly_beats(best.pilot.loss, rival.pilot.loss) ? best : rival;
 }
 
 /// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
@@ -166,6 +175,9 @@ ClassChoice search_for_classes(Problem& problem, bool or_nonlinear, Summary& sum
       std::array{"class means", "class means and patterns", "pruning and trees' gains"}.at(
           proposal);
   summary.settings["nugget"] = nugget;
+  std::vector<Devices> found;
+  for (ClassSearch& fold : folds) found.push_back(fold.propose(nugget, proposal).devices);
+  searches.back().advise(pilot.ranked, std::move(found));
   report_progress(problem.context, "choosing the decoder", 0.7);
   return {searches.back().propose(nugget, proposal), pilot.in_use,
           best_class_model(problem, readings, pilot, or_nonlinear)};

@@ -1,52 +1,77 @@
 #include "sensors/nonlinear.hpp"
 
-#include <array>
 #include <cmath>
+#include <numbers>
 
 #include "core/eigen.hpp"
 #include "core/order.hpp"
+#include "core/parallel.hpp"
 #include "learning/batches.hpp"
+#include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 
-SearchRows::SearchRows(const Pool& pool, Index most_rows) {
-  const Problem& problem = pool.problem;
-  const Stream stream(problem.context.seed, "search rows");
-  const bool by_class = !problem.examples.labels.empty();
-  const std::vector<int> labels =
-      by_class ? take_labels(problem.examples.labels, pool.rows, pool.cells.rows())
-               : std::vector<int>();
-  const std::vector<Index> rows =
-      sample_rows(index_range(pool.cells.rows()), labels, most_rows, stream.at(0));
+namespace {
 
+/// Ranks with unit variance. Normal scores would stretch the ends, where little is told.
+void replace_with_ranks(FloatMatrix& cells, const Context& context) {
+  parallel_blocks(context, cells.cols(), 16, [&](Index begin, Index end) {
+    const auto block = cells.view().block(0, begin, cells.rows(), end - begin);
+    Matrix part(block);
+    NormalScores ranks = NormalScores::fit(part);
+    for (double& score : ranks.scores) score = std::erf(score / std::numbers::sqrt2);
+    ranks.apply(part, part);
+    as_eigen(part) = as_eigen(part).cwiseMax(-1.0).cwiseMin(1.0);
+    centre_columns(part);
+    const Eigen::RowVectorXd variances = as_eigen(part).cwiseAbs2().colwise().mean();
+    as_eigen(block) =
+        (as_eigen(part).array().rowwise() * (variances.array() + 1e-12).rsqrt()).cast<float>();
+  });
+}
+
+}  // namespace
+
+SearchRows::SearchRows(const Pool& pool, bool ranked)
+    : cells(FloatMatrix::unset(pool.cells.rows(), pool.n_columns())), weights(cells.rows(), 1) {
+  const Problem& problem = pool.problem;
+  const auto variance = as_vector(pool.variance).array();
   const Eigen::ArrayXf noise = as_vector(pool.noise).cwiseSqrt().cast<float>();
   const Eigen::ArrayXf scale =
-      (as_vector(pool.variance).array() + as_vector(pool.noise).array() + 1e-30)
-          .rsqrt()
-          .cast<float>() *
-      (as_vector(pool.variance).array() > 0).cast<float>();
-  Random random(stream.at(1));
+      (variance > 0).select((variance + as_vector(pool.noise).array()).rsqrt(), 0).cast<float>();
+  Random random(Stream(problem.context.seed, "search rows"));
   const NormalPool normals(pool.n_columns(), random);
-  cells = FloatMatrix::unset(std::ssize(rows), pool.n_columns());
   for (Index i = 0; i < cells.rows(); ++i) {
-    as_vector(cells.row(i)) = scale * (as_vector(pool.cells.row(rows[i])).array().cast<float>() +
+    as_vector(cells.row(i)) = scale * (as_vector(pool.cells.row(i)).array().cast<float>() +
                                        noise * as_vector(normals.row(random)).array());
   }
+  if (ranked) replace_with_ranks(cells, problem.context);
 
-  weights.assign(rows.size(), 1);
-  if (!by_class) {
-    targets = Targets::of_quantities(take_rows(pool.targets, rows));
+  if (problem.examples.labels.empty()) {
+    targets = Targets::of_quantities(pool.targets);
     as_eigen(targets.values) *=
         std::sqrt(float(cells.rows()) / (as_eigen(targets.values).squaredNorm() + 1e-30F));
     return;
   }
-  targets = Targets::of_classes(labels, std::ranges::max(labels) + 1).in_rows(rows);
+  const std::vector<int> labels = take_labels(problem.examples.labels, pool.rows, cells.rows());
+  targets = Targets::of_classes(labels, std::ranges::max(labels) + 1);
   const Eigen::RowVectorXf sizes = as_eigen(targets.values).colwise().sum();
   for (Index i = 0; i < cells.rows(); ++i)
-    weights[i] = std::pow(sizes[targets.labels[i]], float(problem.class_power - 1));
+    weights[i] = std::pow(sizes[labels[i]], float(problem.class_power - 1));
   as_vector(weights) /= as_vector(weights).mean();
+}
+
+void SearchRows::thin_to(Index most_rows, Stream stream) {
+  if (cells.rows() <= most_rows) return;
+  const std::vector<Index> rows =
+      sample_rows(index_range(cells.rows()), targets.labels, most_rows, stream);
+  for (Index i = 0; i < std::ssize(rows); ++i) weights[i] = weights[rows[i]];
+  weights.resize(rows.size());
+  auto kept = FloatMatrix::unset(std::ssize(rows), cells.cols());
+  as_eigen(kept) = as_eigen(cells)(rows, Eigen::all);
+  cells = std::move(kept);
+  targets = targets.in_rows(rows);
 }
 
 bool can_search_nonlinearly(const Problem& problem) {
@@ -55,11 +80,20 @@ bool can_search_nonlinearly(const Problem& problem) {
          problem.rules.n_lost == 0;
 }
 
-Ranking search_nonlinearly(const Pool& pool, const Devices& start) {
+Ranking search_nonlinearly(const Pool& pool, const Devices& start, bool ranked,
+                           std::span<const Devices> found_in_folds) {
   const Index n_required = std::ssize(pool.problem.rules.required);
-  const std::array starts{start, prune_network(pool, start, n_required)};
-  if (std::ssize(pool.columns_of(start)) > settings.tree_search.most_columns) return {starts[1]};
-  return exchange_by_trees(pool, starts, n_required);
+  SearchRows rows(pool, ranked);
+  if (std::ssize(pool.columns_of(start)) > settings.tree_search.most_columns)
+    return {prune_network(pool, std::move(rows), start, n_required)};
+  std::vector<Devices> starts{start};
+  std::ranges::copy_if(found_in_folds, std::back_inserter(starts), [&](const Devices& design) {
+    return std::ranges::all_of(design,
+                               [&](Index device) { return pool.first_column(device) >= 0; });
+  });
+  if (starts.size() == 1) starts.push_back(prune_network(pool, rows, start, n_required));
+  rows.thin_to(settings.tree_search.most_rows, Stream(pool.problem.context.seed, "thinning"));
+  return exchange_by_trees(pool, std::move(rows), starts, n_required);
 }
 
 }  // namespace fewsense::sensors

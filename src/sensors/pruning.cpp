@@ -41,10 +41,10 @@ Devices devices_to_prune(const Pool& pool, Devices devices, Index most_columns) 
 
 class PrunedNetwork {
  public:
-  PrunedNetwork(const Pool& pool, Devices devices)
+  PrunedNetwork(const Pool& pool, SearchRows rows, Devices devices)
       : pool_(pool),
         stream_(pool.problem.context.seed, "pruning"),
-        rows_(pool, pool.cells.rows()),
+        rows_(std::move(rows)),
         devices_(std::move(devices)) {
     keep_cells(pool.columns_of(devices_));
     const Index n = rows_.cells.cols();
@@ -179,8 +179,8 @@ class PrunedNetwork {
 
 }  // namespace
 
-Devices prune_network(const Pool& pool, const Devices& start, Index n_kept) {
-  PrunedNetwork network(pool, devices_to_prune(pool, start, pruning.most_columns));
+Devices prune_network(const Pool& pool, SearchRows rows, const Devices& start, Index n_kept) {
+  PrunedNetwork network(pool, std::move(rows), devices_to_prune(pool, start, pruning.most_columns));
   const Index steps = std::clamp(Index(pruning.passes * double(pool.cells.rows()) / 128),
                                  pruning.least_steps, pruning.most_steps);
   Devices design = start;

@@ -157,10 +157,9 @@ Index Search::n_leading(const Devices& design, std::span<const Index> preferred)
 
 Devices Search::with_exchanges(ReversibleObjective& objective,
                                std::span<const Index> preferred) const {
-  WorstLoss after_losses(objective, rules.n_lost);
-  ReversibleObjective& wanted = rules.n_lost > 0 ? after_losses : objective;
-  Devices design = best_forward(wanted, preferred);
-  exchange(wanted, design, n_leading(design, preferred), 3);
+  if (rules.n_lost > 0) return design_to_survive(*this, objective, preferred);
+  Devices design = best_forward(objective, preferred);
+  exchange(objective, design, n_leading(design, preferred), sweeps);
   return design;
 }
 

@@ -31,6 +31,9 @@ struct Search {
   std::span<const Index> candidates;
   const Context& context;
 
+  /// Exchanges seldom change anything after this many.
+  static constexpr int sweeps = 3;
+
   /// A design that keeps the limits: the required devices, then those of `preferred` that fit, then
   /// always the greatest gain / cost ^ `cost_power` that leaves a way to finish. The objective must
   /// be empty, and ends holding the design. With no objective, the witness finishes the design.

@@ -125,7 +125,7 @@ struct Settings {
   Index pilot_trees = 24;
   /// A classifier's kernel is tuned on a small machine: first how far to whiten the readings, then
   /// pairs of a sharpness and a ridge, from smooth boundaries through noisy to intricate ones.
-  KernelSettings small_kernel{.n_centres = 320, .hinge_steps = 6};
+  KernelSettings small_kernel{.n_centres = 448, .hinge_steps = 6};
   std::array<double, 3> kernel_whitenings{0, 0.25, 0.5};
   std::array<std::array<double, 2>, 4> kernel_widths{
       {{0.6, 0.01}, {2, 0.4}, {6, 0.05}, {20, 0.03}}};
@@ -135,6 +135,10 @@ struct Settings {
   Index most_class_centres = 2048;
   double most_kernel_work = 2e10;
   ForestSettings forest;
+  /// A blend's weights are shares of at most this many votes. A few hundred rows could fix no
+  /// finer.
+  int blend_votes = 6;
+  int pilot_votes = 3;
   /// The share of a blend's loss that each of its members must save.
   double member_cost = 0.003;
   /// A regressor's forest stores each row's targets, so they must be few. It gets one of these

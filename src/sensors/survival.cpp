@@ -12,7 +12,36 @@ namespace {
 // Keeps a perfect design's powers and their ratios within a double's range.
 constexpr double least_left = 1e-12;
 
-}  // namespace
+/// Another objective's value after the worst loss of `n_lost` devices.
+class WorstLoss final : public ReversibleObjective {
+ public:
+  /// `intact` holds no device, and is used by nothing else while this is.
+  WorstLoss(ReversibleObjective& intact, Index n_lost);
+
+  void add(Index device) override;
+  void remove(Index device) override;
+  std::vector<double> gains(std::span<const Index> devices) override;
+  double value() override;
+
+ private:
+  struct Loss {
+    /// Rising.
+    Devices devices;
+    /// The share of the uncertainty that is left without them.
+    double left = 0;
+  };
+
+  /// What `measure` returns while the devices are out.
+  auto without(const Devices& lost, auto measure);
+  /// Every loss that is one more device than one of the worst of a size less, the worst first.
+  const std::vector<Loss>& losses(Index size);
+
+  ReversibleObjective& intact_;
+  Index n_lost_;
+  Devices chosen_;
+  /// By size, as far as they have been needed since the design last changed.
+  std::vector<std::vector<Loss>> losses_;
+};
 
 WorstLoss::WorstLoss(ReversibleObjective& intact, Index n_lost)
     : intact_(intact), n_lost_(n_lost) {}
@@ -84,6 +113,51 @@ std::vector<double> WorstLoss::gains(std::span<const Index> devices) {
   std::vector<double> gains(devices.size());
   as_vector(gains) = (greatest < 0).select(greatest, before.pow(root) - after.pow(root));
   return gains;
+}
+
+/// One more small design than may be lost, with no device in common, and their best devices first.
+/// Exchanges alone cannot reach it: a spare for one of two vital sensors leaves the worst as it is.
+Devices in_layers(const Search& search, ReversibleObjective& objective) {
+  const Index n_layers = search.rules.n_lost + 1;
+  Devices open(search.candidates.begin(), search.candidates.end());
+  std::vector<Devices> layers;
+  while (std::ssize(layers) < n_layers) {
+    layers.push_back(best_in_turn(objective, open, search.rules.expected_count() / n_layers));
+    for (const Index device : layers.back()) {
+      objective.remove(device);
+      std::erase(open, device);
+    }
+  }
+  Devices devices;
+  for (std::size_t rank = 0; rank < layers[0].size(); ++rank) {
+    for (const Devices& layer : layers) {
+      if (rank < layer.size()) devices.push_back(layer[rank]);
+    }
+  }
+  return devices;
+}
+
+}  // namespace
+
+Devices design_to_survive(const Search& search, ReversibleObjective& objective,
+                          std::span<const Index> preferred) {
+  const Devices plain(preferred.begin(), preferred.end());
+  Devices layered = plain;
+  std::ranges::copy(in_layers(search, objective), std::back_inserter(layered));
+  WorstLoss after_losses(objective, search.rules.n_lost);
+  Devices best;
+  double best_value = -HUGE_VAL;
+  for (const Devices& start : {plain, layered}) {
+    Devices design = search.best_forward(after_losses, start);
+    search.exchange(after_losses, design, search.n_leading(design, preferred), Search::sweeps);
+    const double value = after_losses.value();
+    for (const Index device : design) after_losses.remove(device);
+    if (!best.empty() && value <= best_value) continue;
+    best_value = value;
+    best = std::move(design);
+  }
+  for (const Index device : best) objective.add(device);
+  return best;
 }
 
 }  // namespace fewsense::sensors

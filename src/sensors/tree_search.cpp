@@ -25,10 +25,10 @@ constexpr const TreeSearchSettings& tree_search = settings.tree_search;
 
 class TreeGains final : public ReversibleObjective {
  public:
-  explicit TreeGains(const Pool& pool)
+  TreeGains(const Pool& pool, SearchRows rows)
       : pool_(pool),
         stream_(pool.problem.context.seed, "tree search"),
-        rows_(pool, tree_search.most_rows),
+        rows_(std::move(rows)),
         kernel_{.n_centres = std::min(tree_search.n_centres, rows_.cells.rows() / 3)},
         n_judged_(tree_search.n_judged),
         total_loss_(fit({}, kernel_).loss + 1e-100) {}
@@ -228,8 +228,9 @@ class TreeGains final : public ReversibleObjective {
 
 }  // namespace
 
-Ranking exchange_by_trees(const Pool& pool, std::span<const Devices> starts, Index n_kept) {
-  TreeGains objective(pool);
+Ranking exchange_by_trees(const Pool& pool, SearchRows rows, std::span<const Devices> starts,
+                          Index n_kept) {
+  TreeGains objective(pool, std::move(rows));
   objective.tune_kernel(starts.front());
   Devices design =
       std::ranges::max(starts, {}, [&](const Devices& start) { return objective.value_of(start); });
