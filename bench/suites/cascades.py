@@ -11,11 +11,26 @@ from datasets import labelled, stratified_splits
 from harness import Comparison
 
 SENSORS = {"fashion_mnist": 80, "yaleb": 80, "indian_pines": 20}
+#: The pool and the cap.
+CAPPED = [
+    ("mnist_5k", 200, 10),
+    ("mnist_5k", 200, 20),
+    ("fashion_mnist", 200, 10),
+    ("spambase", 30, 5),
+    ("isolet", 100, 10),
+]
 
 
 def splits(data_folder, name):
     X, y = labelled(data_folder, name)
     return [(X[train], y[train], X[test], y[test]) for train, test in stratified_splits(y)]
+
+
+def first_split(data_folder, name):
+    if name != "isolet":
+        return splits(data_folder, name)[:1]
+    X, y = labelled(data_folder, name)  # its second half has other speakers
+    return [(X[:1560], y[:1560], X[1560:], y[1560:])]
 
 
 def fit_each(model, data):
@@ -49,6 +64,17 @@ def comparisons(data_folder):
         yield Comparison(
             f"{name}, up to {count} sensors",
             prepare,
+            {label: partial(fit_each, model) for label, model in contenders.items()},
+            score=mean_figures,
+        )
+    for name, pool, cap in CAPPED:
+        contenders = {
+            "cascade": fs.Cascade(fs.SensorClassifier(pool), max_cost=cap),
+            "fixed": fs.SensorClassifier(cap),
+        }
+        yield Comparison(
+            f"{name}, {cap} sensors from a pool of {pool}",
+            partial(first_split, data_folder, name),
             {label: partial(fit_each, model) for label, model in contenders.items()},
             score=mean_figures,
         )

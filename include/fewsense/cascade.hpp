@@ -26,6 +26,9 @@ struct CascadeOptions {
   std::optional<double> min_exposure;
   /// What each stage of sensors, or each change of mask, costs besides its measurements.
   double switch_cost = 0;
+  /// For targets: read until every standard deviation is this small, in the targets' units. Empty:
+  /// until the error is that of the fixed design.
+  std::optional<double> max_deviation;
 };
 
 /// What to measure next. Its spans live as long as the design's decoder.
@@ -57,18 +60,25 @@ class CascadeRun {
   /// Takes that step's readings, of which NaN is a dead sensor. A refusal changes nothing.
   void update(std::span<const double> readings);
 
-  /// The answer. It is `unsure` until the run is over, and after it if the cascade gave up.
+  /// The answer. It is `unsure` until the run is over, and after it if the cascade gave up. For
+  /// targets it ends as 0.
   int label() const;
-  /// Each class's probability, given the readings so far.
+  /// Each class's probability, given the readings so far. Empty for targets.
   std::span<const double> probabilities() const;
-  /// The greatest of them.
+  /// The greatest of them, or NaN.
   double probability() const;
+  /// The outputs so far, as in `Answers`. Only targets have deviations.
+  std::span<const double> values() const;
+  std::span<const double> deviations() const;
+  /// The columns whose readings were impossible, and were taken as dead.
+  std::span<const Index> suspects() const { return suspects_; }
   double cost() const { return cost_; }
   Index n_steps() const { return n_steps_; }
 
  private:
   std::shared_ptr<const CascadeDecoder> decoder_;
   std::vector<double> state_;
+  std::vector<Index> suspects_;
   std::optional<Step> step_;
   double cost_ = 0;
   Index n_steps_ = 0;
@@ -76,13 +86,19 @@ class CascadeRun {
 
 /// One entry for each run.
 struct CascadeOutcomes {
+  /// These two are empty for targets.
   std::vector<int> labels;
   std::vector<double> probabilities;
   std::vector<double> costs;
   std::vector<Index> n_steps;
+  /// runs x targets. Empty for classes.
+  Matrix values;
+  Matrix deviations;
 
   /// `truth` has each run's true class.
   CascadeScore score(std::span<const int> truth) const;
+  /// For targets. The `error_rate` is the root mean squared error over their standard deviation.
+  CascadeScore score(const Matrix& truth) const;
 };
 
 /// Runs the cascade on each full-width row. Spectra pass through the simulated instrument, with

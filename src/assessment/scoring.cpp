@@ -194,10 +194,16 @@ Outcomes TestSet::outcomes(Fault fault) const {
   Outcomes outcomes;
   if (is_cascade(design_)) {
     CascadeOutcomes runs = run_cascade(design_, samples_.rows, context_);
-    outcomes = {.labels = samples_.labels,
-                .predicted = std::move(runs.labels),
-                .costs = std::move(runs.costs),
-                .n_classes = design_.n_outputs()};
+    if (design_.question == Question::label) {
+      outcomes = {.labels = samples_.labels,
+                  .predicted = std::move(runs.labels),
+                  .n_classes = design_.n_outputs()};
+    } else {
+      outcomes = empty_outcomes(design_.question, samples_.rows.rows(), design_.n_outputs());
+      add_errors({std::move(runs.values), std::move(runs.deviations)}, samples_.targets, scale_, 0,
+                 outcomes, context_);
+    }
+    outcomes.costs = std::move(runs.costs);
   } else if (fault.noise > 0 || fault.dead >= 0) {
     const Matrix harmed = harmed_readings(fault);
     outcomes = outcomes_of(harmed);

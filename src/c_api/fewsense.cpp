@@ -267,3 +267,19 @@ fewsense_status fewsense_run_result(const fewsense_run* run, int32_t* label, dou
     set_if_wanted(cost, cascade.cost());
   });
 }
+
+fewsense_status fewsense_run_outputs(const fewsense_run* run, double* outputs, double* deviations,
+                                     int32_t n_outputs) {
+  return guarded([&] {
+    const fewsense::CascadeRun& cascade = given(run, "run").run;
+    const auto values = array_of(outputs, "outputs", n_outputs, std::ssize(cascade.values()));
+    require(deviations == nullptr || !cascade.deviations().empty(),
+            "this design gives no standard deviations, so deviations must be NULL");
+    std::ranges::copy(cascade.values(), values.begin());
+    if (deviations != nullptr) std::ranges::copy(cascade.deviations(), deviations);
+  });
+}
+
+int32_t fewsense_run_n_suspects(const fewsense_run* run) {
+  return run == nullptr ? -1 : int32_t(run->run.suspects().size());
+}

@@ -2,183 +2,91 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/eigen.hpp"
-#include "core/order.hpp"
 #include "core/require.hpp"
 #include "core/workspace.hpp"
 #include "kernels/vector_math.hpp"
-#include "pipeline/completion.hpp"
-#include "sensors/tasks.hpp"
+#include "pipeline/format_1.hpp"
 
 namespace fewsense::cascade {
 namespace {
 
-/// A free stage is worth its gain over this, so that free stages too are read best first.
-constexpr double least_cost = 1e-100;
-
 void check_sensor_model(const SensorModel& model, const Decoder& fixed) {
-  model.gaussians.check();
+  model.policy.check();
   model.network.check();
-  const Index n_sensors = model.gaussians.n_sensors();
-  const Index n_classes = model.gaussians.n_classes();
+  if (model.targets) model.targets->check();
+  const Index n_sensors = model.policy.n_sensors();
   const auto fits = [](const std::vector<double>& values, Index size) {
     return std::ssize(values) == size && as_vector(values).allFinite();
   };
-  require(std::ssize(model.columns) == n_sensors && fits(model.mean, n_sensors) &&
-              fits(model.scale, n_sensors) && fits(model.noise, n_sensors) &&
-              fits(model.blend.offsets, n_classes) && model.network.n_inputs() == n_sensors + 1 &&
-              model.network.n_outputs() == n_classes && fixed.n_readings() == n_sensors &&
-              fixed.n_outputs() == n_classes,
+  require(std::ssize(model.columns) == n_sensors && fits(model.noise, n_sensors) &&
+              model.network.n_inputs() == n_sensors + 1 &&
+              model.network.n_outputs() == (model.targets ? 2 : 1) * model.n_outputs() &&
+              fixed.n_readings() == n_sensors && fixed.n_outputs() == model.n_outputs() &&
+              fixed.gives_deviations() == model.targets.has_value(),
           "the cascade's parts do not fit together");
-  const Blend& blend = model.blend;
-  require(std::isfinite(blend.network_weight + blend.belief_weight) && 0 <= blend.fixed_share &&
-              blend.fixed_share <= 1,
-          "the cascade's blend is damaged");
-  std::vector<Index> staged;
-  for (const Stage& stage : model.stages) {
-    require(!stage.sensors.empty() && stage.cost >= 0, "a stage of the cascade is damaged");
-    staged.insert(staged.end(), stage.sensors.begin(), stage.sensors.end());
+  const auto is_whole = [&](const Calibration& calibration) {
+    return fits(calibration.weights, model.targets ? 0 : 3) &&
+           fits(calibration.offsets, model.n_outputs());
+  };
+  require(!model.calibrations.empty() && std::ranges::all_of(model.calibrations, is_whole) &&
+              model.familiar_ratio > 0,
+          "the cascade's calibration is damaged");
+  require_between("fixed_share", model.fixed_share, 0, 1);
+}
+
+const Calibration& calibration_after(const SensorModel& model, Index n_steps) {
+  const Calibration* found = model.calibrations.data();
+  for (const Calibration& later : model.calibrations) {
+    if (later.first_step <= n_steps) found = &later;
   }
-  std::ranges::sort(staged);
-  require(staged == index_range(n_sensors), "the cascade's stages do not hold each sensor once");
+  return *found;
 }
 
 }  // namespace
 
-double log_belief(double probability) { return std::log(std::max(probability, 1e-6)); }
-
-double StopRule::urge(const Standing& standing) const {
-  return standing.doubt * std::pow(standing.gain, gain_power);
-}
-
-Index Walk::size(const SensorModel& model) {
-  return 2 + std::ssize(model.stages) + 2 * std::ssize(model.columns) +
-         Belief::size(model.gaussians);
-}
-
-Walk::Walk(const SensorModel& model, std::span<double> memory)
-    : model_(model),
-      n_stages_read_(take(memory, 1)[0]),
-      is_read_(take(memory, std::ssize(model.stages))),
-      readings_(take(memory, std::ssize(model.columns))),
-      inputs_(take(memory, std::ssize(model.columns) + 1)),
-      belief_(model.gaussians, memory) {}
-
-void Walk::start() {
-  n_stages_read_ = 0;
-  std::ranges::fill(is_read_, 0);
-  std::ranges::fill(readings_, std::numeric_limits<double>::quiet_NaN());
-  belief_.start();
-}
-
-Walk::Choice Walk::choose(double most_cost) {
-  const auto promise = belief_.promise();
-  Choice best;
-  double best_worth = 0;
-  for (Index index = 0; index < std::ssize(model_.stages); ++index) {
-    const Stage& stage = model_.stages[index];
-    if (is_read_[index] != 0 || stage.cost > most_cost) continue;
-    // The floor makes cost decide among stages that promise nothing.
-    double ratio = 1e-9;
-    for (const Index sensor : stage.sensors) ratio += promise[sensor];
-    const double cost = std::max(stage.cost, least_cost);
-    // The gain is at most half the ratio, which spares most of the logarithms.
-    if (best.stage >= 0 && !(ratio / 2 > best_worth * cost)) continue;
-    const double gain = std::log1p(ratio) / 2;
-    if (best.stage >= 0 && !(gain / cost > best_worth)) continue;
-    best = {index, gain};
-    best_worth = gain / cost;
-  }
-  return best;
-}
-
-double Walk::standardised(Index sensor) const {
-  // Far beyond any reading that was trained on, and far from overflowing.
-  constexpr double widest = 1e6;
-  return std::clamp((readings_[sensor] - model_.mean[sensor]) * model_.scale[sensor], -widest,
-                    widest);
-}
-
-void Walk::read_sensor(Index sensor, double reading) {
-  readings_[sensor] = reading;
-  if (!std::isnan(reading)) belief_.observe(sensor, standardised(sensor));
-}
-
-void Walk::read(Index stage, std::span<const double> readings) {
-  const std::vector<Index>& sensors = model_.stages[stage].sensors;
-  for (std::size_t i = 0; i < sensors.size(); ++i) read_sensor(sensors[i], readings[i]);
-  is_read_[stage] = 1;
-  n_stages_read_ += 1;
-}
-
-void Walk::read_from(Index stage, std::span<const double> sample) {
-  const std::vector<Index>& sensors = model_.stages[stage].sensors;
-  for (std::size_t i = 0; i < sensors.size(); ++i) inputs_[i] = sample[sensors[i]];
-  read(stage, inputs_);
-}
-
-std::span<const double> Walk::inputs() {
-  belief_.expect(inputs_.first(readings_.size()));
-  double n_live = 0;
-  for (Index sensor = 0; sensor < std::ssize(readings_); ++sensor) {
-    if (std::isnan(readings_[sensor])) continue;
-    inputs_[sensor] = standardised(sensor);
-    n_live += 1;
-  }
-  inputs_.back() = std::sqrt(n_live / double(readings_.size()));
-  return inputs_;
-}
-
-bool Walk::has_reading() const { return !all_missing(readings_); }
-
-void Walk::answer(std::span<double> probabilities, std::span<double> network_workspace) {
-  if (!has_reading()) {
-    std::ranges::copy(belief_.probabilities(), probabilities.begin());
-    return;
-  }
-  const Blend& blend = model_.blend;
-  model_.network.apply(inputs(), probabilities, network_workspace);
-  for (std::size_t label = 0; label < probabilities.size(); ++label) {
-    probabilities[label] = blend.network_weight * probabilities[label] + blend.offsets[label] +
-                           blend.belief_weight * log_belief(belief_.probabilities()[label]);
-  }
-  softmax(probabilities);
+double StoppingRule::value_of_reading(const Status& status) const {
+  return gain_power == 0 ? status.risk : status.risk * std::pow(status.gain, gain_power);
 }
 
 /// The parts of a run's state.
 struct SensorCascade::Run {
   Run(const SensorModel& model, std::span<double> state)
-      : probabilities(take(state, model.gaussians.n_classes())),
-        doubt(take(state, 1)[0]),
+      : values(take(state, model.n_outputs())),
+        deviations(take(state, model.targets ? model.n_outputs() : 0)),
+        risk(take(state, 1)[0]),
         gain(take(state, 1)[0]),
-        walk(model, take(state, Walk::size(model))),
-        fixed_probabilities(take(state, model.gaussians.n_classes())),
+        episode(model.policy, take(state, Episode::size(model.policy))),
+        outputs(take(state, model.network.n_outputs())),
         workspace(state) {}
 
-  std::span<double> probabilities;
-  double& doubt;
+  std::span<double> values;
+  std::span<double> deviations;
+  double& risk;
   double& gain;
-  Walk walk;
-  std::span<double> fixed_probabilities;
+  Episode episode;
+  /// Room for the network's, or for the fixed design's values and deviations.
+  std::span<double> outputs;
   std::span<double> workspace;
 };
 
-SensorCascade::SensorCascade(SensorModel model, std::shared_ptr<const Decoder> fixed)
-    : model_(std::move(model)), fixed_(std::move(fixed)) {
+SensorCascade::SensorCascade(SensorModel model, const std::shared_ptr<const Decoder>& fixed)
+    : model_(std::move(model)), fixed_(std::dynamic_pointer_cast<const Pipeline>(fixed)) {
+  require(fixed_ != nullptr, "a cascade of sensors needs a learned decoder");
   check_sensor_model(model_, *fixed_);
-  for (const Stage& stage : model_.stages) {
-    std::vector<Index>& columns = stage_columns_.emplace_back();
-    for (const Index sensor : stage.sensors) columns.push_back(model_.columns[sensor]);
+  for (const Bundle& bundle : model_.policy.bundles) {
+    bundle_starts_.push_back(std::ssize(bundled_columns_));
+    for (const Index sensor : bundle.sensors) bundled_columns_.push_back(model_.columns[sensor]);
   }
+  first_ratios_ = Episode::first_ratios(model_.policy);
+  state_size_ = 2 * model_.network.n_outputs() + 2 + Episode::size(model_.policy) +
+                std::max(model_.network.workspace_size(), fixed_->workspace_size());
 }
 
 std::shared_ptr<const Decoder> SensorCascade::read(const Record& record) {
-  const std::vector<Task> tasks = sensor_tasks();
-  const Task& fixed = *std::ranges::find(tasks, "sensor_classifier", &Task::name);
   return std::make_shared<SensorCascade>(record.as<SensorModel>(),
-                                         fixed.read_decoder(record.at("fixed")));
+                                         Pipeline::read(record.at("fixed")));
 }
 
 Record SensorCascade::write() const {
@@ -187,69 +95,148 @@ Record SensorCascade::write() const {
   return record;
 }
 
+Record SensorCascade::migrated(const Record& old) {
+  using Numbers = std::vector<double>;
+  const Record blend = old.at("blend");
+  const Record rule = old.at("rule");
+  Record record = Record::of(
+      SensorModel{.columns = old.get<std::vector<Index>>("columns"),
+                  .noise = old.get<Numbers>("noise"),
+                  .policy = {.bundles = old.get<std::vector<Bundle>>("stages"),
+                             .max_cost = old.get<std::optional<double>>("max_cost"),
+                             .standardiser = old.as<Standardiser>(),
+                             .gaussians = old.get<ClassGaussians>("gaussians")},
+                  .network = old.get<Network>("network"),
+                  .calibrations = {{.weights = {blend.get<double>("network_weight"),
+                                                blend.get<double>("belief_weight"), 0},
+                                    .offsets = blend.get<Numbers>("offsets")}},
+                  .fixed_share = blend.get<double>("fixed_share"),
+                  .stopping = {rule.get<double>("least_confidence"), rule.get<double>("least_urge"),
+                               rule.get<double>("gain_power")}});
+  record.set("fixed", format_1::sensor_decoder(old.at("fixed")));
+  return record;
+}
+
 void SensorCascade::check(const Design& design) const {
-  require(design.question == Question::label &&
+  require(design.question == (model_.targets ? Question::targets : Question::label) &&
               design.measurements.kind == Measurements::Kind::sensors &&
               design.measurements.sensors == model_.columns,
           "the cascade does not read the design's sensors");
 }
 
-Index SensorCascade::state_size() const {
-  return 2 * n_outputs() + 2 + Walk::size(model_) +
-         std::max(model_.network.workspace_size(), fixed_->workspace_size());
+bool SensorCascade::is_impossible(Index sensor, double reading) const {
+  return fixed_->stages().limits && fixed_->stages().limits->is_impossible(sensor, reading);
+}
+
+bool SensorCascade::believes(const Step& step, Index place, double reading) const {
+  return !is_impossible(model_.policy.bundles[bundle_of(step)].sensors[place], reading);
+}
+
+bool SensorCascade::screen(std::span<double> readings, std::span<double> workspace) const {
+  // The log of a run is mostly unread, and comparing its readings would take far longer than it.
+  if (2 * as_vector(readings).array().isNaN().count() <= n_readings()) {
+    return fixed_->screen(readings, workspace);
+  }
+  for (Index sensor = 0; sensor < n_readings(); ++sensor) {
+    if (is_impossible(sensor, readings[sensor])) readings[sensor] = NAN;
+  }
+  return !all_missing(readings);
 }
 
 void SensorCascade::start(std::span<double> state) const {
   Run run(model_, state);
-  run.walk.start();
-  std::ranges::copy(run.walk.belief().probabilities(), run.probabilities.begin());
+  run.episode.start(first_ratios_);
+  answer_unread(run);
 }
 
-std::optional<Step> SensorCascade::choose(std::span<double> state, double cost_so_far) const {
+std::optional<Step> SensorCascade::choose(std::span<double> state, double /*cost_so_far*/) const {
   Run run(model_, state);
-  // The margin forgives the rounding of a sum of costs.
-  const double cap =
-      model_.max_cost.value_or(std::numeric_limits<double>::infinity()) * (1 + 1e-12);
-  const auto [stage, gain] = run.walk.choose(cap - cost_so_far);
-  if (stage < 0) return std::nullopt;
-  const double cost = model_.stages[stage].cost;
-  const double unread = 1 - double(run.walk.n_stages_read()) / double(model_.stages.size());
-  run.doubt = (1 - std::ranges::max(run.probabilities)) * unread / std::max(cost, least_cost);
+  const auto [index, gain] = run.episode.choose();
+  if (index < 0) return std::nullopt;
+  const std::vector<Bundle>& bundles = model_.policy.bundles;
+  const double unread = 1 - double(run.episode.n_steps()) / double(bundles.size());
+  const double loss =
+      model_.targets
+          ? as_vector(run.deviations).cwiseProduct(as_vector(model_.targets->scale)).squaredNorm()
+          : 1 - std::ranges::max(run.values);
+  run.risk = loss * unread / std::max(bundles[index].cost, least_cost);
   run.gain = gain;
   // Dead sensors leave only the priors, which answer nothing while there is more to read.
-  if (run.walk.has_reading() && model_.rule.stops(standing(state))) return std::nullopt;
-  return Step{.sensors = stage_columns_[stage],
-              .n_readings = std::ssize(stage_columns_[stage]),
-              .cost = cost};
+  if (run.episode.has_reading() && model_.stopping.stops(status(state))) return std::nullopt;
+  const Index size = std::ssize(bundles[index].sensors);
+  return Step{.sensors = std::span(bundled_columns_).subspan(bundle_starts_[index], size),
+              .n_readings = size,
+              .cost = bundles[index].cost};
 }
 
-Standing SensorCascade::standing(std::span<const double> state) const {
-  return {std::ranges::max(state.first(n_outputs())), state[n_outputs()], state[n_outputs() + 1]};
+Status SensorCascade::status(std::span<const double> state) const {
+  const Index size = model_.network.n_outputs();
+  const double greatest = std::ranges::max(state.subspan(size - n_outputs(), n_outputs()));
+  return {model_.targets ? -greatest : greatest, state[size], state[size + 1]};
 }
 
-Index SensorCascade::stage_of(const Step& step) const {
-  const auto is_step = [&](const auto& columns) { return columns.data() == step.sensors.data(); };
-  return std::ranges::find_if(stage_columns_, is_step) - stage_columns_.begin();
+Index SensorCascade::bundle_of(const Step& step) const {
+  return std::ranges::lower_bound(bundle_starts_, step.sensors.data() - bundled_columns_.data()) -
+         bundle_starts_.begin();
 }
 
 void SensorCascade::update(std::span<double> state, const Step& step,
                            std::span<const double> readings) const {
   Run run(model_, state);
-  run.walk.read(stage_of(step), readings);
-  run.walk.answer(run.probabilities, run.workspace);
-  if (run.walk.n_stages_read() < std::ssize(model_.stages) || !run.walk.has_reading()) return;
-  fixed_->decode_one(run.walk.readings(), run.fixed_probabilities, {}, run.workspace);
-  as_vector(run.probabilities) += model_.blend.fixed_share * (as_vector(run.fixed_probabilities) -
-                                                              as_vector(run.probabilities));
+  run.episode.read(bundle_of(step), [&](Index place, Index sensor) {
+    return is_impossible(sensor, readings[place]) ? double(NAN) : readings[place];
+  });
+  if (!run.episode.has_reading()) return;
+  answer(run);
+  if (run.episode.n_steps() == std::ssize(model_.policy.bundles)) mix_in_fixed(run);
+}
+
+void SensorCascade::answer_unread(Run& run) const {
+  if (!model_.targets) {
+    std::ranges::copy(run.episode.gaussians().probabilities(), run.values.begin());
+    return;
+  }
+  as_vector(run.values) = as_vector(model_.targets->mean);
+  as_vector(run.deviations) = as_vector(model_.targets->scale).cwiseInverse();
+}
+
+void SensorCascade::answer(Run& run) const {
+  model_.network.apply(as_row(run.episode.network_inputs()), as_row(run.outputs), run.workspace);
+  const Calibration& calibration = calibration_after(model_, run.episode.n_steps());
+  const double strangeness = run.episode.gaussians().distance_ratio() / model_.familiar_ratio;
+  if (model_.targets) {
+    for (Index i = 0; i < n_outputs(); ++i) {
+      const double unit = 1 / model_.targets->scale[i];
+      const double variance = variance_of(run.outputs[n_outputs() + i]) *
+                              std::exp(calibration.offsets[i]) * std::max(1.0, strangeness);
+      run.values[i] = model_.targets->mean[i] + unit * run.outputs[i];
+      run.deviations[i] = unit * std::sqrt(variance);
+    }
+    return;
+  }
+  as_vector(run.values) =
+      calibration.weights[0] * as_vector(run.outputs) + as_vector(calibration.offsets);
+  run.episode.add_log_probabilities(calibration.weights[1], calibration.weights[2], run.values);
+  softmax(run.values);
+  fixed_->stages().probabilities->hedge(run.values, strangeness);
+}
+
+void SensorCascade::mix_in_fixed(Run& run) const {
+  const auto values = run.outputs.first(n_outputs());
+  const auto deviations = run.outputs.subspan(n_outputs());
+  fixed_->decode_one(run.episode.readings(), values, deviations, run.workspace);
+  as_vector(run.values) += model_.fixed_share * (as_vector(values) - as_vector(run.values));
+  as_vector(run.deviations) +=
+      model_.fixed_share * (as_vector(deviations) - as_vector(run.deviations));
 }
 
 bool SensorCascade::has_answer(std::span<const double> state) const {
-  return standing(state).confidence >= model_.rule.least_confidence;
+  return model_.targets || model_.stopping.is_confident(status(state));
 }
 
 void SensorCascade::read_step(std::span<const double> sample, const Step& step, Random* noise,
                               std::span<double> readings) const {
-  const std::vector<Index>& sensors = model_.stages[stage_of(step)].sensors;
+  const std::vector<Index>& sensors = model_.policy.bundles[bundle_of(step)].sensors;
   for (std::size_t i = 0; i < sensors.size(); ++i) {
     const double spread = noise == nullptr ? 0 : model_.noise[sensors[i]];
     readings[i] = sample[sensors[i]] + (spread > 0 ? spread * noise->normal() : 0);

@@ -1,161 +1,123 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "cascade/sensor_belief.hpp"
+#include "cascade/sensor_policy.hpp"
 #include "cascade/stepping.hpp"
-#include "learning/network.hpp"
+#include "pipeline/pipeline.hpp"
 
 namespace fewsense::cascade {
 
-/// Sensors that are read together.
-struct Stage {
-  /// Places in the design's list of sensors.
-  std::vector<Index> sensors;
-  double cost = 0;
-};
-
-void visit_fields(Stage& stage, auto&& visit) {
-  visit("sensors", stage.sensors);
-  visit("cost", stage.cost);
-}
-
 /// Where a run stands after a step.
-struct Standing {
-  /// The likeliest class's probability.
+struct Status {
+  /// The likeliest class's probability. For a regressor, minus the greatest standard deviation.
   double confidence = 0;
-  /// The chance of being wrong, times the share of the stages that are unread, over the next one's
-  /// cost.
-  double doubt = 0;
-  /// The nats that the next stage promises.
+  /// The expected loss, times the share of the bundles that are unread, over the next one's cost.
+  double risk = 0;
+  /// The nats that the next bundle is expected to tell.
   double gain = 0;
 };
 
-/// A run stops when it is confident enough and doubt * gain^gain_power is below `least_urge`, or
-/// when no stage is left that it can afford. If it is then not confident enough, it is unsure.
-struct StopRule {
-  double least_confidence = 0;
-  double least_urge = 0;
+/// A run stops when it is confident enough and risk * gain^gain_power is below the threshold, or
+/// when no bundle is left that it can afford. If it is then not confident enough, it is unsure.
+struct StoppingRule {
+  std::optional<double> least_confidence;
+  double threshold = 0;
   double gain_power = 0;
 
-  bool operator==(const StopRule&) const = default;
-  double urge(const Standing& standing) const;
-  bool stops(const Standing& standing) const {
-    return standing.confidence >= least_confidence && urge(standing) < least_urge;
+  bool is_confident(const Status& status) const {
+    return !least_confidence || status.confidence >= *least_confidence;
+  }
+  double value_of_reading(const Status& status) const;
+  bool stops(const Status& status) const {
+    return is_confident(status) && value_of_reading(status) < threshold;
   }
 };
 
-void visit_fields(StopRule& rule, auto&& visit) {
+void visit_fields(StoppingRule& rule, auto&& visit) {
   visit("least_confidence", rule.least_confidence);
-  visit("least_urge", rule.least_urge);
+  visit("threshold", rule.threshold);
   visit("gain_power", rule.gain_power);
 }
 
-/// The classes' scores are network_weight * network + belief_weight * log belief + offsets. Once
-/// every stage is read, the fixed design's probabilities are mixed in.
-struct Blend {
-  double network_weight = 1;
-  double belief_weight = 0;
+/// For a band of steps. The classes' scores are the offsets, plus the weights times the network's
+/// outputs and the logs of the Gaussians' and the latent classes' probabilities. A regressor has
+/// only offsets, to the logs of its variances.
+struct Calibration {
+  Index first_step = 1;
+  std::vector<double> weights;
   std::vector<double> offsets;
-  double fixed_share = 0.5;
 };
 
-void visit_fields(Blend& blend, auto&& visit) {
-  visit("network_weight", blend.network_weight);
-  visit("belief_weight", blend.belief_weight);
-  visit("offsets", blend.offsets);
-  visit("fixed_share", blend.fixed_share);
+void visit_fields(Calibration& calibration, auto&& visit) {
+  visit("first_step", calibration.first_step);
+  visit("weights", calibration.weights);
+  visit("offsets", calibration.offsets);
 }
 
-struct SensorModel {
-  /// By sensor. A standardised reading is (reading - mean) * scale.
-  std::vector<Index> columns;
-  std::vector<double> mean;
-  std::vector<double> scale;
-  /// The standard deviation that a simulation adds.
-  std::vector<double> noise;
+/// A standardised target's variance from the network's output for it, which may be far off where
+/// the network never trained.
+inline double variance_of(double output) { return std::exp(std::clamp(output, -14.0, 4.0)); }
 
-  std::vector<Stage> stages;
-  std::optional<double> max_cost;
-  ClassGaussians gaussians;
-  /// From the standardised readings, with the unread ones at their expected values, and then the
-  /// root of the share that was read.
+struct SensorModel {
+  /// By sensor: its column, and the standard deviation that a simulation adds.
+  std::vector<Index> columns;
+  std::vector<double> noise;
+  Policy policy;
+  /// From `Episode::network_inputs` to the classes' scores, or to the standardised targets and then
+  /// the logs of their variances.
   Network network;
-  Blend blend;
-  StopRule rule;
+  /// Only a regressor has it.
+  std::optional<Standardiser> targets;
+  /// In the order of their steps.
+  std::vector<Calibration> calibrations;
+  /// A sample is unfamiliar beyond this `GaussianPosterior::distance_ratio`.
+  double familiar_ratio = std::numeric_limits<double>::infinity();
+  /// The fixed design's share of the answer, once every bundle is read.
+  double fixed_share = 0.5;
+  StoppingRule stopping;
+
+  Index n_outputs() const { return targets ? targets->n_inputs() : policy.n_classes(); }
 };
 
 void visit_fields(SensorModel& model, auto&& visit) {
   visit("columns", model.columns);
-  visit("mean", model.mean);
-  visit("scale", model.scale);
   visit("noise", model.noise);
-  visit("stages", model.stages);
-  visit("max_cost", model.max_cost);
-  visit("gaussians", model.gaussians);
+  visit("policy", model.policy);
   visit("network", model.network);
-  visit("blend", model.blend);
-  visit("rule", model.rule);
+  visit("targets", model.targets);
+  visit("calibrations", model.calibrations);
+  visit("familiar_ratio", model.familiar_ratio);
+  visit("fixed_share", model.fixed_share);
+  visit("stopping", model.stopping);
 }
-
-/// The order in which one sample's stages are read, which needs no network. It is a view of the
-/// caller's memory, and allocates nothing.
-class Walk {
- public:
-  struct Choice {
-    /// -1 if no unread stage can be afforded.
-    Index stage = -1;
-    double gain = 0;
-  };
-
-  static Index size(const SensorModel& model);
-  Walk(const SensorModel& model, std::span<double> memory);
-
-  void start();
-  /// The unread stage with the most information for its cost, among those that cost no more.
-  Choice choose(double most_cost);
-  /// `readings` has one for each of the stage's sensors.
-  void read(Index stage, std::span<const double> readings);
-  /// The same, from a sample with a reading for every sensor.
-  void read_from(Index stage, std::span<const double> sample);
-
-  Index n_stages_read() const { return Index(n_stages_read_); }
-  /// NaN where a sensor is unread or dead.
-  std::span<const double> readings() const { return readings_; }
-  bool has_reading() const;
-  const Belief& belief() const { return belief_; }
-  /// The network's inputs, which hold until the next call.
-  std::span<const double> inputs();
-  /// The blend's probabilities, without the fixed design's; the priors if no sensor was alive.
-  void answer(std::span<double> probabilities, std::span<double> network_workspace);
-
- private:
-  void read_sensor(Index sensor, double reading);
-  double standardised(Index sensor) const;
-
-  const SensorModel& model_;
-  double& n_stages_read_;
-  std::span<double> is_read_;
-  std::span<double> readings_;
-  std::span<double> inputs_;
-  Belief belief_;
-};
 
 class SensorCascade final : public CascadeDecoder {
  public:
-  /// Refuses parts that do not fit together.
-  SensorCascade(SensorModel model, std::shared_ptr<const Decoder> fixed);
+  /// Refuses parts that do not fit together. `fixed` is the pipeline of all the sensors.
+  SensorCascade(SensorModel model, const std::shared_ptr<const Decoder>& fixed);
   static std::shared_ptr<const Decoder> read(const Record& record);
+  /// A file's decoder of format 1, as format 2 has it.
+  static Record migrated(const Record& old);
+
+  const SensorModel& model() const { return model_; }
+  std::shared_ptr<const Decoder> fixed() const { return fixed_; }
 
   Index n_readings() const override { return std::ssize(model_.columns); }
-  Index n_outputs() const override { return model_.gaussians.n_classes(); }
+  Index n_outputs() const override { return model_.n_outputs(); }
+  bool gives_deviations() const override { return model_.targets.has_value(); }
+  bool screen(std::span<double> readings, std::span<double> workspace) const override;
+  std::span<const Index> longest_runs() const override { return fixed_->longest_runs(); }
   void check(const Design& design) const override;
   Record write() const override;
 
-  Index state_size() const override;
+  Index state_size() const override { return state_size_; }
   Index max_step_readings() const override { return n_readings(); }
+  bool believes(const Step& step, Index place, double reading) const override;
   void start(std::span<double> state) const override;
   std::optional<Step> choose(std::span<double> state, double cost_so_far) const override;
   void update(std::span<double> state, const Step& step,
@@ -165,19 +127,23 @@ class SensorCascade final : public CascadeDecoder {
                  std::span<double> readings) const override;
 
   /// Where a run stood when `choose` was last called.
-  Standing standing(std::span<const double> state) const;
+  Status status(std::span<const double> state) const;
 
  private:
   struct Run;
-  Index stage_of(const Step& step) const;
+  Index bundle_of(const Step& step) const;
+  bool is_impossible(Index sensor, double reading) const;
+  void answer_unread(Run& run) const;
+  void answer(Run& run) const;
+  void mix_in_fixed(Run& run) const;
 
   SensorModel model_;
-  std::shared_ptr<const Decoder> fixed_;
-  /// Each stage's columns, which steps point into.
-  std::vector<std::vector<Index>> stage_columns_;
+  std::shared_ptr<const Pipeline> fixed_;
+  /// The bundles' columns in turn, which steps point into, and where each bundle's begin.
+  std::vector<Index> bundled_columns_;
+  std::vector<Index> bundle_starts_;
+  std::vector<double> first_ratios_;
+  Index state_size_ = 0;
 };
-
-/// The log of a belief's probability, for a `Blend`. A dropped class keeps a finite one.
-double log_belief(double probability);
 
 }  // namespace fewsense::cascade

@@ -1,20 +1,21 @@
-// Drafts the cascade without some of the rows, lets those set its blend and when it stops, and then
-// drafts it from all of them.
+// Makes the cascade without some of the rows, lets those choose its policy, calibrate it and set
+// when it stops, and then makes it from all of them.
+
+#include "cascade/sensor_design.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "cascade/sensor_calibration.hpp"
+#include "cascade/sensor_settings.hpp"
 #include "cascade/sensor_stopping.hpp"
-#include "cascade/sensor_training.hpp"
 #include "core/eigen.hpp"
 #include "core/order.hpp"
-#include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "design/usable.hpp"
-#include "evaluation/splits.hpp"
 #include "fewsense/sensor_cascade.hpp"
-#include "kernels/vector_math.hpp"
-#include "learning/calibration.hpp"
+#include "learning/bad_cells.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/options.hpp"
 
@@ -22,278 +23,443 @@ namespace fewsense {
 namespace cascade {
 namespace {
 
-/// A draft, and rows that took no part in it.
-struct Fold {
-  Examples train;
-  Examples test;
-  Draft draft;
-  /// Of the test rows.
-  Matrix readings;
-  Matrix fixed_probabilities;
+Design design_fixed(const Examples& examples, const SensorClassifierOptions& options,
+                    const Context& context) {
+  return design_sensor_classifier(examples, options, context);
+}
+
+Design design_fixed(const Examples& examples, const SensorRegressorOptions& options,
+                    const Context& context) {
+  return design_sensor_regressor(examples, options, context);
+}
+
+template <class Options>
+constexpr bool is_classifier = std::is_same_v<Options, SensorClassifierOptions>;
+
+std::vector<Index> columns_of(const Design& fixed) {
+  const Measurements& measurements = fixed.measurements;
+  return measurements.kind == Measurements::Kind::sensors ? measurements.sensors
+                                                          : index_range(measurements.n_columns);
+}
+
+double cost_in_one_step(std::span<const Bundle> bundles, double switch_cost) {
+  double cost = switch_cost;
+  for (const Bundle& bundle : bundles) cost += bundle.cost - switch_cost;
+  return cost;
+}
+
+/// The rows that a cascade learns from, and how they are held out.
+class Rows {
+ public:
+  Rows(const Examples& given, const SensorOptions& options, bool balanced, const Context& context)
+      : examples(usable(given, context)),
+        validation(examples, settings.enough_held_out, context.seed),
+        balanced(balanced),
+        labels_(examples.targets.empty() ? examples.labels : strata_of(examples.targets)),
+        noise_(options.noise),
+        context_(context) {
+    const Split& split = validation.tuning_folds()[0];
+    require(split.train != split.test,
+            "a cascade learns when to stop on held-out rows, but none of the ",
+            examples.rows.rows(), " can be held out: each class needs two rows or two groups");
+    class_sizes_.resize(examples.targets.empty() ? class_names(examples).size()
+                                                 : std::ranges::max(labels_) + 1);
+    for (const int label : labels_) class_sizes_[label] += 1;
+  }
+
+  Index n_classes() const { return std::ssize(class_sizes_); }
+  /// They have a mean of 1.
+  double weight_of(int label) const {
+    return balanced ? double(labels_.size()) / double(n_classes()) / class_sizes_[label] : 1;
+  }
+
+  std::vector<double> noise_of(const Design& fixed) const {
+    std::vector<double> noise;
+    for (const Index column : columns_of(fixed)) {
+      noise.push_back(noise_.empty() ? 0 : noise_[column % std::ssize(noise_)]);
+    }
+    return noise;
+  }
+
+  Samples read(const Design& fixed, std::span<const Index> rows) const {
+    Examples some = select_rows(examples, rows);
+    Samples samples{fixed.measure(some.rows, context_),
+                    take_labels(labels_, rows, std::ssize(rows)), std::move(some.targets)};
+    if (!noise_.empty()) {
+      samples.readings = noisy_copies(samples.readings, noise_of(fixed), 1,
+                                      Stream(context_.seed, "sensor noise").at(std::ssize(rows)));
+    }
+    samples.fixed_answers = fixed.decode(samples.readings, context_).values;
+    return samples;
+  }
+
+  /// A cascade of the fixed design that has its rows and its bundles, and nothing learned.
+  Fold begin_fold(Design fixed, const Split& split, const CascadeOptions& options) const {
+    const Index n_sensors = fixed.n_readings();
+    require(n_sensors <= settings.most_sensors, "the fixed design reads ", n_sensors,
+            " columns, but a cascade takes at most ", settings.most_sensors, "; lower n_sensors");
+    Fold fold{
+        .model = {.columns = columns_of(fixed),
+                  .noise = noise_of(fixed),
+                  .policy = {bundles_for(fixed, options), options.max_cost}},
+        .train = read(fixed, sample_rows(split.train, labels_, settings.most_cells / n_sensors,
+                                         Stream(context_.seed, "cascade rows")))};
+    if (!split.test.empty()) fold.test = read(fixed, split.test);
+    fold.fixed = std::move(fixed);
+    return fold;
+  }
+
+  Examples examples;
+  Validation validation;
+  bool balanced;
+
+ private:
+  static Examples usable(const Examples& given, const Context& context) {
+    // The fixed design gives the same warnings.
+    std::vector<std::string> warnings;
+    const Examples sample = sample_examples(given, settings.most_rows, context.seed);
+    return answered_rows(without_bad_cells(sample, context, warnings), warnings);
+  }
+
+  std::vector<int> labels_;
+  std::vector<double> class_sizes_;
+  std::vector<double> noise_;
+  const Context& context_;
 };
 
-std::vector<Fold> draft_folds(const Examples& examples, const SensorClassifierOptions& fixed,
-                              const CascadeOptions& options, const Context& context) {
-  constexpr Index enough_held_out = 1500;
-  constexpr Index most_held_out = 10'000;
-  const std::vector<Split> splits = last_folds(examples, 4, enough_held_out, context.seed);
-  require(!splits.empty(), "a cascade learns when to stop on held-out rows, but none of the ",
-          examples.rows.rows(), " can be held out: each class needs two rows or two groups");
+/// 1 for a wrong label, or the standardised squared error.
+double loss_of(const Fold& fold, std::span<const double> answer, Index row) {
+  return fold.model.targets ? squared_error(fold.model, answer, fold.test.targets.row(row))
+                            : double(argmax(answer) != fold.test.labels[row]);
+}
+
+/// Each held-out row's loss under one of the folds' fixed designs.
+std::vector<double> losses_of(std::span<const Fold> folds, auto answers_of) {
+  std::vector<double> losses;
+  for (Index i = 0; i < std::ssize(folds); ++i) {
+    const Matrix& answers = answers_of(i);
+    for (Index row = 0; row < answers.rows(); ++row) {
+      losses.push_back(loss_of(folds[i], answers.row(row), row));
+    }
+  }
+  return losses;
+}
+
+/// The cascades of the folds' fixed designs, and their runs on the held-out rows.
+struct CrossValidation {
+  CrossValidation(std::vector<Fold> begun, const Rows& rows, const Context& context)
+      : folds(std::move(begun)),
+        choice(choose_policy(folds, rows.n_classes(), rows.validation, context)) {
+    parallel_for(context, std::ssize(folds), [&](Index i) {
+      train_network(folds[i].train, rows.balanced, folds[i].model, context);
+    });
+    calibrate(folds, rows.balanced, context);
+    fixed_losses = losses_of(folds, [&](Index i) -> auto& { return folds[i].test.fixed_answers; });
+    const double accuracy_per_loss =
+        folds[0].model.targets
+            ? settings.accuracy_per_squared_error / (as_vector(fixed_losses).mean() + 1e-6)
+            : 1;
+    for (const Fold& fold : folds) {
+      for (const int label : fold.test.labels)
+        weights.push_back(accuracy_per_loss * rows.weight_of(label));
+      add_runs(fold, context);
+    }
+    for (std::size_t i = 0; i < runs.size(); ++i)
+      runs[i].cluster = rows.validation.cluster_of(Index(i));
+  }
+
+  /// How much more accurate the cascade is than a design with these losses, if it reads all that it
+  /// can, and the standard error of that.
+  std::pair<double, double> lead_over(std::span<const double> losses) const {
+    std::vector<double> leads;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      leads.push_back(weights[i] * (losses[i] - runs[i].points.back().loss));
+    }
+    const double mean = as_vector(leads).mean();
+    std::map<Index, double> departures;
+    for (std::size_t i = 0; i < runs.size(); ++i) departures[runs[i].cluster] += leads[i] - mean;
+    double variance = 0;
+    for (const auto& [cluster, departure] : departures) variance += departure * departure;
+    return {mean, std::sqrt(variance) / double(runs.size())};
+  }
+
   std::vector<Fold> folds;
-  folds.reserve(splits.size());
-  for (const Split& split : splits) {
-    folds.push_back(
-        {select_rows(examples, split.train),
-         sample_examples(select_rows(examples, split.test), most_held_out, context.seed)});
-  }
-  parallel_for(context, std::ssize(folds), [&](Index i) {
-    Fold& fold = folds[i];
-    fold.draft = draft_cascade(fold.train, fixed, options, context);
-    fold.readings = noisy_readings(fold.draft.fixed, fixed, fold.test.rows, context);
-    fold.fixed_probabilities = fold.draft.fixed.decode(fold.readings, context).values;
-  });
-  return folds;
-}
+  PolicyChoice choice;
+  /// By held-out row. A weight turns a loss into one of accuracy.
+  std::vector<Trajectory> runs;
+  std::vector<double> fixed_losses;
+  std::vector<double> weights;
 
-/// The network's and the belief's scores, less the log priors, at points along held-out walks.
-struct Opinions {
-  Matrix network;
-  Matrix belief;
-  std::vector<int> labels;
+ private:
+  /// Each answer is judged against the truth, and against the answer of all the sensors.
+  void add_runs(const Fold& fold, const Context& context) {
+    const SensorCascade cascade(fold.model, fold.fixed.decoder);
+    const Index n_bundles = std::ssize(fold.model.policy.bundles);
+    const Index first = std::ssize(runs);
+    runs.resize(first + fold.test.readings.rows());
+    parallel_blocks(context, fold.test.readings.rows(), 32, [&](Index begin, Index end) {
+      std::vector<double> state(cascade.workspace_size());
+      const auto answer = std::span(state).first(cascade.n_outputs());
+      Matrix answers(n_bundles, cascade.n_outputs());
+      for (Index row = begin; row < end; ++row) {
+        auto& points = runs[first + row].points;
+        cascade.run(
+            fold.test.readings.row(row), nullptr, state, [&](const auto&, const auto& so_far) {
+              if (so_far.n_steps == 0) return;
+              std::ranges::copy(answer, answers.row(so_far.n_steps - 1).begin());
+              points.push_back({cascade.status(state), so_far.cost, loss_of(fold, answer, row)});
+              if (!fold.model.targets) return;
+              const auto errors = as_vector(answer) - as_vector(fold.test.targets.row(row));
+              const auto deviations =
+                  as_vector(std::span(state).subspan(answer.size(), answer.size()));
+              points.back().surprise =
+                  (errors.array() / (deviations.array() + 1e-50)).square().mean();
+            });
+        const auto fixed = fold.test.fixed_answers.row(row);
+        if (std::ssize(points) < n_bundles)
+          as_vector(answer) = (as_vector(answer) + as_vector(fixed)) / 2;
+        const auto expected_loss = [&](std::span<const double> given) {
+          const double against_all = fold.model.targets ? squared_error(fold.model, given, answer)
+                                                        : 1 - answer[argmax(given)];
+          return std::lerp(loss_of(fold, given, row), against_all, settings.trust_in_all_sensors);
+        };
+        for (Index step = 0; step < std::ssize(points); ++step) {
+          points[step].lead =
+              weights[first + row] * (expected_loss(fixed) - expected_loss(answers.row(step)));
+        }
+      }
+    });
+  }
 };
 
-Opinions held_out_opinions(std::span<const Fold> folds, std::span<const double> log_priors,
-                           const Context& context) {
-  constexpr Index per_walk = 3;
-  Index n_rows = 0;
-  for (const Fold& fold : folds) n_rows += fold.readings.rows();
-  const Matrix blank(per_walk * n_rows, std::ssize(log_priors));
-  Opinions opinions{blank, blank, std::vector<int>(blank.rows())};
-  Index first = 0;
-  for (const Fold& fold : folds) {
-    const SensorModel& model = fold.draft.model;
-    parallel_blocks(context, fold.readings.rows(), 64, [&](Index begin, Index end) {
-      std::vector<double> memory(Walk::size(model));
-      std::vector<double> workspace(model.network.workspace_size());
-      Walk walk(model, memory);
-      for (Index row = begin, at = per_walk * (first + begin); row < end; ++row) {
-        Random random(Stream(context.seed, "opinions").at(first + row));
-        const auto stops = checkpoints(std::ssize(model.stages), per_walk, random);
-        walk_through(walk, fold.readings.row(row), stops, [&] {
-          model.network.apply(walk.inputs(), opinions.network.row(at), workspace);
-          std::ranges::transform(walk.belief().probabilities(), &opinions.belief(at, 0),
-                                 log_belief);
-          opinions.labels[at++] = fold.test.labels[row];
-        });
-      }
-    });
-    first += fold.readings.rows();
-  }
-  as_eigen(opinions.network).rowwise() -= as_vector(log_priors).transpose();
-  as_eigen(opinions.belief).rowwise() -= as_vector(log_priors).transpose();
-  return opinions;
-}
-
-Blend fit_blend(std::span<const Fold> folds, std::span<const double> log_priors, bool balanced,
-                const Context& context) {
-  const Opinions opinions = held_out_opinions(folds, log_priors, context);
-  static constexpr std::array belief_shares{0.0, 0.25, 0.5, 0.75};
-  std::vector<double> factors(belief_shares.size());
-  std::vector<double> merits(belief_shares.size());
-  parallel_for(context, std::ssize(merits), [&](Index i) {
-    Matrix scores = opinions.network;
-    as_eigen(scores) += belief_shares[i] * (as_eigen(opinions.belief) - as_eigen(scores));
-    factors[i] = calibration_factor(scores, opinions.labels, log_priors);
-    merits[i] = -cross_entropy(scores, opinions.labels, factors[i], log_priors);
-  });
-  const Index best = argmax(merits);
-  Blend blend{factors[best] * (1 - belief_shares[best]),
-              factors[best] * belief_shares[best],
-              {log_priors.begin(), log_priors.end()}};
-  as_vector(blend.offsets) *= (balanced ? 0 : 1) - factors[best];
-  return blend;
-}
-
-/// The fixed design's share of the last answer that makes the held-out labels likeliest.
-/// It is at least half: early answers are judged against the last, and would vouch for themselves.
-double fit_fixed_share(std::span<const Fold> folds, const Context& context) {
-  static constexpr std::array shares{0.5, 0.75, 1.0};
-  std::vector<double> merits(shares.size());
-  for (const Fold& fold : folds) {
-    const SensorModel& model = fold.draft.model;
-    Matrix own(fold.readings.rows(), fold.fixed_probabilities.cols());
-    parallel_blocks(context, own.rows(), 64, [&](Index begin, Index end) {
-      std::vector<double> memory(Walk::size(model));
-      std::vector<double> workspace(model.network.workspace_size());
-      Walk walk(model, memory);
-      for (Index row = begin; row < end; ++row) {
-        walk_through(walk, fold.readings.row(row), std::array{std::ssize(model.stages)},
-                     [&] { walk.answer(own.row(row), workspace); });
-      }
-    });
-    for (Index row = 0; row < own.rows(); ++row) {
-      const int label = fold.test.labels[row];
-      for (std::size_t i = 0; i < shares.size(); ++i) {
-        merits[i] +=
-            log_belief(std::lerp(own(row, label), fold.fixed_probabilities(row, label), shares[i]));
-      }
-    }
-  }
-  return shares[argmax(merits)];
-}
-
-/// Runs on each held-out row for as long as it can. The probabilities at each step are judged
-/// against those from every sensor, which may be more than the cap on cost allows.
-void add_traces(const Fold& fold, std::span<const double> class_weights, std::vector<Trace>& traces,
-                const Context& context) {
-  SensorModel uncapped = fold.draft.model;
-  uncapped.max_cost.reset();
-  const SensorCascade whole(std::move(uncapped), fold.draft.fixed.decoder);
-  const SensorCascade cascade(fold.draft.model, fold.draft.fixed.decoder);
-  const Index first = std::ssize(traces);
-  traces.resize(first + fold.readings.rows());
-  parallel_blocks(context, fold.readings.rows(), 32, [&](Index begin, Index end) {
-    std::vector<double> state(cascade.workspace_size());
-
-    const auto probabilities = std::span(state).first(cascade.n_outputs());
-    for (Index row = begin; row < end; ++row) {
-      Trace& trace = traces[first + row];
-      const auto sample = fold.readings.row(row);
-      cascade.run(sample, nullptr, state, [&](const std::optional<Step>&, const auto& so_far) {
-        if (so_far.n_steps == 0) return;
-        trace.points.push_back({cascade.standing(state), so_far.cost, int(argmax(probabilities))});
-      });
-      if (fold.draft.model.max_cost) whole.run(sample, nullptr, state);
-      trace.truth = fold.test.labels[row];
-      trace.weight = class_weights[trace.truth];
-      const auto credit_of = [&](Index label) {
-        return credit(label == trace.truth, probabilities[label]);
-      };
-      for (Trace::Point& point : trace.points) point.credit = credit_of(point.label);
-      trace.fixed_credit = credit_of(argmax(fold.fixed_probabilities.row(row)));
-    }
-  });
-}
-
-/// Deals the folds' traces into parts. Subjects stay whole, and neighbours in a series together.
-void deal_into_parts(std::span<const Fold> folds, std::span<Trace> traces, std::uint64_t seed) {
-  constexpr int n_parts = 10;
-  const Matrix no_cells(std::ssize(traces), 1);
-  Examples held_out{.rows = no_cells, .time_ordered = folds[0].test.time_ordered};
-  for (const Fold& fold : folds) {
-    held_out.groups.insert(held_out.groups.end(), fold.test.groups.begin(), fold.test.groups.end());
-  }
-  for (std::size_t row = 0; row < held_out.groups.size(); ++row) {
-    traces[row].subject = held_out.groups[row];
-  }
-  std::vector<Split> parts = make_folds(held_out, n_parts, seed);
-  // The rows of a single subject can only be cut into blocks.
-  if (parts.empty()) parts = make_folds({.rows = no_cells, .time_ordered = true}, n_parts, seed);
-  for (Index part = 0; part < std::ssize(parts); ++part) {
-    for (const Index row : parts[part].test) traces[row].part = part;
-  }
-}
-
-/// The share of the held-out rows that are misread, given each fold's probabilities.
-double held_out_error(std::span<const Fold> folds, auto probabilities_of) {
-  double wrong = 0;
-  double n_rows = 0;
-  for (const Fold& fold : folds) {
-    const Matrix& probabilities = probabilities_of(fold);
-    for (Index row = 0; row < probabilities.rows(); ++row) {
-      wrong += double(argmax(probabilities.row(row)) != fold.test.labels[row]);
-    }
-    n_rows += double(probabilities.rows());
-  }
-  return wrong / n_rows;
-}
-
-/// The options of the best fixed design of this cost. It need not keep the limits that call for
-/// more sensors, and has at least one.
-SensorClassifierOptions of_equal_cost(SensorClassifierOptions options, double cost,
-                                      const SensorModel& model, double switch_cost) {
-  options.method = SensorClassifierOptions::Method::automatic;
-  options.n_modes.reset();
-  options.include.clear();
-  for (Region& region : options.regions) region.least = 0;
-  const double spend =
-      std::max(cost, std::ranges::min(model.stages, {}, &Stage::cost).cost) - switch_cost;
+/// The options of a fixed design that spends no more than this, and otherwise keeps every limit.
+template <class Options>
+Options spending(Options options, double spend, Index pool_size) {
+  options.method = Options::Method::automatic;
+  if constexpr (is_classifier<Options>) options.n_modes.reset();
   if (options.costs.empty() || std::ranges::max(options.costs) == 0) {
-    const Index most = options.n_sensors.value_or(std::ssize(model.columns));
-    options.n_sensors = std::clamp<Index>(std::lround(spend), 1, most);
+    options.n_sensors = std::clamp<Index>(Index(spend + 1e-9), 1, pool_size);
   } else {
+    options.budget = std::min(options.budget.value_or(HUGE_VAL), spend * (1 + 1e-13));
+    // A count is a number to choose exactly, which so small a budget may not buy.
     options.n_sensors.reset();
-    options.budget = spend * (1 + 1e-9);
   }
   return options;
 }
 
-double cost_in_one_stage(const SensorModel& model, double switch_cost) {
-  double cost = switch_cost;
-  for (const Stage& stage : model.stages) cost += stage.cost - switch_cost;
-  return cost;
+/// Designs each fold's fixed designs, of which none is made twice.
+template <class Options>
+class FoldDesigns {
+ public:
+  FoldDesigns(const Rows& rows, const Context& context) : rows_(rows), context_(context) {}
+
+  const std::vector<Design>& of(const Options& options) {
+    const std::string key = Record::of(options).dump();
+    if (!made_.contains(key)) {
+      const auto splits = rows_.validation.tuning_folds();
+      std::vector<Design> designs(splits.size());
+      parallel_for(context_, std::ssize(splits), [&](Index i) {
+        designs[i] = design_fixed(select_rows(rows_.examples, splits[i].train), options, context_);
+      });
+      made_[key] = std::move(designs);
+    }
+    return made_[key];
+  }
+
+  std::vector<Fold> begin_folds(const Options& fixed, const CascadeOptions& options) {
+    std::vector<Fold> folds;
+    for (const Design& design : of(fixed)) {
+      folds.push_back(
+          rows_.begin_fold(design, rows_.validation.tuning_folds()[folds.size()], options));
+    }
+    return folds;
+  }
+
+  std::vector<double> losses(const Options& options, std::span<const Fold> folds) {
+    return losses_of(folds, [&](Index i) {
+      return rows_.read(of(options)[i], rows_.validation.tuning_folds()[i].test).fixed_answers;
+    });
+  }
+
+ private:
+  const Rows& rows_;
+  const Context& context_;
+  std::map<std::string, std::vector<Design>> made_;
+};
+
+/// A regressor's errors are given as roots.
+double error_of(double mean_loss, const SensorModel& model) {
+  return model.targets ? std::sqrt(mean_loss) : mean_loss;
 }
 
-}  // namespace
-}  // namespace cascade
-
-Design design_sensor_cascade(const Examples& given, const SensorClassifierOptions& fixed,
-                             const CascadeOptions& options, const Context& context) {
-  using namespace cascade;
-  require(given.weights.empty() && fixed.class_weight.empty(),
-          "a cascade counts every sample alike, so it takes no weights but balanced classes");
-  Examples examples = given;
-  Design design = begin_learning("sensor_cascade", Record::of(WithCascade{fixed, options}),
-                                 Question::label, examples, context);
-  check_cascade_options(options);
-  require(!options.min_exposure, "min_exposure is for spectra, but this cascade reads sensors");
-  Draft draft = draft_cascade(examples, fixed, options, context);
-  SensorModel& model = draft.model;
-
+/// Fills in a begun design. `priced` are the options from which smaller designs are made. If
+/// `kept_bundles` are given, the fixed design reads every column and the cascade keeps them all.
+template <class Options>
+Design design_cascade(Design design, const Examples& given, const Options& fixed,
+                      const Options& priced, const CascadeOptions& options,
+                      std::span<const Bundle> kept_bundles, const Context& context) {
   Context silent = context;
   silent.progress = nullptr;
-  report_progress(context, "learning when to stop", 0);
-  std::vector<Fold> folds = draft_folds(examples, fixed, options, silent);
-  report_progress(context, "learning when to stop", 0.6);
-  const std::vector<double>& log_priors = model.gaussians.log_priors;
-  model.blend = fit_blend(folds, log_priors, fixed.balanced, context);
-  std::vector<double> class_weights(log_priors.size(), 1);
-  if (fixed.balanced) {
-    as_vector(class_weights) = (-as_vector(log_priors)).array().exp() / double(log_priors.size());
-  }
-  for (Fold& fold : folds) fold.draft.model.blend = model.blend;
-  model.blend.fixed_share = fit_fixed_share(folds, context);
-  std::vector<Trace> traces;
-  for (Fold& fold : folds) {
-    fold.draft.model.blend = model.blend;
-    add_traces(fold, class_weights, traces, context);
-  }
-  deal_into_parts(folds, traces, context.seed);
-  const Stopping stopping = choose_stopping(traces, options, context);
-  model.rule = stopping.rule;
+  Design pool = design_fixed(given, fixed, context);
+  bool balanced = false;
+  if constexpr (is_classifier<Options>) balanced = fixed.balanced;
+  const Rows rows(given, fixed, balanced, silent);
+  const Split all_rows{.train = index_range(rows.examples.rows.rows())};
+  const CascadeOptions bundling = kept_bundles.empty() ? options : CascadeOptions{};
+  const auto keep_bundles = [&](Fold& fold) {
+    if (kept_bundles.empty()) return;
+    fold.model.policy = {{kept_bundles.begin(), kept_bundles.end()}, options.max_cost};
+  };
+  Fold whole = rows.begin_fold(std::move(pool), all_rows, bundling);
+  keep_bundles(whole);
+  const Index pool_size = fixed.n_sensors.value_or(whole.fixed.n_readings());
+  const double fixed_cost = cost_in_one_step(whole.model.policy.bundles, options.switch_cost);
 
-  const double fixed_error =
-      held_out_error(folds, [](const Fold& fold) { return fold.fixed_probabilities; });
-  const double equal_cost_error = held_out_error(folds, [&](const Fold& fold) {
-    const Design rival = design_sensor_classifier(
-        fold.train,
-        of_equal_cost(fixed, stopping.score.mean_cost, fold.draft.model, options.switch_cost),
-        silent);
-    const Matrix readings = noisy_readings(rival, fixed, fold.test.rows, context);
-    return rival.decode(readings, context).values;
-  });
+  report_progress(context, "learning what to read next", 0);
+  FoldDesigns<Options> designs(rows, silent);
+  std::vector<Fold> folds = designs.begin_folds(fixed, bundling);
+  std::ranges::for_each(folds, keep_bundles);
+  CrossValidation tried(std::move(folds), rows, silent);
+  const std::vector<double> pool_losses = tried.fixed_losses;
+  const bool is_capped = !whole.model.policy.affords(fixed_cost);
+
+  report_progress(context, "learning when to stop", 0.5);
+  // Reading the best next sensor can lose to sensors that were chosen to go together.
+  if (is_capped && kept_bundles.empty()) {
+    const Options small = spending(priced, *options.max_cost - options.switch_cost, pool_size);
+    std::optional<std::vector<double>> losses;
+    try {
+      losses = designs.losses(small, tried.folds);
+    } catch (const InvalidInput&) {  // NOLINT(bugprone-empty-catch)
+      // The limits call for more sensors than the cap allows, so there is no such design.
+    }
+    if (losses) {
+      const auto [lead, error] = tried.lead_over(*losses);
+      if (lead - error < -settings.pool_tolerance) {
+        Design within_cap = design_fixed(given, small, silent);
+        // A budget may buy more cheap devices than were asked for.
+        const std::vector<Index>& devices = within_cap.summary.sensors.devices;
+        if (devices.empty() || devices.back() < pool_size) {
+          tried = CrossValidation(designs.begin_folds(small, options), rows, silent);
+          whole = rows.begin_fold(std::move(within_cap), all_rows, options);
+        }
+      }
+    }
+  }
+  const Stopping stopping = choose_stopping(tried.runs, options, context);
+
+  SensorModel& model = whole.model;
+  fit_policy(whole.train, rows.n_classes(), tried.choice, model.policy, context);
+  train_network(whole.train, balanced, model, context);
+  const SensorModel& calibrated = tried.folds[0].model;
+  model.calibrations = calibrated.calibrations;
+  model.familiar_ratio = calibrated.familiar_ratio;
+  model.fixed_share = calibrated.fixed_share;
+  model.stopping = stopping.rule;
+  for (Calibration& calibration : model.calibrations) {
+    as_vector(calibration.offsets).array() += 2 * std::log(stopping.widening);
+  }
+
+  // This rival need not keep the limits that call for more sensors, and has at least one.
+  Options free = priced;
+  free.include.clear();
+  for (Region& region : free.regions) region.least = 0;
+  const double least_step = std::ranges::min(model.policy.bundles, {}, &Bundle::cost).cost;
+  const double spend = std::max(stopping.score.mean_cost, least_step) - options.switch_cost;
+  const std::vector<double> equal_cost_losses = designs.losses(
+      spending(free, priced.costs.empty() ? std::round(spend) : spend, pool_size), tried.folds);
 
   design.measurements.kind = Measurements::Kind::sensors;
   design.measurements.sensors = model.columns;
-  design.summary = std::move(draft.fixed.summary);
-  for (const std::string& warning : draft.fixed.warnings) {
+  design.summary = std::move(whole.fixed.summary);
+  design.summary.settings["cascade_normal_scores"] = double(tried.choice.on_normal_scores);
+  design.summary.settings["cascade_latent_share"] = tried.choice.latent_share;
+  design.summary.cascade = {stopping.score, fixed_cost,
+                            error_of(as_vector(pool_losses).mean(), model),
+                            error_of(as_vector(equal_cost_losses).mean(), model)};
+  design.summary.cascade->error_rate = error_of(stopping.score.error_rate, model);
+  for (const std::string& warning : whole.fixed.warnings) {
     if (std::ranges::count(design.warnings, warning) == 0) design.warnings.push_back(warning);
   }
-  design.warnings.insert(design.warnings.end(), stopping.warnings.begin(), stopping.warnings.end());
-  design.summary.cascade = {stopping.score, cost_in_one_stage(model, options.switch_cost),
-                            fixed_error, equal_cost_error};
-  design.decoder = std::make_shared<SensorCascade>(std::move(model), draft.fixed.decoder);
+  std::ranges::copy(stopping.warnings, std::back_inserter(design.warnings));
+  const auto [lead, error] = tried.lead_over(pool_losses);
+  if (is_capped && !options.error_rate && !options.max_deviation &&
+      -lead > std::max(settings.notable_loss, error)) {
+    const auto rounded = [](double share) { return std::round(1000 * share) / 10; };
+    design.warnings.push_back(
+        concat("the fixed design's accuracy cannot be reached within max_cost=", *options.max_cost,
+               ": the ", model.targets ? "relative error" : "error", " rises from ",
+               rounded(design.summary.cascade->fixed_error_rate), "% to ",
+               rounded(design.summary.cascade->error_rate), "%"));
+  }
+  design.decoder = std::make_shared<SensorCascade>(std::move(model), whole.fixed.decoder);
   return design;
+}
+
+template <class Options>
+Design design_cascade(std::string_view task, Examples examples, const Options& fixed,
+                      const CascadeOptions& options, const Context& context) {
+  const Question question = is_classifier<Options> ? Question::label : Question::targets;
+  bool is_weighted = !examples.weights.empty();
+  if constexpr (is_classifier<Options>) is_weighted |= !fixed.class_weight.empty();
+  require(!is_weighted,
+          "a cascade counts every sample alike, so it takes no weights but balanced classes");
+  Design design =
+      begin_learning(task, Record::of(WithCascade{fixed, options}), question, examples, context);
+  check_cascade_options(options, question);
+  require(!options.min_exposure, "min_exposure is for spectra, but this cascade reads sensors");
+  return design_cascade(std::move(design), examples, fixed, fixed, options, {}, context);
+}
+
+// Real readings are a table that is read whole, and that has the instrument's noise already.
+template <class Options>
+Design refit_cascade(const Design& design, Examples readings, const Context& context) {
+  const auto old = Record::parse(design.recipe.options).as_options<WithCascade<Options>>();
+  const SensorModel& before = dynamic_cast<const SensorCascade&>(*design.decoder).model();
+  Options whole;
+  if constexpr (is_classifier<Options>) {
+    whole.decoder = old.fixed.decoder;
+    whole.balanced = old.fixed.balanced;
+  }
+  Options priced = whole;
+  priced.costs.resize(design.n_readings());
+  for (const Bundle& bundle : before.policy.bundles) {
+    priced.column_groups.push_back(bundle.sensors);
+    priced.costs[bundle.sensors[0]] = std::max(0.0, bundle.cost - old.cascade.switch_cost);
+  }
+  Design fresh = begin_learning(design.recipe.task, Record(), design.question, readings, context);
+  fresh = design_cascade(std::move(fresh), readings, whole, priced, old.cascade,
+                         before.policy.bundles, context);
+  const auto& cascade = dynamic_cast<const SensorCascade&>(*fresh.decoder);
+  SensorModel model = cascade.model();
+  model.columns = before.columns;
+  model.noise = before.noise;
+  fresh.decoder = std::make_shared<SensorCascade>(std::move(model), cascade.fixed());
+  Design refitted = with_decoder_of(design, fresh);
+  refitted.summary.cascade = fresh.summary.cascade;
+  return refitted;
+}
+
+}  // namespace
+
+Design refit_sensor_cascade(const Design& design, const Examples& readings,
+                            const Context& context) {
+  return design.question == Question::label
+             ? refit_cascade<SensorClassifierOptions>(design, readings, context)
+             : refit_cascade<SensorRegressorOptions>(design, readings, context);
+}
+
+}  // namespace cascade
+
+Design design_sensor_cascade(const Examples& examples, const SensorClassifierOptions& fixed,
+                             const CascadeOptions& options, const Context& context) {
+  return cascade::design_cascade("sensor_cascade", examples, fixed, options, context);
+}
+
+Design design_sensor_regressor_cascade(const Examples& examples,
+                                       const SensorRegressorOptions& fixed,
+                                       const CascadeOptions& options, const Context& context) {
+  return cascade::design_cascade("sensor_regressor_cascade", examples, fixed, options, context);
 }
 
 }  // namespace fewsense

@@ -11,7 +11,8 @@
 namespace fewsense {
 
 /// The decoder of a cascade. All that a run knows lies in its `state`, of `state_size()` numbers,
-/// whose first `n_outputs()` are the classes' probabilities. No method below may allocate.
+/// whose first `n_outputs()` are the classes' probabilities, or the targets' values, which their
+/// standard deviations then follow. No method below may allocate.
 class CascadeDecoder : public Decoder {
  public:
   virtual Index state_size() const = 0;
@@ -19,6 +20,11 @@ class CascadeDecoder : public Decoder {
   virtual Index max_step_readings() const = 0;
   /// A live step's readings are checked against this.
   virtual ValueRule step_rule() const { return reading_rule(); }
+
+  /// Whether `update` takes the reading at this place in a step as given, rather than as dead.
+  virtual bool believes(const Step& /*step*/, Index /*place*/, double /*reading*/) const {
+    return true;
+  }
 
   virtual void start(std::span<double> state) const = 0;
   /// The next step, or nothing if the run is over. It is called once after `start` and once after
@@ -115,9 +121,13 @@ void visit_fields(CascadeOptions& options, auto&& visit) {
         Option{
             Role::stopping,
             "What each stage of sensors, or each change of mask, costs besides its measurements."});
+  visit("max_deviation", options.max_deviation,
+        Option{Role::stopping,
+               "For targets, read until every standard deviation is this small; by default, until "
+               "the error is that of the fixed design."});
 }
 
-void check_cascade_options(const CascadeOptions& options);
+void check_cascade_options(const CascadeOptions& options, Question question = Question::label);
 
 /// The options of a cascade's task: those of its fixed design, and the member "cascade".
 template <class FixedOptions>

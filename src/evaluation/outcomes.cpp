@@ -97,6 +97,10 @@ void drop_empty_rows(Outcomes& outcomes) {
   std::vector<Index> kept = index_range(terms.rows());
   if (std::erase_if(kept, [&](Index row) { return terms(row, count) == 0; }) == 0) return;
   terms = read_all(Data(terms).select_rows(kept));
+  if (!outcomes.costs.empty()) {
+    for (std::size_t i = 0; i < kept.size(); ++i) outcomes.costs[i] = outcomes.costs[kept[i]];
+    outcomes.costs.resize(kept.size());
+  }
   for (Index& row : kept) row = outcomes.rows[row];
   outcomes.rows = std::move(kept);
 }

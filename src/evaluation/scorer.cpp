@@ -109,6 +109,10 @@ Scorer::Scorer(std::span<const Outcomes* const> splits, const Examples& examples
       all_(pooled(splits)),
       split_of_row_(splits_of_rows(splits)),
       clusters_(examples, all_.rows, split_of_row_, overlap) {
+  if (!all_.costs.empty()) {
+    figures_["mean_cost"] = {[this](Index row) { return all_.costs[row]; }, one_each,
+                             Range::positive};
+  }
   if (!all_.labels.empty()) add_label_figures();
   if (!all_.confidence.empty()) add_probability_figures();
   if (!all_.errors.empty()) add_error_figures();
@@ -129,10 +133,6 @@ void Scorer::add_label_figures() {
   figures_["balanced_accuracy"] = {
       [this, weight](Index row) { return is_correct(row) ? weight(row) : 0; }, weight,
       Range::proportion, 1 / n_present};
-  if (!all_.costs.empty()) {
-    figures_["mean_cost"] = {[this](Index row) { return all_.costs[row]; }, one_each,
-                             Range::positive};
-  }
   if (!all_.costs.empty() || std::ranges::min(all_.predicted) < 0) {
     figures_["unsure_rate"] = {[this](Index row) { return double(all_.predicted[row] < 0); },
                                one_each, Range::proportion};

@@ -125,11 +125,16 @@ Network NetworkTrainer::network() const {
   return network;
 }
 
+namespace {
+
+/// The factor on the learning rate at a step.
 double annealed(Index step, Index n_steps) {
   constexpr double rise = 0.05;
   const double done = (double(step) + 0.5) / double(n_steps);
   return std::min(done / rise, (1 - done) / (1 - rise));
 }
+
+}  // namespace
 
 bool NetworkTrainer::train(const TrainingSchedule& schedule, const TrainingStep& step,
                            const Context& context) {

@@ -41,10 +41,6 @@ struct Network {
   /// On this thread, without allocating. The workspace has `workspace_size` numbers for each row.
   void apply(MatrixView<const double> inputs, MatrixView<double> outputs,
              std::span<double> workspace) const;
-  void apply(std::span<const double> inputs, std::span<double> outputs,
-             std::span<double> workspace) const {
-    apply(as_row(inputs), as_row(outputs), workspace);
-  }
   /// Multiplies the outputs by a factor, such as a calibration.
   void scale_outputs(double factor);
 };
@@ -102,9 +98,6 @@ class NetworkTrainer {
   MatrixView<const float> inputs_;
   Index step_ = 0;
 };
-
-/// The factor on the learning rate at a step.
-double annealed(Index step, Index n_steps);
 
 /// Minimises the cross-entropy of the labels, which are those of the batches' table.
 Network train_classifier(NoisyBatches& batches, std::span<const int> labels, const Network& start,

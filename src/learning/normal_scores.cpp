@@ -60,28 +60,23 @@ void NormalScores::check() const {
   }
 }
 
+double NormalScores::score(Index input, double value) const {
+  const Index last = knots.cols() - 1;
+  const auto x = knots.row(input);
+  const auto y = scores.row(input);
+  const double unit = (x[last] - x[0]) / 2 + 1e-100;
+  if (value <= x[0]) return value == x[0] ? y[0] : y[0] - std::log1p((x[0] - value) / unit);
+  if (!(value < x[last])) return y[last] + std::log1p((value - x[last]) / unit);
+  // Halving without branches, which would be mispredicted half the time.
+  Index k = 0;
+  for (Index size = last; size > 1; size -= size / 2) k += x[k + size / 2] <= value ? size / 2 : 0;
+  return y[k] + (y[k + 1] - y[k]) * (value - x[k]) / (x[k + 1] - x[k]);
+}
+
 void NormalScores::apply(MatrixView<const double> inputs, MatrixView<double> outputs,
                          std::span<double>) const {
-  const Index last = knots.cols() - 1;
   for (Index j = 0; j < inputs.cols; ++j) {
-    const auto x = knots.row(j);
-    const auto y = scores.row(j);
-    const double unit = (x[last] - x[0]) / 2 + 1e-100;
-    for (Index i = 0; i < inputs.rows; ++i) {
-      const double value = inputs(i, j);
-      if (value <= x[0]) {
-        outputs(i, j) = value == x[0] ? y[0] : y[0] - std::log1p((x[0] - value) / unit);
-      } else if (value < x[last]) {
-        // Halving without branches, which would be mispredicted half the time.
-        Index k = 0;
-        for (Index size = last; size > 1; size -= size / 2) {
-          k += x[k + size / 2] <= value ? size / 2 : 0;
-        }
-        outputs(i, j) = y[k] + (y[k + 1] - y[k]) * (value - x[k]) / (x[k + 1] - x[k]);
-      } else {
-        outputs(i, j) = y[last] + std::log1p((value - x[last]) / unit);
-      }
-    }
+    for (Index i = 0; i < inputs.rows; ++i) outputs(i, j) = score(j, inputs(i, j));
   }
 }
 

@@ -20,6 +20,7 @@ struct NormalScores {
   Index n_outputs() const { return knots.rows(); }
   Index workspace_size() const { return 0; }
   void check() const;
+  double score(Index input, double value) const;
   /// NaN stays. The outputs may be the inputs.
   void apply(MatrixView<const double> inputs, MatrixView<double> outputs,
              std::span<double> = {}) const;

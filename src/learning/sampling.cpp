@@ -31,16 +31,6 @@ Examples sample_examples(const Examples& examples, Index limit, std::uint64_t se
                                            limit, Stream(seed, "sample"), enough_for_a_class));
 }
 
-std::vector<Split> last_folds(const Examples& examples, int n_folds, Index enough_rows,
-                              std::uint64_t seed) {
-  const Folds folds(examples, n_folds, seed);
-  std::vector<Split> splits;
-  for (Index fold = folds.size() - 1, n_tested = 0; fold >= 0 && n_tested < enough_rows; --fold) {
-    n_tested += std::ssize(splits.emplace_back(folds[fold]).test);
-  }
-  return splits;
-}
-
 Matrix take_rows(const Matrix& matrix, std::span<const Index> rows) {
   return read_all(Data(matrix).select_rows(rows));
 }

@@ -17,11 +17,6 @@ std::vector<Index> sample_rows(std::span<const Index> rows, std::span<const int>
 /// About `limit` of the examples at random, in their order. Rare classes keep their rows.
 Examples sample_examples(const Examples& examples, Index limit, std::uint64_t seed);
 
-/// As many of `n_folds` folds as it takes to test `enough_rows`. The last comes first, so that a
-/// time series is tested on its end.
-std::vector<Split> last_folds(const Examples& examples, int n_folds, Index enough_rows,
-                              std::uint64_t seed);
-
 Matrix take_rows(const Matrix& matrix, std::span<const Index> rows);
 
 /// The labels of the rows, repeated in turn up to `length`.

@@ -30,6 +30,8 @@ class Validation {
   std::span<const Split> tuning_folds() const { return folds().last(n_tuning_folds_); }
   /// The rows that they test, in the order of a `HeldOutLoss`.
   const std::vector<Index>& tested_rows() const { return tested_rows_; }
+  /// A number that the row at this place among them shares with those not independent of it.
+  Index cluster_of(Index place) const { return clusters_[tested_rows_[place]]; }
   void tune_on_last(Index n_folds);
   /// Says so if the folds could not be made as they should.
   void add_warnings(std::vector<std::string>& warnings) const;

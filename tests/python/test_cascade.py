@@ -73,7 +73,7 @@ def test_stepping_predicting_and_evaluating_agree_and_use_only_what_was_read(cas
         run, read = walk(cascade, row)
         assert (run.label, run.cost, run.n_steps) == (result.labels[i], result.costs[i], len(read))
         assert len(set(read)) == len(read) == run.cost
-        unread_spoilt = np.where(np.isin(np.arange(10), read), row, 99)
+        unread_spoilt = np.where(np.isin(np.arange(10), read), row, np.nan)
         np.testing.assert_array_equal(cascade.predict_proba([unread_spoilt])[0], probabilities[i])
         np.testing.assert_array_equal(run.probabilities, probabilities[i])
 
@@ -98,6 +98,76 @@ def test_a_dead_sensor_is_made_up_for_by_the_others(cascade, fresh):
     assert dead.mean_cost > whole.mean_cost + 1
     assert dead.probabilities.mean() < whole.probabilities.mean()
     np.testing.assert_allclose(cascade.predict_proba(np.full((1, 10), np.nan)), 0.25)
+
+
+def test_a_wild_reading_is_named_and_counts_as_dead(cascade, fresh):
+    good = cascade.transform(fresh[0][:50])
+    first = cascade.sensors_ == 0
+    wild, dead = np.where(first, -999, good), np.where(first, np.nan, good)
+    assert (cascade.suspects(wild) == first).all()
+    assert cascade.recognises(good).mean() > 0.95 > 0 == cascade.recognises(wild).sum()
+    with pytest.warns(UserWarning, match="some readings"):
+        np.testing.assert_array_equal(cascade.decode_proba(wild), cascade.decode_proba(dead))
+    run, _ = walk(cascade, np.r_[-999, fresh[0][0, 1:]])
+    assert run.suspects.tolist() == [0]
+    np.testing.assert_array_equal(run.probabilities, cascade.decode_proba(dead)[0])
+
+
+def test_an_unfamiliar_sample_gets_no_extreme_probability(cascade):
+    run, _ = walk(cascade, np.array([4, 5, -5, 5, 5, -5, 5, 0, 0, 0.0]))
+    assert (run.probability < 0.9, len(run.suspects)) == (True, 0)
+
+
+def test_recalibrating_keeps_the_sensors_and_their_costs(fresh):
+    costs = 1 + np.arange(10) / 10
+    model = fs.Cascade(fs.SensorClassifier(7, costs=costs, decoder="linear")).fit(*branching(200))
+    sensors, (X, y) = model.sensors_, branching(300, 2)
+    model.recalibrate(5 - 2 * X[:, sensors], y)
+    np.testing.assert_array_equal(model.sensors_, sensors)
+    result = model.evaluate(5 - 2 * fresh[0], fresh[1])
+    assert result.error_rate == pytest.approx(model.error_rate_, abs=0.04)
+    assert result.error_rate < 0.07
+    run, read = walk(model, 5 - 2 * X[0])
+    assert run.cost == pytest.approx(costs[read].sum())
+
+
+def test_missing_codes_and_skewed_columns_cost_nothing(fresh):
+    X, y = branching(400)
+    spoilt = np.where(np.random.default_rng(0).random(X.shape) < 0.01, -999, np.exp(X))
+    with pytest.warns(UserWarning, match="-999"):
+        model = fs.Cascade(fs.SensorClassifier(7)).fit(spoilt, y)
+    result = model.evaluate(np.exp(fresh[0]), fresh[1])
+    assert result.error_rate < 0.07
+    assert result.mean_cost < 4.5
+
+
+def test_under_a_cap_it_finds_what_no_gaussian_shows():
+    def rows(n, seed):
+        """Column 0 says which of the others has the class, as being near 0 or far from it."""
+        X = np.random.default_rng(seed).uniform(-1, 1, (n, 4))
+        X[:, 0] = np.arange(n) % 3
+        y = abs(X[np.arange(n), np.arange(n) % 3 + 1]) > 0.25 * (1 + X[:, 0])
+        return X, y
+
+    with warnings.catch_warnings(action="ignore"):
+        model = fs.Cascade(max_cost=2).fit(*rows(1200, 0))
+    assert model.score(*rows(2000, 1)) > 0.88
+
+
+def test_under_a_cap_it_keeps_to_a_fixed_design_that_is_better():
+    def rows(n, seed):
+        """Columns 0 and 1 tell the class together, but nothing alone. The rest tell a little."""
+        X = np.random.default_rng(seed).uniform(-1, 1, (n, 5))
+        y = X[:, 0] * X[:, 1] > 0
+        X[:, 2:] += 0.3 * y[:, None]
+        return X, y
+
+    fixed = fs.SensorClassifier(2).fit(*rows(240, 0))
+    with warnings.catch_warnings(action="ignore"):
+        model = fs.Cascade(max_cost=2).fit(*rows(240, 0))
+    assert sorted(model.sensors_) == sorted(fixed.sensors_) == [0, 1]
+    assert model.score(*rows(2000, 1)) > fixed.score(*rows(2000, 1)) - 0.01
+    assert model.fixed_cost_ == 5
 
 
 def test_evaluate_reads_labels_as_fs_evaluate_does(cascade, fresh):
@@ -179,7 +249,7 @@ def test_limits_hold_and_devices_are_read_whole():
         assert run.cost == len(read) / 2
 
 
-def test_a_cost_for_each_switch_makes_larger_stages():
+def test_a_cost_for_each_switch_makes_larger_steps():
     X, y = branching(200)
     model = fs.Cascade(fs.SensorClassifier(8), switch_cost=2).fit(X, y)
     run, read = walk(model, X[0])
@@ -248,7 +318,7 @@ def test_a_constant_column_and_a_class_of_one_row():
         ({"error_rate": 5}, "error_rate is 5"),
         ({"error_rate": np.nan}, "error_rate holds NaN"),
         ({"max_cost": -1}, "max_cost is -1"),
-        ({"max_cost": 0.5}, "the cheapest stage costs 1"),
+        ({"max_cost": 0.5}, "the cheapest step costs 1"),
         ({"switch_cost": -1}, "switch_cost is -1"),
         ({"min_exposure": 2}, "min_exposure is for spectra"),
         ({"estimator": fs.ProjectionClassifier()}, "must be a SensorClassifier or"),

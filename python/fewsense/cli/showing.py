@@ -29,8 +29,8 @@ from fewsense.io.names import listed
 _MOST_LINES = 100
 _NOT_ASSESSED = "It has not been assessed; `fewsense evaluate` scores it on new data."
 _CASCADE_TEXT = """\
-{basis:<27}mean cost  errors
-this cascade               {mean_cost:<9.4g}  {error_rate:.2%}, and unsure of {unsure_rate:.2%}
+{basis:<27}mean cost  {errors}
+this cascade               {mean_cost:<9.4g}  {error_rate:.2%}{unsure}
 fixed design of that cost  {mean_cost:<9.4g}  {equal_cost_error_rate:.2%}
 full fixed design          {fixed_cost:<9.4g}  {fixed_error_rate:.2%}"""
 
@@ -68,6 +68,7 @@ def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
     extras = {
         "share": np.array(measurements.shares),
         "gain": summary.gains,
+        "loss": summary.losses,
         "cost": summary.sensors.costs,
     }
     if len(np.unique(summary.sensors.devices)) < len(rows):
@@ -131,7 +132,10 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
         yield _table(facts["topics"])
     if facts["cascade"]:
         basis = "In simulation:" if is_spectral(design) else "On its own held-out rows:"
-        yield _CASCADE_TEXT.format(basis=basis, **facts["cascade"])
+        errors, unsure = "relative error", ""
+        if design.question == _core.Question.label:
+            errors, unsure = "errors", f", and unsure of {facts['cascade']['unsure_rate']:.2%}"
+        yield _CASCADE_TEXT.format(basis=basis, errors=errors, unsure=unsure, **facts["cascade"])
     yield str(facts["assessment"] or _NOT_ASSESSED)
     if isinstance(total := facts["photons_for_1_percent"], float):
         timed = is_timed(design)

@@ -146,7 +146,8 @@ def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure
 @styled
 def cascade(model: Any) -> Figure:
     """A cascade's cost and error, beside its fixed design and a fixed one of its own mean cost."""
-    found = design_of(model).summary.cascade
+    design = design_of(model)
+    found = design.summary.cascade
     if found is None:
         raise ValueError("the design is not a cascade")
     figure, (left, right) = canvas(WIDE, 2, ncols=2, sharey=True)
@@ -156,7 +157,7 @@ def cascade(model: Any) -> Figure:
     left.bar_label(left.barh(names, costs, color=[BLUE, ORANGE, GREY]), fmt="{:.4g}", padding=3)
     right.bar_label(right.barh(names, rates, color=[BLUE, ORANGE, GREY]), fmt="{:.1%}", padding=3)
     left.set(xlabel="mean cost of a sample", ylim=(2.6, -0.6))
-    right.set_xlabel("wrong answers")
+    right.set_xlabel("wrong answers" if design.question.name == "label" else "relative error")
     right.xaxis.set_major_formatter(PercentFormatter(1))
     for axes in (left, right):
         axes.margins(x=0.15)

@@ -184,6 +184,32 @@ TEST_F(CInterface, StepsASensorCascadeWithoutAllocating) {
   EXPECT_PRED_FORMAT2(IsSubstring, "the run is over", fewsense_error_message());
 }
 
+TEST_F(CInterface, StepsARegressorWithoutAllocatingAndCountsItsSuspects) {
+  examples_ = {.rows = rows_, .targets = Matrix(rows_.view().block(0, 0, rows_.rows(), 1))};
+  load("sensor_regressor_cascade", R"({"n_sensors": 2})");
+  ASSERT_EQ(fewsense_run_start(handle_, &run_), FEWSENSE_OK);
+  rows_(0, 0) = 1e9;
+  const CascadeOutcomes expected = run_cascade(design_, rows_);
+  const long before = n_allocations;
+  for (Index row = 0; row < 4; ++row) {
+    fewsense_run_restart(run_);
+    int32_t n_readings = 0;
+    while (fewsense_run_next(run_, &n_readings, nullptr, nullptr) == FEWSENSE_OK &&
+           n_readings > 0) {
+      int32_t column = 0;
+      ASSERT_EQ(fewsense_run_sensors(run_, &column, 1), FEWSENSE_OK);
+      ASSERT_EQ(fewsense_run_update(run_, &rows_(row, column), 1), FEWSENSE_OK);
+    }
+    double value = 0;
+    double deviation = 0;
+    ASSERT_EQ(fewsense_run_outputs(run_, &value, &deviation, 1), FEWSENSE_OK);
+    EXPECT_EQ(value, expected.values(row, 0));
+    EXPECT_EQ(deviation, expected.deviations(row, 0));
+    EXPECT_EQ(fewsense_run_n_suspects(run_), int(row == 0));
+  }
+  EXPECT_EQ(n_allocations, before);
+}
+
 TEST_F(CInterface, StepsASpectralCascadeWithoutAllocating) {
   const Matrix references = {{3, 1, 1, 3, 1, 1}, {1, 3, 1, 1, 3, 1}, {1, 1, 3, 1, 1, 3}};
   examples_ = {.rows = references, .labels = {0, 1, 2}};

@@ -1,6 +1,5 @@
+// A model of each class that knows how its readings vary together.
 #pragma once
-
-// What the readings so far suggest about the class and about the sensors not yet read.
 
 #include <span>
 #include <vector>
@@ -17,14 +16,19 @@ struct ClassGaussians {
   /// One for each class, or one for all if that would be too large.
   std::vector<FloatMatrix> covariances;
   std::vector<double> log_priors;
-  /// Readings after this many no longer update a belief, which bounds its time and size.
+  /// Readings after this many no longer update a posterior, which bounds its time and size.
   Index depth = 0;
+
+  /// From rows x sensors with none missing.
+  static ClassGaussians fit(const Matrix& readings, std::span<const int> labels, Index n_classes,
+                            const Context& context);
 
   Index n_classes() const { return means.rows(); }
   Index n_sensors() const { return means.cols(); }
   const FloatMatrix& covariance(Index label) const {
     return covariances[covariances.size() == 1 ? 0 : label];
   }
+  Matrix mean_covariance() const;
   /// Refuses a model, as read from a file, whose parts do not fit together.
   void check() const;
 };
@@ -36,31 +40,24 @@ void visit_fields(ClassGaussians& model, auto&& visit) {
   visit("depth", model.depth);
 }
 
-struct FittedGaussians {
-  ClassGaussians model;
-  /// The covariance that the classes share.
-  Matrix pooled;
-};
-
-/// From rows x sensors with none missing.
-FittedGaussians fit_class_gaussians(const Matrix& readings, std::span<const int> labels,
-                                    Index n_classes, const Context& context);
-
-/// A view of one sample's belief, whose numbers lie in the caller's memory. Nothing allocates.
-class Belief {
+/// What one sample's readings say of its class and of its other readings. It is a view of the
+/// caller's memory, and allocates nothing.
+class GaussianPosterior {
  public:
   static Index size(const ClassGaussians& model);
-  Belief(const ClassGaussians& model, std::span<double> memory);
+  GaussianPosterior(const ClassGaussians& model, std::span<double> memory);
 
   void start();
   /// Conditions each class that is still plausible on one more reading.
   void observe(Index sensor, double reading);
   std::span<const double> probabilities() const { return probabilities_; }
+  /// The squared Mahalanobis distance from the nearest plausible class, over the usual limit.
+  double distance_ratio() const;
   /// Each sensor's expected reading. Those that were observed have theirs.
   void expect(std::span<double> readings) const;
-  /// For each sensor not yet observed, the ratio of signal to noise of its reading about the class.
-  /// It holds until the next call.
-  std::span<const double> promise();
+  /// For each sensor not yet observed, its variance between the classes over that within them, if
+  /// they have these probabilities.
+  void signal_to_noise(std::span<const double> probabilities, std::span<double> ratios);
 
  private:
   void weigh_classes();
@@ -76,7 +73,7 @@ class Belief {
   MatrixView<double> variances_;
   /// For each class, `depth` rows: the columns of its Cholesky factor in the order observed.
   MatrixView<double> factors_;
-  MatrixView<double> scratch_;
+  std::span<double> weights_;
 };
 
 }  // namespace fewsense::cascade
