@@ -1,5 +1,12 @@
 # The CUDA back end, where a compiler for it is found.
 
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(_LIBCPP_VERSION version FEWSENSE_WITH_LIBCXX)
+if(FEWSENSE_WITH_LIBCXX)
+  message(STATUS "Building without CUDA, since nvcc's code cannot be mixed with libc++")
+  return()
+endif()
+
 include(CheckLanguage)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)

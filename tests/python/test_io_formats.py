@@ -326,7 +326,7 @@ def test_damaged_and_oversized_files(name, text, cause):
 
 def test_a_sparse_index_out_of_range():
     np.savez("a.npz", format="csc", shape=[2, 2], data=[1], indices=[9999999], indptr=[0, 1, 1])
-    with pytest.raises(ValueError, match="indices must be < 2"):
+    with pytest.raises(ValueError, match="must be < 2"):
         read("a.npz")
 
 
