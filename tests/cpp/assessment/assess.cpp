@@ -96,6 +96,17 @@ TEST(Assess, TakesTypedOptions) {
   }
 }
 
+TEST(Assess, LeavesOutRowsWithNoLabel) {
+  TwoClasses data(100);
+  std::fill_n(data.labels.begin(), 10, no_label);
+  Design design = fit(linear_sensors(R"("n_sensors": 2)"), data.examples());
+  EXPECT_TRUE(design.warnings.at(0).starts_with("10 of the 100 rows have no label"));
+  EXPECT_EQ(evaluate(design, data.examples()).n_rows, 90);
+  const Assessment found = assess(design, data.examples());
+  EXPECT_EQ(found.designed.n_rows, 90);
+  EXPECT_EQ(found.remarks.at(0), design.warnings[0]);
+}
+
 TEST(Assess, IsKeptInTheDesignFile) {
   const TwoClasses data(60);
   Design design = fit(linear_sensors(R"("n_sensors": 2)"), data.examples());

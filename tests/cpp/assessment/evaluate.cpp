@@ -40,8 +40,9 @@ TEST(Evaluate, ScoresLabels) {
   const Matrix rows{{0.95, 0.05}, {0.95, 0.05}, {0.25, 0.75}, {0.25, 0.75}};
   const Scores scores =
       evaluate(echo_design(Question::label, {0, 1}, 2), {.rows = rows, .labels = {0, 0, 0, 1}});
-  EXPECT_EQ(scores.name, "accuracy");
-  EXPECT_DOUBLE_EQ(scores.value, 0.75);
+  EXPECT_EQ(scores.name, "balanced_accuracy");
+  EXPECT_DOUBLE_EQ(scores.figures.at("accuracy").value, 0.75);
+  EXPECT_DOUBLE_EQ(scores.unmeasured.at("accuracy"), 0.75);
   EXPECT_DOUBLE_EQ(scores.figures.at("balanced_accuracy").value, (2.0 / 3 + 1) / 2);
   EXPECT_NEAR(scores.figures.at("log_loss").value, -std::log(0.95 * 0.95 * 0.25 * 0.75) / 4, 1e-12);
   EXPECT_NEAR(scores.figures.at("calibration_error").value, (0.05 + 0.25) / 2, 1e-12);
