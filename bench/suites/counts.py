@@ -47,6 +47,89 @@ def naive_bayes(X, y):
     return MultinomialNB(alpha=0.1).fit(X, y)
 
 
+def top_markers(X, y, n_genes):
+    """Each class in turn gives its gene of greatest t statistic, on log-normalised counts."""
+    logs = X.multiply(1e4 / X.sum(axis=1)).tocsr().log1p()
+
+    def moments(rows):
+        mean = np.ravel(logs[rows].mean(axis=0))
+        return mean, (np.ravel(logs[rows].power(2).mean(axis=0)) - mean**2) / rows.sum()
+
+    ranks = []
+    for label in np.unique(y):
+        (mean, variance), (others, other_variance) = moments(y == label), moments(y != label)
+        ranks.append(np.argsort((others - mean) / np.sqrt(variance + other_variance + 1e-12)))
+    return list(dict.fromkeys(np.transpose(ranks).ravel().tolist()))[:n_genes]
+
+
+def spapros_genes(X, y, n_genes):
+    import anndata
+    import scanpy
+    import spapros
+
+    cells = anndata.AnnData(X.astype(np.float32), {"type": y.astype(str)})
+    scanpy.pp.normalize_total(cells)
+    scanpy.pp.log1p(cells)
+    scanpy.pp.highly_variable_genes(cells, flavor="cell_ranger", n_top_genes=1000)
+    selector = spapros.se.ProbesetSelector(cells, "type", n=n_genes, verbosity=0, save_dir=None)
+    selector.select_probeset()
+    return [int(gene) for gene in selector.probeset.index[selector.probeset["selection"]]]
+
+
+def with_logistic_regression(choose):
+    """A peer's genes, and a decoder of their counts, normalised within the panel."""
+    from sklearn.linear_model import LogisticRegression
+
+    def normalised(counts):
+        return np.log1p(100 * counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))
+
+    def fit(X, y):
+        genes = choose(X, y, 50)
+        model = LogisticRegression(max_iter=1000).fit(normalised(X[:, genes].toarray()), y)
+        return genes, lambda counts: model.predict(normalised(counts))
+
+    return fit
+
+
+def our_panel(n_genes, **options):
+    def fit(X, y):
+        model = fs.CountClassifier(n_genes, max_columns_per_mask=1, **options).fit(X, y)
+        return model.masks_.argmax(axis=1), model.decode
+
+    return fit
+
+
+def on_other_assays(panel, X, y):
+    """Accuracy where each gene is detected depth x exp(N(0, spread²)) times as well."""
+    genes, decode = panel
+    counts, rng = X[:, genes].toarray().astype(int), np.random.default_rng(0)
+
+    def accuracy(depth, spread):
+        whole, part = np.divmod(depth * rng.lognormal(0, spread, len(genes)), 1)
+        return np.mean(decode(counts * whole + rng.binomial(counts, part)) == y)
+
+    other_efficiencies = np.mean([accuracy(1, 0.5) for _ in range(8)])
+    return accuracy(1, 0), accuracy(0.2, 0), accuracy(5, 0), other_efficiencies
+
+
+def atlas(n_cells=100_000, n_genes=20_000, n_types=40):
+    """Sparse synthetic cells of about 1,000 genes. Each type raises a fiftieth of the genes."""
+    import scipy.sparse
+
+    rng = np.random.default_rng(0)
+    raised = np.where(rng.random((n_types, n_genes)) < 0.02, 3, 1)
+    shares = rng.lognormal(0, 1.8, n_genes) * raised
+    y = np.repeat(np.arange(n_types), n_cells // n_types)
+    blocks = []
+    for kind in shares:
+        sizes = rng.gamma(6, 250, n_cells // n_types).astype(int)
+        molecules = np.repeat(np.arange(n_genes), rng.multinomial(sizes.sum(), kind / kind.sum()))
+        places = rng.permutation(np.repeat(np.arange(len(sizes)), sizes)), molecules
+        ones = np.ones(len(molecules), np.float32)
+        blocks.append(scipy.sparse.csr_matrix((ones, places), (len(sizes), n_genes)))
+    return scipy.sparse.vstack(blocks, "csr"), y
+
+
 def comparisons(data_folder):
     @cache
     def news():
@@ -96,6 +179,34 @@ def comparisons(data_folder):
             "6 pools": on_each_split(6),
         },
         score=pool_scores,
+    )
+
+    def panels(fit):
+        return lambda splits: [fit(*split[:2]) for split in splits]
+
+    def panel_scores(splits, found):
+        scores = [on_other_assays(p, *s[2:]) for p, s in zip(found, splits, strict=True)]
+        names = ("same assay", "depth 0.2", "depth 5", "efficiencies")
+        return dict(zip(names, np.mean(scores, axis=0), strict=True))
+
+    yield Comparison(
+        "panels of 50 genes, three splits",
+        cells,
+        {
+            "fewsense": panels(our_panel(50, efficiency_cv=0.5)),
+            "within 43 counts a cell": panels(our_panel(50, max_mean_count=43)),
+        },
+        {
+            "top markers": panels(with_logistic_regression(top_markers)),
+            "Spapros": panels(with_logistic_regression(spapros_genes)),
+        },
+        panel_scores,
+    )
+    yield Comparison(
+        "panel of 500 genes, 100,000 x 20,000",
+        atlas,
+        {"fewsense": lambda data: our_panel(500, efficiency_cv=0.5)(*data)},
+        {"top markers, without a decoder": lambda data: top_markers(*data, 500)},
     )
 
     def topics(n_masks, **options):

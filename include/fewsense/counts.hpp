@@ -12,7 +12,8 @@
 namespace fewsense {
 
 enum class CountMethod : std::uint8_t {
-  /// A short run of `gradient`, then refinement on the rows through the decoder's own loss.
+  /// A short run of `gradient`, then refinement on the rows through the decoder's own loss. For a
+  /// panel, forward selection.
   automatic,
   /// The recipe of Wang et al. (2013): 1,000 steps up the information's gradient.
   gradient,
@@ -34,18 +35,28 @@ struct PoolLimits {
   std::vector<Index> exclude;
   /// 1 gives disjoint groups.
   std::optional<Index> max_masks_per_column;
+  /// 1 gives a panel of single columns, such as genes.
   std::optional<Index> max_columns_per_mask;
   /// Over all the masks together.
   std::optional<Index> max_columns;
+  /// The most that all the readings may sum to in a mean example.
+  std::optional<double> max_mean_count;
+  /// One for each column, or one for all. A column is paid for once, however many masks hold it.
+  std::vector<double> costs;
+  std::optional<double> budget;
 };
 
 struct MaskOptions {
-  /// Empty reads every column by itself.
+  /// If empty, every column is read by itself, or as many as `budget` buys. A design has fewer
+  /// masks, and warns, if the columns and limits allow no more that differ.
   std::optional<Index> n_masks = 10;
   CountMethod method = CountMethod::automatic;
   PoolLimits limits;
   /// Masks that you already have, as masks x columns. Only the decoder is then fitted.
   ByteMatrix masks;
+  /// The standard deviation of the log of each column's efficiency on the assay, against the
+  /// examples.
+  double efficiency_cv = 0;
 };
 
 struct CountClassifierOptions : MaskOptions {

@@ -31,6 +31,28 @@ struct TopicModel {
   std::vector<double> log_likelihoods;
   /// False if it stopped at `max_passes`.
   bool converged = false;
+  /// The last so many topics explain no count. They are the prior's, uniform and all alike.
+  Index n_unused = 0;
+};
+
+/// A count classifier's accuracy on rows that were held out of a design like it, thinned to each
+/// depth and with the stated spread of efficiencies.
+struct DepthAccuracies {
+  std::vector<double> depths;
+  std::vector<double> accuracies;
+  Index n_held_out = 0;
+};
+
+/// Each list has a value for each mask.
+struct CountSummary {
+  /// In the examples: its mean reading, and the share of them in which it reads anything.
+  std::vector<double> mean_counts;
+  std::vector<double> detected;
+  /// The classes that it parts from the rest by reading higher, highest first.
+  std::vector<std::vector<Index>> high_in;
+  /// Of all the columns used, if costs were given.
+  std::optional<double> cost;
+  DepthAccuracies by_depth;
 };
 
 /// The designs that left replicates out, which `expected_error` tries again.
@@ -91,6 +113,7 @@ struct Summary {
   std::vector<double> column_means;
 
   SensorSummary sensors;
+  CountSummary counts;
   TopicModel topics;
   SpectrumSummary spectra;
   std::optional<CascadeSummary> cascade;

@@ -257,6 +257,14 @@ def column_indices(parameter: str, columns: Any, names: Sequence[str], n_columns
     return [index_of[column] if isinstance(column, str) else column for column in columns]
 
 
+def is_panel(design: _core.Design) -> bool:
+    """Whether its masks count single columns, each another."""
+    if design.task.family != "counts" or design.measurements.kind != Kind.masks:
+        return False
+    masks = design.measurements.masks
+    return bool((np.count_nonzero(masks, axis=1) == 1).all() and masks.any(0).sum() == len(masks))
+
+
 def reading_names(design: _core.Design, column_names: Sequence[str] = ()) -> list[str]:
     """The name of each reading: its column's, or `mask_0`, or `projection_0`."""
     measurements = design.measurements
@@ -264,6 +272,8 @@ def reading_names(design: _core.Design, column_names: Sequence[str] = ()) -> lis
         names = column_names or design.column_names
         columns = measurements.sensors or range(measurements.n_columns)
         return [names[column] if names else f"x{column}" for column in columns]
+    if (names := column_names or design.column_names) and is_panel(design):
+        return [names[column] for column in measurements.masks.argmax(1)]
     stem = "mask" if measurements.kind == Kind.masks else "projection"
     first = [f"{stem}_{index}" for index in range(measurements.count)]
     # A second detector reads the light that each mask rejects.
@@ -274,15 +284,16 @@ def match_readings(design: _core.Design, given: Sequence[str]) -> list[int]:
     """Where each of the design's readings lies among named columns."""
     wanted = reading_names(design)
     position_of = {name: position for position, name in enumerate(given)}
+    if is_panel(design) and "mask_0" in position_of:
+        wanted = [f"mask_{index}" for index in range(len(wanted))]
     missing = [name for name in wanted if name not in position_of]
     if not missing and len(position_of) == len(given):
         return [position_of[name] for name in wanted]
     if not missing:
         repeated = next(name for place, name in enumerate(given) if position_of[name] != place)
         raise ValueError(f"the readings have two columns named {repeated!r}")
-    names_are_users = design.column_names and design.measurements.kind in (
-        Kind.sensors,
-        Kind.all_columns,
+    names_are_users = design.column_names and (
+        design.measurements.kind in (Kind.sensors, Kind.all_columns) or is_panel(design)
     )
     if len(missing) == len(wanted) and not names_are_users:
         return list(range(len(given)))

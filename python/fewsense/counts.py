@@ -1,5 +1,7 @@
 """Masks for counts: each reading is the sum of a set of columns, such as words or pooled genes."""
 
+import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,22 +11,43 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
-from fewsense._options import ClassWeight, Columns, Seed
+from fewsense._options import ClassWeight, Columns, PerColumn, Seed
 from fewsense.estimator import Classifier, WeighsRows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+def _without_absent(base: list[Any], names: Sequence[str]) -> list[Any]:
+    """A base panel's columns that the data has. If it has none, the names are of another kind."""
+    known = set(names)
+    found = [column for column in base if not isinstance(column, str) or column in known]
+    if 0 < len(found) < len(base):
+        absent = [column for column in base if isinstance(column, str) and column not in known]
+        from fewsense.io.pools import absent_text
+
+        warnings.warn(absent_text(absent), stacklevel=2)
+    return found or base
+
+
 class _CountDesigner(WeighsRows):
+    max_columns_per_mask: int | None
+
     def pools(self) -> "pd.DataFrame":
-        """The masks as a table, with a row for each `mask` and `column` in it, by name."""
+        """The masks as a table, with a row for each `mask` and `column` in it, by name.
+
+        It also has each mask's mean count, the share of rows in which it reads any, and the classes
+        in which it is high.
+        """
         import pandas as pd
 
-        masks, columns = np.nonzero(self.masks_)
-        return pd.DataFrame(
-            {"mask": self.get_feature_names_out()[masks], "column": self._column_names()[columns]}
-        )
+        from fewsense.io.pools import pool_table
+
+        names, masks = self._column_names(), self.get_feature_names_out()
+        if self.design_.measurements.kind == _native.Kind.all_columns:
+            return pd.DataFrame({"mask": masks, "column": names})
+        table = pd.DataFrame(pool_table(self.design_, names.tolist()))
+        return table.assign(mask=masks[table["mask"]]).rename(columns={"name": "column"})
 
     @cached_property
     def masks_(self) -> Any:
@@ -45,6 +68,15 @@ class _CountDesigner(WeighsRows):
                 return X.tocsr().astype(np.float64)
         return super().transform(X)
 
+    def _converted(
+        self, option: _core.Option, value: object, column_names: Sequence[str]
+    ) -> object:
+        if option.name == "include" and self.max_columns_per_mask == 1 and np.iterable(value):
+            value = _without_absent(
+                [value] if isinstance(value, str) else list(value), column_names
+            )
+        return super()._converted(option, value, column_names)
+
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
         self.__dict__.pop("masks_", None)
@@ -63,6 +95,8 @@ class _CountDesigner(WeighsRows):
 
 class CountClassifier(Classifier, _CountDesigner):
     """Masks whose counts tell classes apart, with calibrated probabilities.
+
+    With `max_columns_per_mask=1` the masks are a panel of single columns, such as genes.
 
     Attributes
     ----------
@@ -84,6 +118,10 @@ class CountClassifier(Classifier, _CountDesigner):
         max_masks_per_column: int | None = None,
         max_columns_per_mask: int | None = None,
         max_columns: int | None = None,
+        max_mean_count: float | None = None,
+        costs: PerColumn | None = None,
+        budget: float | None = None,
+        efficiency_cv: float = 0.0,
         masks: ArrayLike | None = None,
         balanced: bool = False,
         class_weight: ClassWeight | None = None,
@@ -99,6 +137,10 @@ class CountClassifier(Classifier, _CountDesigner):
         self.max_masks_per_column = max_masks_per_column
         self.max_columns_per_mask = max_columns_per_mask
         self.max_columns = max_columns
+        self.max_mean_count = max_mean_count
+        self.costs = costs
+        self.budget = budget
+        self.efficiency_cv = efficiency_cv
         self.masks = masks
         self.balanced = balanced
         self.class_weight = class_weight
@@ -127,6 +169,8 @@ class CountTopics(_CountDesigner):
         The topics, largest first. Each sums to 1.
     topic_shares_ : array of shape (topics,)
         Each topic's share of the training counts.
+    used_topics_ : array of shape (topics,)
+        False for a topic that the data does not support, which is uniform.
     log_likelihoods_ : array of shape (passes,)
         The training rows' log-likelihood per count before each pass.
     converged_ : bool
@@ -146,6 +190,10 @@ class CountTopics(_CountDesigner):
         max_masks_per_column: int | None = None,
         max_columns_per_mask: int | None = None,
         max_columns: int | None = None,
+        max_mean_count: float | None = None,
+        costs: PerColumn | None = None,
+        budget: float | None = None,
+        efficiency_cv: float = 0.0,
         masks: ArrayLike | None = None,
         dark: float = 0.0,
         topic_prior: float = 0.1,
@@ -166,6 +214,10 @@ class CountTopics(_CountDesigner):
         self.max_masks_per_column = max_masks_per_column
         self.max_columns_per_mask = max_columns_per_mask
         self.max_columns = max_columns
+        self.max_mean_count = max_mean_count
+        self.costs = costs
+        self.budget = budget
+        self.efficiency_cv = efficiency_cv
         self.masks = masks
         self.dark = dark
         self.topic_prior = topic_prior
@@ -179,16 +231,17 @@ class CountTopics(_CountDesigner):
         self.verbose = verbose
 
     def top_words(self, n_words: int = 10) -> list[list[str]]:
-        """The names of each topic's most probable columns."""
+        """The names of each topic's most probable columns. An unused topic has none."""
         check_is_fitted(self)
         order = np.argsort(-self.components_, axis=1, kind="stable")[:, :n_words]
         words: list[list[str]] = self._column_names()[order].tolist()
-        return words
+        return [top * bool(is_used) for top, is_used in zip(words, self.used_topics_, strict=True)]
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
         topics = design.summary.topics
         self.components_ = topics.components
         self.topic_shares_ = topics.shares
+        self.used_topics_ = np.arange(len(topics.shares)) < len(topics.shares) - topics.n_unused
         self.log_likelihoods_ = topics.log_likelihoods
         self.converged_ = topics.converged

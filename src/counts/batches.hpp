@@ -3,15 +3,10 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "counts/settings.hpp"
 #include "fewsense/data.hpp"
 
 namespace fewsense::counts {
-
-/// The range of the chance that thinning keeps a count.
-struct Thinning {
-  double least;
-  double most;
-};
 
 /// The training rows on a backend, shuffled into batches that take turns. Each turn thins the
 /// counts afresh, so that masks cannot learn the rows by heart.

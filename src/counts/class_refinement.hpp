@@ -17,14 +17,8 @@ class ClassRefinement {
   Index n_batches() const { return batches_.count(); }
   /// One step for the network, which also gives the gradient for the masks.
   void step(const Array<float>& masks, double progress, const Array<float>& mask_gradient);
-  /// Trains on the final masks and on fuller rows. The result takes `count_features` as they are.
-  Network finish(const ByteMatrix& masks, Index n_steps, const Context& context);
 
  private:
-  MatrixView<const float> next_features(const Array<float>& masks, Thinning thinning,
-                                        bool update_moments);
-  void find_loss_gradient(MatrixView<float> scores);
-
   Backend& backend_;
   Index n_masks_;
   Batches batches_;

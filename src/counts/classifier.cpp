@@ -6,10 +6,12 @@
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "counts/assay.hpp"
 #include "counts/class_training.hpp"
+#include "counts/mask_options.hpp"
+#include "counts/mask_summary.hpp"
 #include "counts/options.hpp"
-#include "counts/pools.hpp"
-#include "design/measure.hpp"
+#include "counts/settings.hpp"
 #include "design/task.hpp"
 #include "design/usable.hpp"
 #include "learning/calibration.hpp"
@@ -21,119 +23,159 @@
 namespace fewsense::counts {
 namespace {
 
-/// Scores are multiplied by factor / (1 + total reading)^exponent.
-struct Calibration {
-  double factor = 1;
-  double exponent = 0;
-};
-
-Stages network_stages(Network network, CountShares shares) {
-  return {.transforms = {{LogCounts{shares.size}}},
-          .features = {{shares}},
-          .models = {{std::move(network)}}};
-}
-
+/// Log-likelihoods of the classes, before calibration.
 struct HeldOutScores {
-  Matrix scores;
+  void append(const HeldOutScores& more) {
+    scores.insert(scores.end(), more.scores.begin(), more.scores.end());
+    totals.insert(totals.end(), more.totals.begin(), more.totals.end());
+    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
+  }
+  /// samples x classes: each sample's, times factor / (1 + its total)^exponent.
+  Matrix scaled(double factor, double exponent) const {
+    Matrix result = Matrix::unset(std::ssize(labels), std::ssize(scores) / std::ssize(labels));
+    as_vector(result) = as_vector(scores);
+    as_eigen(result).array().colwise() *= factor * (1 + as_vector(totals).array()).pow(-exponent);
+    return result;
+  }
+
+  std::vector<double> scores;
   std::vector<double> totals;
   std::vector<int> labels;
 };
 
-/// The totals without the rows of `test`. Counts are whole, so the difference is exact.
+/// At varied depths, and then at each of those that are reported.
+using DepthScores = std::array<HeldOutScores, 1 + settings.reported_depths.size()>;
+
+struct Calibration {
+  double factor = 1;
+  double exponent = 0;
+  std::vector<double> log_priors;
+  HeldOutLoss loss;
+};
+
+/// The sums without the rows of `test`. Counts are whole, so the difference is exact.
 Totals training_totals(const Totals& all, const Split& split, const Examples& test,
                        const Context& context) {
   Totals totals = count_totals(test.rows, context, test.labels, all.of_columns.rows()).value();
   std::ranges::transform(all.of_columns, totals.of_columns, totals.of_columns.begin(),
                          std::minus());
-  totals.n_entries = all.n_entries - totals.n_entries;
   totals.of_rows.clear();
   for (const Index row : split.train) totals.of_rows.push_back(all.of_rows[row]);
   return totals;
 }
 
-HeldOutScores score_held_out(const Examples& examples, const Totals& totals, const Split& split,
-                             const MaskOptions& options, const Context& context) {
-  // Two numbers are calibrated, and more rows than this would not move them.
-  constexpr Index most_rows = 4000;
+DepthScores score_held_out(const Examples& examples, const Totals& totals, const Split& split,
+                           const MaskOptions& options, const std::optional<Pools>& pools,
+                           const Context& context) {
   const Examples all_tested = select_rows(examples, split.test);
-  const ScoredMasks trained =
-      train_for_classes(select_rows(examples, split.train),
-                        training_totals(totals, split, all_tested, context), options, context);
-  const Examples test = sample_examples(all_tested, most_rows, context.seed);
-  const Matrix sums = trained.masks.empty()
-                          ? Matrix()
-                          : weighted_sums(test.rows, Matrix(trained.masks.view()), context);
-  HeldOutScores held{.labels = test.labels};
-  if (trained.poisson) {
-    held.scores =
-        PoissonClassDecoder(*trained.poisson)
-            .scores(sums.empty() ? test.rows : Data(sums), 0, test.rows.rows(), held.totals);
+  const ScoredMasks trained = train_for_classes(select_rows(examples, split.train),
+                                                training_totals(totals, split, all_tested, context),
+                                                options, pools, context);
+  const Examples test = sample_examples(all_tested, settings.most_held_out, context.seed);
+  const Index n_rows = test.rows.rows();
+  const Stream stream = Stream(context.seed, "held out").at(split.test.front());
+  const auto score = [&](const Data& readings) {
+    HeldOutScores held{.labels = take_labels(test.labels, index_range(n_rows), readings.rows())};
+    const Matrix scores = trained.poisson
+                              ? PoissonClassDecoder(*trained.poisson)
+                                    .scores(readings, 0, readings.rows(), held.totals)
+                              : trained.network.scores(readings.in_place<float>(), held.totals);
+    held.scores.assign(scores.begin(), scores.end());
     return held;
+  };
+  if (trained.masks.empty()) {
+    const auto depths = varied_depths(n_rows, stream.at(-1));
+    return {score(assayed_rows(test.rows, depths, trained.spreads, stream).view())};
   }
-  held.scores = model_outputs(network_stages(trained.network, {sums.cols(), 0, 1e300}), sums);
-  for (Index i = 0; i < sums.rows(); ++i) held.totals.push_back(as_vector(sums.row(i)).sum());
-  return held;
+  const Index n_copies = settings.held_out_copies * n_rows;
+  const Assay assay(test.rows, trained.masks, trained.spreads);
+  DepthScores scores{score(
+      assay.read(varied_depths(n_copies, stream.at(-1), settings.shallow_share), stream, context))};
+  // Efficiencies are as stated. The groups' differences are in these rows already.
+  const Assay stated(
+      test.rows, trained.masks,
+      std::vector(options.efficiency_cv > 0 ? test.rows.cols() : 0, options.efficiency_cv));
+  for (std::size_t k = 1; k < scores.size(); ++k) {
+    const std::vector depths(n_copies, settings.reported_depths.at(k - 1));
+    scores.at(k) = score(stated.read(depths, stream.at(Index(k)), context));
+  }
+  return scores;
 }
 
-Calibration calibrate(const std::vector<HeldOutScores>& folds, std::span<const double> log_priors,
-                      const Context& context) {
-  std::vector<int> labels;
-  for (const auto& fold : folds)
-    labels.insert(labels.end(), fold.labels.begin(), fold.labels.end());
-  constexpr std::array exponents{0.0, 0.25, 0.5, 0.75, 1.0};
-  std::array<double, exponents.size()> factors{};
-  std::array<double, exponents.size()> merits{};
-  parallel_for(context, std::ssize(exponents), [&](Index k) {
-    Matrix scores(std::ssize(labels), std::ssize(log_priors));
-    auto out = scores.begin();
-    for (const auto& fold : folds) {
-      for (Index s = 0; s < fold.scores.rows(); ++s) {
-        const double factor = std::pow(1 + fold.totals[s], -exponents[k]);
-        for (const double score : fold.scores.row(s)) *out++ = factor * score;
-      }
-    }
-    factors[k] = calibration_factor(scores, labels, log_priors);
-    merits[k] = -cross_entropy(scores, labels, factors[k], log_priors);
+Calibration calibrate(const HeldOutScores& held, const std::vector<double>& log_priors,
+                      const Validation& validation, const Context& context) {
+  std::vector<Calibration> candidates(settings.exponents.size());
+  parallel_for(context, std::ssize(candidates), [&](Index k) {
+    const double exponent = settings.exponents.at(k);
+    const Matrix scores = held.scaled(1, exponent);
+    const double factor = calibration_factor(scores, held.labels, log_priors);
+    candidates[k] = {factor, exponent, log_priors};
+    candidates[k].loss.rows = cross_entropies(scores, held.labels, factor, log_priors);
   });
-  const Index best = argmax(merits);
-  return {factors[best], exponents[best]};
+  return validation.winner(candidates);
 }
 
-/// Gives the design its decoder and its masks' worth, from the readings of a sample of the rows.
-void set_class_decoder(ScoredMasks trained, Calibration calibration, const Examples& all,
-                       std::vector<double> totals, const Context& context, Design& design) {
-  const Index n_classes = std::ssize(class_names(all));
-  Matrix logs;
-  if (!trained.masks.empty()) {
-    const Examples examples = sample_examples(all, 20'000, context.seed);
-    logs = weighted_sums(examples.rows, Matrix(trained.masks.view()), context);
-    totals.resize(logs.rows());
-    as_vector(totals) = as_eigen(logs).rowwise().sum();
-    LogCounts{logs.cols()}.apply(logs, logs, {});
-    // As if the classes were Gaussian there, with one covariance.
-    separation_worth(logs, examples.labels, n_classes, 1e-6).record(design.summary);
-  }
-  // The least leaves out one row in a hundred, which are too few to have taught the decoder much.
-  const auto least = totals.begin() + std::ssize(totals) / 100;
-  std::ranges::nth_element(totals, least);
-  Probabilities probabilities{calibration.factor, class_log_priors(all.labels, n_classes)};
-  weigh_classes(design, probabilities.log_priors);
+double accuracy_of(const HeldOutScores& held, const Calibration& calibration) {
+  Matrix scores = held.scaled(calibration.factor, calibration.exponent);
+  as_eigen(scores).rowwise() += as_vector(calibration.log_priors).transpose();
+  double n_right = 0;
+  for (Index i = 0; i < scores.rows(); ++i)
+    n_right += double(argmax(scores.row(i)) == held.labels[i]);
+  return n_right / double(scores.rows());
+}
+
+/// `readings` are those of some of the examples.
+std::shared_ptr<const Decoder> poisson_decoder(PoissonClasses model, const Data& readings,
+                                               const Context& context) {
+  std::vector<double> totals = count_totals(readings, context).value().of_rows;
+  model.least_total = settings.least_depth * quantile(totals, 0.5);
+  model.limits = CountLimits::fit(readings);
+  return std::make_shared<PoissonClassDecoder>(std::move(model));
+}
+
+/// The guards learn what is usual from copies too, so another depth or efficiency is not strange.
+Stages network_stages(ScoredMasks& trained, const Examples& sample, const Matrix& readings,
+                      const Context& context) {
+  const Examples few = sample_examples(sample, settings.guard_copies, context.seed);
+  const Stream stream(context.seed, "guards");
+  const Index n_copies = std::max(settings.guard_copies, few.rows.rows());
+  const FloatMatrix copies =
+      Assay(few.rows, trained.masks, trained.spreads)
+          .read(varied_depths(n_copies, stream.at(-1), settings.shallow_share), stream, context);
+  const CountShares& shares = trained.network.shares;
+  return {.transforms = {{LogCounts{shares.size, shares.most_total, CountLimits::fit(readings)}}},
+          .imputer = Imputer::fit(log_counts(copies, shares.most_total), context),
+          .features = {{shares}},
+          .models = {{std::move(trained.network.network)}}};
+}
+
+void set_masks_and_decoder(Design& design, ScoredMasks trained, const Calibration& calibration,
+                           const Examples& examples, const Totals& totals,
+                           const MaskOptions& options, const Context& context) {
+  const Index n_classes = totals.of_columns.rows();
+  const Examples sample = sample_examples(
+      examples, trained.masks.empty() ? settings.most_held_out : settings.described_rows,
+      context.seed);
+  Matrix readings = set_masks(design, trained.masks, options, totals, sample.rows, context);
+  const Probabilities probabilities{calibration.factor, calibration.log_priors};
   design.summary.settings = {{"calibration", calibration.factor},
                              {"exponent", calibration.exponent}};
   design.summary.decoder = trained.poisson ? "Poisson posterior" : "neural network";
   if (trained.poisson) {
     trained.poisson->exponent = calibration.exponent;
-    trained.poisson->least_total = *least;
-    trained.poisson->probabilities = std::move(probabilities);
-    design.decoder = std::make_shared<PoissonClassDecoder>(std::move(*trained.poisson));
-    return;
+    trained.poisson->probabilities = probabilities;
+    design.decoder = poisson_decoder(std::move(*trained.poisson),
+                                     readings.empty() ? sample.rows : Data(readings), context);
+  } else {
+    trained.network.shares.exponent = calibration.exponent;
+    Stages stages = network_stages(trained, sample, readings, context);
+    stages.probabilities = probabilities;
+    design.decoder = std::make_shared<Pipeline>(std::move(stages));
   }
-  Stages stages =
-      network_stages(std::move(trained.network),
-                     {logs.cols(), *least, std::ranges::max(totals), calibration.exponent});
-  stages.imputer = Imputer::fit(logs, context);
-  stages.probabilities = std::move(probabilities);
-  design.decoder = std::make_shared<Pipeline>(std::move(stages));
+  if (readings.empty()) return;
+  // As if the classes were Gaussian in the logs, with one covariance.
+  LogCounts{readings.cols()}.apply(readings, readings, {});
+  separation_worth(std::move(readings), sample.labels, n_classes, 1e-6).record(design.summary);
 }
 
 }  // namespace
@@ -151,26 +193,46 @@ Design design_count_classifier(const Examples& rows, const CountClassifierOption
       begin_learning("count_classifier", Record::of(options), Question::label, examples, context);
   const Totals totals = check_counts(examples, context, true);
 
+  const std::optional<Pools> pools = pools_to_design(options, totals);
+
   // Masks learn their own rows, so only a design that never saw a row can calibrate on it.
-  const Validation validation(examples, 400, context.seed);
+  const Validation validation(examples, settings.enough_held_out, context.seed);
   validation.add_warnings(design.warnings);
+  // Groups that were only inferred, such as copies of a row, are no donors or batches.
+  if (rows.groups.empty()) examples.groups.clear();
   const auto folds = validation.tuning_folds();
-  std::vector<HeldOutScores> held_out(folds.size());
+  std::vector<DepthScores> by_fold(folds.size());
   ScoredMasks trained;
-  // Small steps share threads poorly, so the designs run side by side unless each is large.
-  const bool large =
-      (options.n_masks && totals.n_entries > 4'000'000) || options.method == CountMethod::gradient;
+  const bool is_large =
+      (pools && !pools->is_panel() && totals.n_entries > settings.large_entries) ||
+      options.method == CountMethod::gradient;
   const Index n_designs = 1 + std::ssize(folds);
-  parallel_blocks(context, n_designs, large ? n_designs : 1, [&](Index begin, Index end) {
+  parallel_blocks(context, n_designs, is_large ? n_designs : 1, [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {
-      if (k == 0) trained = train_for_classes(examples, totals, options, context);
-      if (k > 0) held_out[k - 1] = score_held_out(examples, totals, folds[k - 1], options, context);
+      if (k == 0) {
+        trained = train_for_classes(examples, totals, options, pools, context);
+      } else {
+        by_fold[k - 1] = score_held_out(examples, totals, folds[k - 1], options, pools, context);
+      }
     }
   });
-  const Calibration calibration = calibrate(
-      held_out, class_log_priors(examples.labels, std::ssize(design.output_names)), context);
-  set_class_decoder(trained, calibration, examples, totals.of_rows, context, design);
-  set_masks(design, std::move(trained.masks), totals.column_means());
+  DepthScores held_out;
+  for (const DepthScores& fold : by_fold) {
+    for (std::size_t k = 0; k < fold.size(); ++k) held_out.at(k).append(fold.at(k));
+  }
+  const auto log_priors = class_log_priors(examples.labels, totals.of_columns.rows());
+  Calibration calibration = calibrate(held_out[0], log_priors, validation, context);
+  weigh_classes(design, calibration.log_priors);
+  if (has_masks(options) && std::ssize(folds[0].train) < examples.rows.rows()) {
+    DepthAccuracies& summary = design.summary.counts.by_depth;
+    summary.depths.assign(settings.reported_depths.begin(), settings.reported_depths.end());
+    for (const HeldOutScores& held : std::span(held_out).subspan(1)) {
+      summary.accuracies.push_back(accuracy_of(held, calibration));
+    }
+    summary.n_held_out = std::ssize(held_out[0].labels) / settings.held_out_copies;
+  }
+  set_masks_and_decoder(design, std::move(trained), calibration, examples, totals, options,
+                        context);
   return design;
 }
 

@@ -1,17 +1,29 @@
+#include "counts/mask_options.hpp"
+
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 #include <set>
 
 #include "core/columns.hpp"
 #include "core/examples.hpp"
 #include "core/require.hpp"
-#include "counts/pools.hpp"
 
 namespace fewsense::counts {
 namespace {
 
-constexpr Index max_masks = 4096;
-constexpr double max_mask_cells = 2e8;
+void check_allowances(const PoolLimits& limits, const Examples& examples) {
+  const Index n_costs = std::ssize(limits.costs);
+  require(n_costs <= 1 || n_costs == examples.rows.cols(), "there are ", n_costs, " costs for ",
+          examples.rows.cols(), " columns");
+  for (Index j = 0; j < n_costs; ++j) {
+    if (limits.costs[j] >= 0 && std::isfinite(limits.costs[j])) continue;
+    refuse("costs has ", limits.costs[j], " for ", column_text(examples.column_names, j),
+           ", but each must be finite and not negative");
+  }
+  require(!limits.budget || n_costs > 0, "budget needs costs");
+  require_between("budget", limits.budget.value_or(0), 0, 1e300);
+  require_between("max_mean_count", limits.max_mean_count.value_or(0), 0, 1e300);
+}
 
 void check_limits(const PoolLimits& limits, std::optional<Index> n_masks,
                   const Examples& examples) {
@@ -34,8 +46,9 @@ void check_limits(const PoolLimits& limits, std::optional<Index> n_masks,
   const Index most = limits.max_columns.value_or(n_columns);
   require(n_included <= most, "include names ", n_included, " columns, but max_columns is ", most);
   if (!n_masks) {
-    require(excluded.empty() && most >= n_columns,
-            "without n_masks every column is read, which exclude and max_columns forbid");
+    require(limits.budget || (excluded.empty() && most >= n_columns && !limits.max_mean_count),
+            "without n_masks or a budget every column is read, which exclude, max_columns and "
+            "max_mean_count forbid");
     return;
   }
   const Index per_mask = std::min(n_columns, limits.max_columns_per_mask.value_or(n_columns));
@@ -74,21 +87,10 @@ void check_mask_options(MaskOptions& options, const Examples& examples) {
     require_between("n_masks times the number of columns", double(*options.n_masks * n_columns), 1,
                     max_mask_cells);
   }
+  require_between("efficiency_cv", options.efficiency_cv, 0, 3);
+  check_allowances(options.limits, examples);
   check_limits(options.limits, options.n_masks, examples);
   if (!options.masks.empty()) check_given_masks(options.masks, options.limits, examples);
-}
-
-void set_masks(Design& design, ByteMatrix masks, std::vector<double> column_means) {
-  design.summary.column_means = std::move(column_means);
-  if (masks.empty()) return;
-  Index n_empty = 0;
-  for (Index i = 0; i < masks.rows(); ++i) n_empty += Index(std::ranges::max(masks.row(i)) == 0);
-  if (n_empty > 0) {
-    design.warnings.push_back(concat(n_empty, " of the ", masks.rows(),
-                                     " masks are empty, as the columns and limits allow no more"));
-  }
-  design.measurements.kind = Measurements::Kind::masks;
-  design.measurements.masks = std::move(masks);
 }
 
 }  // namespace fewsense::counts

@@ -24,9 +24,23 @@ void visit_mask_options(MaskOptions& options, auto&& visit) {
   visit("max_masks_per_column", options.limits.max_masks_per_column,
         Option{Role::limit, "The most masks that one column may be in; 1 gives disjoint groups."});
   visit("max_columns_per_mask", options.limits.max_columns_per_mask,
-        Option{Role::limit, "The most columns that one mask may hold."});
+        Option{Role::limit, "The most columns that one mask may hold; 1 gives a panel."});
   visit("max_columns", options.limits.max_columns,
         Option{Role::limit, "The most columns that all the masks together may use."});
+  visit("max_mean_count", options.limits.max_mean_count,
+        Option{Role::limit, "The most that all the readings may sum to in a mean example."});
+  visit("costs", options.limits.costs,
+        Option{Role::limit, "The cost of each column, which is paid once if any mask holds it.",
+               Form::per_column});
+  visit("budget", options.limits.budget,
+        Option{Role::budget,
+               "The most that the columns may cost in all. Without a number of masks, it buys as "
+               "many single columns as it can."});
+  visit(
+      "efficiency_cv", options.efficiency_cv,
+      Option{Role::instrument,
+             "The standard deviation of the log of each column's efficiency on the assay, against "
+             "the examples. About 0.5 suits genes that move to another platform."});
   visit("masks", options.masks,
         Option{Role::given, "Masks that you already have, for which only the decoder is fitted.",
                Form::masks});

@@ -21,6 +21,7 @@ void visit_fields(PoissonClasses& model, auto&& visit) {
   visit("exponent", model.exponent);
   visit("least_total", model.least_total);
   visit("probabilities", model.probabilities);
+  visit("limits", model.limits);
 }
 
 PoissonClassDecoder::PoissonClassDecoder(PoissonClasses model)
@@ -42,8 +43,9 @@ std::shared_ptr<const Decoder> read_class_decoder(const Record& record) {
   for (const float rate : model.response) require_between("a class's response", rate, 0, 2);
   require_between("the amount's shape", model.shape, 1e-3, 1e9);
   require_between("the amount's rate", model.rate, 1e-30, 1e30);
-  require_between("exponent", model.exponent, 0, 1);
+  require_between("exponent", model.exponent, -1, 1);
   require_between("least_total", model.least_total, 0, 1e300);
+  model.limits.check(model.response.rows());
   model.probabilities.check(model.response.cols());
   return std::make_shared<PoissonClassDecoder>(std::move(model));
 }
@@ -130,9 +132,7 @@ void PoissonClassDecoder::decode_block(const Data& readings, Index begin, Index 
   std::ranges::transform(totals, weights.begin(), [&](double total) { return evidence(total); });
   model_.probabilities.apply(block, weights);
   std::ranges::copy(block, answers.values.view().row_range(begin, end).data);
-  for (Index row = begin; row < end; ++row) {
-    if (std::isnan(totals[row - begin])) Decoder::decode_block(readings, row, row + 1, answers);
-  }
+  decode_rows(readings, model_.limits.doubtful_rows(readings, begin, end), answers);
 }
 
 }  // namespace fewsense::counts

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "design/decoder.hpp"
+#include "pipeline/count_limits.hpp"
 #include "pipeline/outputs.hpp"
 
 namespace fewsense::counts {
@@ -18,6 +19,7 @@ struct PoissonClasses {
   double exponent = 0;
   double least_total = 0;
   Probabilities probabilities;
+  CountLimits limits;
 };
 
 /// The exact posterior of that model, from which a dead reading simply drops out.
@@ -27,15 +29,17 @@ class PoissonClassDecoder final : public Decoder {
 
   Index n_readings() const override { return log_response_.rows(); }
   Index n_outputs() const override { return log_response_.cols(); }
-  ValueRule reading_rule() const override { return {true, true, true}; }
+  ValueRule reading_rule() const override { return {.may_be_missing = true, .whole = true}; }
   Index workspace_size() const override { return n_outputs(); }
+  bool screen(std::span<double> readings, std::span<double>) const override {
+    return model_.limits.screen(readings);
+  }
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
   Record write() const override;
 
-  /// samples x classes: log-likelihoods. Also gives each sample's total, which is NaN, as are its
-  /// scores, if a reading is dead.
+  /// samples x classes: log-likelihoods. Also gives each sample's total. No reading may be dead.
   Matrix scores(const Data& readings, Index begin, Index end, std::vector<double>& totals) const;
 
  private:

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string_view>
 
 #include "backend/backend.hpp"
 #include "counts/pools.hpp"
+#include "counts/settings.hpp"
 
 namespace fewsense::counts {
 
@@ -21,6 +23,20 @@ struct MaskSchedule {
   /// Added to the loss for each cell that is on.
   double cell_cost = 0;
 };
+
+/// The two descents of the default method.
+constexpr MaskSchedule first_schedule(const Settings::Descent& descent) {
+  return {"designing masks", descent.first_steps, descent.first_rate};
+}
+constexpr MaskSchedule refining_schedule(const Settings::Descent& descent, Index n_batches) {
+  const Index n_steps = std::clamp(descent.usual_steps, descent.least_passes * n_batches,
+                                   descent.most_passes * n_batches);
+  return {.stage = "refining masks",
+          .n_steps = std::max(settings.least_steps, n_steps),
+          .learning_rate = descent.rate,
+          .final_sharpness = descent.final_sharpness,
+          .prunes = true};
+}
 
 /// Masks being designed, as columns x `width` on a backend. Cells past the last mask stay off.
 class SoftMasks {

@@ -21,7 +21,10 @@ Design refit_for_classes(const Design& design, const Examples& readings, const C
     options.masks = ByteMatrix(n, n);
     for (Index i = 0; i < n; ++i) options.masks(i, i) = 1;
   }
-  return with_decoder_of(design, design_count_classifier(readings, options, context));
+  Design of_readings = design_count_classifier(readings, options, context);
+  Design refitted = design;
+  refitted.summary.counts.by_depth = of_readings.summary.counts.by_depth;
+  return with_decoder_of(std::move(refitted), std::move(of_readings));
 }
 
 }  // namespace
@@ -48,7 +51,8 @@ std::vector<Task> count_tasks() {
            .published_method = "gradient",
            .published_is_slow = true,
            .fit = fit_with<CountTopicsOptions, design_count_topics>,
-           .read_decoder = counts::TopicDecoder::read}};
+           .read_decoder = counts::TopicDecoder::read,
+           .migrate_format_1 = format_1::migrate_decoder<counts::TopicDecoder::migrated>}};
 }
 
 }  // namespace fewsense

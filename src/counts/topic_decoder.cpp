@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/eigen.hpp"
 #include "core/require.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cpu/sparse_pull.hpp"
@@ -13,16 +14,23 @@ void visit_fields(TopicChannel& channel, auto&& visit) {
   visit("response", channel.response);
   visit("dark", channel.dark);
   visit("amounts", channel.amounts);
+  visit("limits", channel.limits);
+  visit("weights", channel.weights);
 }
 
 TopicDecoder::TopicDecoder(TopicChannel channel)
     : channel_(std::move(channel)),
-      by_reading_(widened(channel_.response.transposed(), padded(n_outputs()))),
+      weights_(channel_.weights.begin(), channel_.weights.end()),
+      response_(channel_.response),
       scales_(padded(n_outputs())),
-      dark_(n_readings(), float(channel_.dark) + least_float_rate) {
-  if (!skips_zeros()) packed_ = PackedResponse(channel_.response, n_outputs(), n_readings());
+      dark_(n_readings()) {
+  weights_.resize(n_readings(), 1);
+  as_eigen(response_).array().rowwise() *= as_vector(weights_).array().transpose();
+  as_vector(dark_) = float(channel_.dark) * as_vector(weights_).array() + least_float_rate;
+  by_reading_ = widened(response_.transposed(), padded(n_outputs()));
+  if (!skips_zeros()) packed_ = PackedResponse(response_, n_outputs(), n_readings());
   for (Index t = 0; t < n_outputs(); ++t) {
-    const auto row = channel_.response.row(t);
+    const auto row = response_.row(t);
     scales_[t] = float(1 / std::reduce(row.begin(), row.end(), double(channel_.amounts.rate)));
   }
 }
@@ -35,7 +43,16 @@ std::shared_ptr<const Decoder> TopicDecoder::read(const Record& record) {
   require_between("the amounts' shape", channel.amounts.shape, 1e-4, 1e9);
   require_between("the amounts' rate", channel.amounts.rate, 1e-30, 1e30);
   require_between("iterations", channel.amounts.iterations, 1, 10'000);
+  channel.limits.check(channel.response.cols());
+  require(channel.weights.empty() || std::ssize(channel.weights) == channel.response.cols(),
+          "the weights do not match the readings");
+  for (const double weight : channel.weights) require_between("a reading's weight", weight, 0, 1);
   return std::make_shared<TopicDecoder>(std::move(channel));
+}
+
+Record TopicDecoder::migrated(const Record& old) {
+  return Record::of(TopicChannel{old.get<FloatMatrix>("response"), old.get<double>("dark"),
+                                 old.get<AmountModel>("amounts")});
 }
 
 Record TopicDecoder::write() const { return Record::of(channel_); }
@@ -48,6 +65,9 @@ void TopicDecoder::check(const Design& design) const {
 }
 
 Matrix TopicDecoder::measure(const Design& design, const Data& rows, const Context& context) const {
+  if (channel_.dark > 0) {
+    check_values(rows, {.non_negative = true}, "the data", context, design.column_names);
+  }
   Matrix readings = Decoder::measure(design, rows, context);
   for (double& reading : readings) reading += channel_.dark;
   return readings;
@@ -70,8 +90,9 @@ bool TopicDecoder::decode_one(std::span<const double> readings, std::span<double
     for (Index i = 0; i < n_readings(); ++i) {
       if (!(readings[i] > 0)) continue;
       const float* const response = by_reading_.row(i).data();
-      const double ratio = readings[i] / std::transform_reduce(values.begin(), values.end(),
-                                                               response, double(dark_[i]));
+      const double ratio =
+          weights_[i] * readings[i] /
+          std::transform_reduce(values.begin(), values.end(), response, double(dark_[i]));
       for (Index t = 0; t < n_topics; ++t) pull[t] += ratio * response[t];
     }
     for (Index t = 0; t < n_topics; ++t) {
@@ -87,7 +108,8 @@ FloatMatrix TopicDecoder::decode_dense(const Data& readings, Index begin, Index 
   FloatMatrix counts(end - begin, n_readings());
   FloatMatrix amounts(end - begin, n_outputs());
   readings.read_block(begin, 0, counts.view());
-  const TopicPosterior problem{n_readings(),     n_outputs(),     counts,      channel_.response,
+  as_eigen(counts).array().rowwise() *= as_vector(weights_).array().transpose();
+  const TopicPosterior problem{n_readings(),     n_outputs(),     counts,      response_,
                                dark_.data(),     scales_.data(),  model.shape, model.rate,
                                model.iterations, model.geometric, amounts};
   dispatch([&](auto isa) { topic_posterior_kernel(isa, problem, packed_, 0, end - begin); });
@@ -102,7 +124,8 @@ FloatMatrix TopicDecoder::decode_sparse(const Data& readings, Index begin, Index
   Nonzeros cells;
   for (Index row = begin; row < end; ++row) {
     readings.read_nonzeros(row, cells);
-    const std::vector<float> counts(cells.values.begin(), cells.values.end());
+    std::vector<float> counts(cells.values.begin(), cells.values.end());
+    for (std::size_t k = 0; k < counts.size(); ++k) counts[k] *= weights_[cells.columns[k]];
     std::vector<float> rates(counts.size());
     float* const weights = amounts.row(row - begin).data();
     dispatch([&](auto isa) {
@@ -122,14 +145,9 @@ void TopicDecoder::decode_block(const Data& readings, Index begin, Index end,
   const FloatMatrix amounts =
       skips_zeros() ? decode_sparse(readings, begin, end) : decode_dense(readings, begin, end);
   for (Index row = begin; row < end; ++row) {
-    const auto found = amounts.row(row - begin).first(n_outputs());
-    // A dead reading has spread to every amount.
-    if (std::isnan(found[0])) {
-      Decoder::decode_block(readings, row, row + 1, answers);
-    } else {
-      std::ranges::copy(found, answers.values.row(row).begin());
-    }
+    std::ranges::copy(amounts.row(row - begin).first(n_outputs()), answers.values.row(row).begin());
   }
+  decode_rows(readings, channel_.limits.doubtful_rows(readings, begin, end), answers);
 }
 
 }  // namespace fewsense::counts

@@ -156,6 +156,7 @@ TopicModel learn_topics(const CountTable& table, const TopicModelOptions& option
     const double sum = std::reduce(component.begin(), component.end());
     for (double& value : component) value /= sum;
     model.shares.push_back(topic_counts[t] / total);
+    model.n_unused += Index(topic_counts[t] < 1);
   }
   return model;
 }

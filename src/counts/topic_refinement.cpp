@@ -13,7 +13,7 @@ TopicRefinement::TopicRefinement(Backend& backend, const Data& rows, Index n_ent
       has_dark_(std::ranges::max(dark) > 0),
       model_(model),
       stream_(stream.at(0)),
-      batches_(backend, rows, n_entries, 32768, stream.at(1)),
+      batches_(backend, rows, n_entries, settings.topics.batch_entries, stream.at(1)),
       dark_(backend, positive_dark(dark, padded(std::ssize(dark)))),
       scales_(backend, 1, loadings.cols()),
       response_(backend, loadings.cols(), dark_.cols()),
@@ -73,7 +73,7 @@ void TopicRefinement::decode_back(Index n) {
 
 void TopicRefinement::find_gradient(const Array<float>& masks, Index step,
                                     const Array<float>& mask_gradient) {
-  batches_.advance({0.5, 0.75});
+  batches_.advance(settings.topics.thinning);
   const SparsePattern& pattern = batches_.pattern();
   const Index n = pattern.n_samples;
   const Index n_topics = loadings_.cols();

@@ -17,6 +17,21 @@ void visit_fields(TopicModel& topics, auto&& visit) {
   visit("shares", topics.shares);
   visit("log_likelihoods", topics.log_likelihoods);
   visit("converged", topics.converged);
+  visit("n_unused", topics.n_unused);
+}
+
+void visit_fields(DepthAccuracies& by_depth, auto&& visit) {
+  visit("depths", by_depth.depths);
+  visit("accuracies", by_depth.accuracies);
+  visit("n_held_out", by_depth.n_held_out);
+}
+
+void visit_fields(CountSummary& counts, auto&& visit) {
+  visit("mean_counts", counts.mean_counts);
+  visit("detected", counts.detected);
+  visit("high_in", counts.high_in);
+  visit("cost", counts.cost);
+  visit("by_depth", counts.by_depth);
 }
 
 void visit_fields(ReplicateFolds& folds, auto&& visit) {
@@ -54,6 +69,7 @@ void visit_fields(Summary& summary, auto&& visit) {
   visit("losses", summary.losses);
   visit("column_means", summary.column_means);
   visit("sensors", summary.sensors);
+  visit("counts", summary.counts);
   visit("topics", summary.topics);
   visit("spectra", summary.spectra);
   visit("cascade", summary.cascade);

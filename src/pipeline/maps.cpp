@@ -24,14 +24,24 @@ void Standardiser::apply(MatrixView<const double> inputs, MatrixView<double> out
   }
 }
 
+void LogCounts::check() const {
+  require(most_total > 0, "most_total is ", most_total, ", but must be positive");
+  limits.check(size);
+}
+
 void LogCounts::apply(MatrixView<const double> inputs, MatrixView<double> outputs,
                       std::span<double>) const {
-  as_eigen(outputs).array() = as_eigen(inputs).array() + 1;
+  for (Index i = 0; i < inputs.rows; ++i) {
+    const auto counts = as_vector(inputs.row(i)).array();
+    double total = counts.sum();
+    if (std::isnan(total)) total = counts.isNaN().select(0, counts).sum();
+    as_vector(outputs.row(i)) = counts * (total > most_total ? most_total / total : 1) + 1;
+  }
   log_in_place(std::span(outputs.data, outputs.rows * size));
 }
 
 void CountShares::check() const {
-  require_between("exponent", exponent, 0, 1);
+  require_between("exponent", exponent, -1, 1);
   require_between("most_total", most_total, 0, 1e300);
   require_between("least_total", least_total, 0, most_total);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <string_view>
 #include <variant>
 
@@ -10,6 +11,7 @@
 #include "learning/network.hpp"
 #include "learning/normal_scores.hpp"
 #include "learning/radial_basis.hpp"
+#include "pipeline/count_limits.hpp"
 
 namespace fewsense {
 
@@ -30,18 +32,26 @@ void visit_fields(Standardiser& map, auto&& visit) {
   visit("scale", map.scale);
 }
 
-/// log(1 + count).
+/// log(1 + count). A row whose live counts sum to more than `most_total` is first scaled down to
+/// that, so that no later stage finds it strange for its depth.
 struct LogCounts {
   Index size = 0;
+  double most_total = std::numeric_limits<double>::infinity();
+  /// The pipeline screens the counts with these.
+  CountLimits limits;
 
   Index n_inputs() const { return size; }
   Index n_outputs() const { return size; }
   Index workspace_size() const { return 0; }
-  void check() const {}
+  void check() const;
   void apply(MatrixView<const double> inputs, MatrixView<double> outputs, std::span<double>) const;
 };
 
-void visit_fields(LogCounts& map, auto&& visit) { visit("size", map.size); }
+void visit_fields(LogCounts& map, auto&& visit) {
+  visit("size", map.size);
+  visit("most_total", map.most_total);
+  visit("limits", map.limits);
+}
 
 /// `count_features` of counts that are given as log(1 + count). A row whose total is outside the
 /// range that the model knows is first scaled to the nearest end of it.

@@ -30,6 +30,11 @@ MatrixView<const double> run_in_turn(std::span<const Map> maps, MatrixView<const
   return rows;
 }
 
+/// Null unless the readings are counts.
+const LogCounts* counts_of(const Stages& stages) {
+  return std::get_if<LogCounts>(&stages.transforms.front().stage);
+}
+
 void set_to_mean(MatrixView<const double> rows, std::span<double> mean) {
   std::ranges::copy(rows.row(0), mean.begin());
   for (Index i = 1; i < rows.rows; ++i) as_vector(mean) += as_vector(rows.row(i));
@@ -107,8 +112,7 @@ Index Pipeline::n_outputs() const {
 }
 
 ValueRule Pipeline::reading_rule() const {
-  return {.may_be_missing = true,
-          .whole = std::holds_alternative<LogCounts>(stages_.transforms.front().stage)};
+  return {.may_be_missing = true, .whole = counts_of(stages_) != nullptr};
 }
 
 std::span<const Index> Pipeline::longest_runs() const {
@@ -174,13 +178,10 @@ MatrixView<double> Pipeline::run_models(MatrixView<const double> inputs,
 }
 
 bool Pipeline::screen(std::span<double> readings, std::span<double> workspace) const {
-  const bool are_counts = reading_rule().whole;
-  for (Index j = 0; j < n_readings(); ++j) {
-    if ((stages_.limits && stages_.limits->is_impossible(j, readings[j])) ||
-        (are_counts && readings[j] < 0)) {
-      readings[j] = NAN;
-    }
+  for (Index j = 0; j < n_readings() && stages_.limits; ++j) {
+    if (stages_.limits->is_impossible(j, readings[j])) readings[j] = NAN;
   }
+  if (const LogCounts* const counts = counts_of(stages_)) counts->limits.screen(readings);
   while (!all_missing(readings)) {
     std::span<double> room = workspace;
     const Completed sample = complete(readings, room);
@@ -279,13 +280,13 @@ void Pipeline::decode_block(const Data& readings, Index begin, Index end, Answer
 
   std::vector<Index> doubtful;
   const double usual = Distance{0, n_inputs_}.usual();
-  const bool are_counts = reading_rule().whole;
+  const LogCounts* const counts = counts_of(stages_);
   for (Index i = 0; i < n; ++i) {
     const bool in_range =
         stages_.limits ? stages_.limits->are_usual(rows.row(i)) : !any_missing(rows.row(i));
     const Distance distance{distances[i], n_inputs_};
     const bool is_far = distance.squared > std::min(usual, 40.0);
-    if (!in_range || (are_counts && as_vector(rows.row(i)).minCoeff() < 0) ||
+    if (!in_range || (counts != nullptr && !counts->limits.are_usual(rows.row(i))) ||
         (is_far &&
          (strangeness(distance) > 1 ||
           (!stages_.reduction && stages_.imputer->odd_one_out(distance, pulls.row(i)))))) {

@@ -44,9 +44,12 @@ LEARNED = {
 EXACT = {
     "counts, Poisson": (fs.CountClassifier(None), COUNTS, KINDS),
     "topics": (fs.CountTopics(4, n_topics=3), COUNTS, None),
+    "topics, weighted": (fs.CountTopics(4, n_topics=3, dark=2, efficiency_cv=0.3), COUNTS, None),
+    "topics, published": (fs.CountTopics(4, n_topics=3, method="orthogonal"), COUNTS, None),
     "spectra": (fs.SpectrumClassifier(3, photons=300), SPECTRA, list("abc")),
     "unmixer": (fs.SpectrumUnmixer(5, photons=3000), SPECTRA, list("abc")),
 }
+EXACT_COUNTS = [name for name in EXACT if name.startswith(("counts", "topics"))]
 
 
 @cache

@@ -11,4 +11,6 @@ def inapplicable_checks(estimator):
     if isinstance(estimator, fs.CountTopics | fs.SensorReconstructor | fs.ProjectionReconstructor):
         names = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
         checks |= dict.fromkeys(names, "wants one number a row from predict, which gives several")
+    if isinstance(estimator, fs.CountClassifier):
+        checks["check_class_weight_classifiers"] = "gives numbers that are not counts"
     return checks

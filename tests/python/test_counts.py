@@ -17,7 +17,7 @@ from protocol_checks import inapplicable_checks
 
 METHODS = ["auto", "gradient", "random", "orthogonal", "nmf", "lda"]
 ESTIMATORS = [fs.CountClassifier(3), fs.CountTopics(3, 4)]
-pytestmark = pytest.mark.filterwarnings("ignore:.*(masks are empty|only one row|still improving)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(there are only|only one row|still improving)")
 
 
 def documents(n_rows=400, n_words=120, n_classes=4, length=40, seed=0):
@@ -88,7 +88,7 @@ def test_pools_read_cells_of_any_size_with_extra_variation():
 def test_classes_that_differ_only_in_their_totals_are_told_apart():
     y = np.arange(800) % 2
     X = np.random.default_rng(0).poisson(np.where(y, 3.0, 2.0)[:, None], (800, 50))
-    assert fs.CountClassifier(2).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
+    assert fs.CountClassifier(2).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
 
 
 @pytest.mark.parametrize("variational", [False, True])

@@ -1,12 +1,13 @@
 """What every decoder promises, whichever family made it and whichever model won."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
 
 import fewsense as fs
-from decoders import EXACT, LEARNED, answers, fitted, with_first
+from decoders import EXACT, EXACT_COUNTS, LEARNED, answers, fitted, with_first
 
 every_decoder = pytest.mark.parametrize("name", LEARNED | EXACT)
 learned_decoders = pytest.mark.parametrize("name", LEARNED)
@@ -60,8 +61,13 @@ def test_with_no_live_reading_the_answer_is_what_was_known_before(name):
         np.testing.assert_allclose(values[0], np.bincount(y) / len(y), atol=1e-6)
 
 
-@learned_decoders
-@pytest.mark.parametrize("wild", [-999_000.0, -9999.0])
+@pytest.mark.parametrize(
+    ("name", "wild"),
+    [
+        *product([*LEARNED, *EXACT_COUNTS], [-999_000.0, -9999.0]),
+        *product(["counts", *EXACT_COUNTS], [-1.0, 65535.0]),
+    ],
+)
 def test_an_impossible_reading_is_named_and_decoded_as_dead(name, wild):
     model, readings = fitted(name)
     spoiled = with_first(readings, wild)

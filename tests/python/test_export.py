@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import fewsense as fs
-from decoders import EXACT, KINDS, LEARNED, TABLE, answers, fitted, with_first
+from decoders import EXACT, EXACT_COUNTS, KINDS, LEARNED, TABLE, answers, fitted, with_first
 from fewsense.export.c_header import write_c
 from fewsense.export.onnx_model import write_onnx
 
@@ -35,6 +35,8 @@ def hard_samples(name):
         with_first(rows[:6], spread(rows[:6, :1] + 3 * readings[:, 0].std())),
         spread(abs(rows[:6] + 3 * (rows[:6] - readings.mean(0)))),
     ]
+    if name.startswith(("counts", "topics")):
+        samples += [with_first(rows[:2], 1e6), 50 * rows[:2]]
     return model, np.vstack(samples).astype(np.float32)
 
 
@@ -50,7 +52,7 @@ def compiled(design, folder):
     return ctypes.CDLL(str(folder / "probe.so"))
 
 
-@pytest.mark.parametrize("name", LEARNED)
+@pytest.mark.parametrize("name", [*LEARNED, *EXACT_COUNTS])
 def test_the_c_header_agrees_with_the_library(name, tmp_path):
     model, samples = hard_samples(name)
     values, deviations = answers(model, samples)
@@ -69,7 +71,7 @@ def test_the_c_header_agrees_with_the_library(name, tmp_path):
     assert labels[:30] == (values[:30].argmax(1) * hasattr(model, "classes_")).tolist()
 
 
-@pytest.mark.parametrize("name", LEARNED)
+@pytest.mark.parametrize("name", [*LEARNED, "counts, Poisson"])
 def test_the_onnx_model_agrees_with_the_library(name, tmp_path):
     model, samples = hard_samples(name)
     write_onnx(model.design_, tmp_path / "probe.onnx")

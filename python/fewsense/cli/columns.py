@@ -33,11 +33,17 @@ class Columns:
     def __init__(self, data: Dataset, reading: ReadOptions) -> None:
         self._data, self._reading = data, reading
         self._count = data.values.shape[1]
+        #: If it is a list, names that are not found go into it.
+        self._absent: list[str] | None = None
 
     @functools.cached_property
     def _index(self) -> dict[str, int]:
         names = self._data.names or map(self._data.layout.describe, range(self._count))
         return {name: column for column, name in enumerate(names)}
+
+    @functools.cached_property
+    def _folded(self) -> set[str]:
+        return set(map(folded, self._index))
 
     @functools.cached_property
     def _devices(self) -> dict[str, list[int]]:
@@ -57,6 +63,16 @@ class Columns:
     def find(self, texts: Iterable[str]) -> list[int]:
         """The columns of all the texts, each once, in the order given."""
         return list(dict.fromkeys(column for text in texts for column in self._selection(text)))
+
+    def find_present(self, texts: Iterable[str]) -> tuple[list[int], list[str]]:
+        """The same, and the names among the texts that the data lacks. It must have some."""
+        absent: list[str] = []
+        self._absent = absent
+        try:
+            found = [column for column in self.find(texts) if column >= 0]
+        finally:
+            self._absent = None
+        return found or self.find(texts), absent
 
     def _selection(self, text: str) -> Sequence[int]:
         if text.isdecimal() or text in self._index or _ON_MAP.fullmatch(text):
@@ -88,7 +104,7 @@ class Columns:
     def _entries(self, path: Path) -> list[str]:
         """One column a line, perhaps under a header; or the table that `export` writes."""
         lines = read_lines(path, self._reading.encoding)
-        if suffix(path) == ".csv" and lines and lines[0].startswith("sensor,"):
+        if suffix(path) == ".csv" and lines and lines[0].startswith(("sensor,", "mask,name")):
             return [cells.text(row["name"]) for row in csv.DictReader(lines)]
         entries = [
             cells.text(item)
@@ -107,7 +123,7 @@ class Columns:
             return self._devices[folded(item)]
         if item not in self._index and ".." in item:
             first, last = sorted(map(self._one, item.split("..", 1)))
-            return range(first, last + 1)
+            return range(first, last + 1) if first >= 0 else ()
         if item not in self._index and (matches := fnmatch.filter(self._index, item)):
             return [self._index[name] for name in matches]
         return [self._one(item)]
@@ -128,6 +144,9 @@ class Columns:
             place = (make_axis("lat", np.array(north)), make_axis("lon", np.array(east)))
             return self._nearest([item], Layout(points=place))[0]
         if item not in self._index:
+            if self._absent is not None and folded(item) not in self._folded:
+                self._absent.append(item)
+                return -1
             item = find(item, list(self._index), "column")
         return self._index[item]
 
@@ -158,9 +177,9 @@ class Columns:
             if suffix(path) in TABLES and self._count > 2:
                 headed = ReadOptions(encoding=encoding, header=True)
                 with open_table(path, headed) as table:
-                    is_pairs = len(table.names) == 2
+                    is_pairs = len(table.names) == 2 or list(table.names[:2]) == ["mask", "name"]
                 if is_pairs:
-                    return self._pools(*read_text_columns(path, headed).values()), None
+                    return self._pools(*list(read_text_columns(path, headed).values())[:2]), None
             plain = ReadOptions(encoding=encoding, keep=tuple(self._index), reserved=("share",))
             found = read(path, plain)
             found = found.select(self._data.names) if self._data.names else found

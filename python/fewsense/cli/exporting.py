@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from fewsense import _core
-from fewsense._native import Kind
+from fewsense._native import Kind, is_panel
 from fewsense.cli import options, terminal
 from fewsense.cli.showing import headline, measurement_records
 from fewsense.export.c_header import write_c
@@ -18,6 +17,7 @@ from fewsense.io import Layout, ReadOptions, mirrors, read, write_csv
 from fewsense.io.descriptions import column_labels, measurement_noun, topic_words
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
+from fewsense.io.pools import pool_table
 
 
 def _export_table(design: _core.Design, form: str) -> tuple[list[str], Iterable[Iterable[Any]]]:
@@ -29,6 +29,11 @@ def _export_table(design: _core.Design, form: str) -> tuple[list[str], Iterable[
         return [*rows[0], *places], (
             [*row.values(), *(p[row["column"]].item() for p in positions.values())] for row in rows
         )
+    if measurements.kind == Kind.masks and (
+        form == "pools" or (form == "csv" and is_panel(design))
+    ):
+        table = pool_table(design)
+        return list(table), zip(*table.values(), strict=True)
     names = column_labels(design, range(measurements.n_columns))
     if form == "csv" and measurements.kind != Kind.all_columns:
         leading: dict[str, Any] = {f"{measurement_noun(design)}_id": range(measurements.count)}
@@ -37,10 +42,6 @@ def _export_table(design: _core.Design, form: str) -> tuple[list[str], Iterable[
         weights = getattr(measurements, measurements.kind.name).tolist()
         lines = zip(*leading.values(), weights, strict=True)
         return [*leading, *names], ([*first, *row] for *first, row in lines)
-    if form == "pools" and measurements.kind == Kind.masks:
-        return ["mask", "name"], (
-            [mask, names[column]] for mask, column in np.argwhere(measurements.masks).tolist()
-        )
     if form == "topics" and (topics := topic_words(design, 20)):
         ranked = ([k, *pair] for k, words in enumerate(topics) for pair in enumerate(words, 1))
         return ["topic", "rank", "word"], ranked

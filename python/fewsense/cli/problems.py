@@ -18,12 +18,18 @@ from fewsense.cli.samples import Samples, read_samples
 from fewsense.cli.tasks import FAMILIES, click_option, declared, flag_of, tasks_of
 from fewsense.io import cells
 from fewsense.io.files import FileError, blamed_on
+from fewsense.io.pools import absent_text
 from fewsense.io.spectra import read_spectra
 from fewsense.io.variables import as_labels, per_sensor
 
 _EPILOG = """COLUMNS are names, numbers from 0, ranges (Atr1..Atr9) or patterns (MT-*), between
 commas; a place ("row 3, column 4"); a box (lat=-10..10,lon=120..180); or a file that lists them."""
 _MOST_BACKGROUND = 1000  # times the signal; more is surely a file of raw counts
+#: About how much genes' efficiencies differ between sequencing and a targeted assay.
+_CELLS_EFFICIENCY_CV = 0.5
+_PANEL_OPTION = click.option(
+    "--panel", is_flag=True, help="Choose single columns, such as genes, in place of pools."
+)
 _SPECTRA_OPTIONS = [
     click.option("--unmix", is_flag=True, help="Measure the amounts in mixtures."),
     click.option("--crop", type=(float, float), metavar="LOW HIGH", help="The range to keep."),
@@ -66,6 +72,7 @@ def family_command(family: str, base: click.Command) -> click.Command:
     extras = [options.labels_option, options.groups_option]
     extras += [options.targets_option] if "targets" in tasks else []
     extras += _SPECTRA_OPTIONS if family == "spectra" else [options.weight_option, *_CLASS_OPTIONS]
+    extras += [_PANEL_OPTION] if family == "counts" else []
     if "cascade" in tasks:
         extras.append(
             click.option(
@@ -96,11 +103,17 @@ def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple
 
     unmix, stepwise = arguments.pop("unmix", False), arguments.pop("cascade", False)
     no_labels = arguments.pop("no_labels", False)
+    if arguments.pop("panel", False):
+        if arguments["max_columns_per_mask"] not in (None, 1):
+            raise ValueError("--panel has one column in each mask: drop --max-columns-per-mask")
+        arguments["max_columns_per_mask"] = 1
     spectra = None
     if family == "spectra":
         spectra = {name: arguments.pop(name) for name in ("crop", "bins")}
     samples = read_samples(paths, arguments, spectra, family=family)
     parameters = options.given(arguments)
+    if "gene_id" in samples.data.variables:
+        parameters = _for_cells(family, parameters)
     tasks = tasks_of(family)
     specs = {name: first for name, (first, *_) in declared(tasks.values()).items()}
     roles = {name: specs[name].role for name in parameters if name in specs}
@@ -118,6 +131,26 @@ def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple
         parameters |= _converted(task, parameters, samples)
     model = estimator_class(task.name)(**parameters)
     return fewsense.Cascade(model, **own) if stepwise or own else model, samples
+
+
+def _for_cells(family: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters for a file of cells, whose genes will be read on another platform."""
+    if family == "sensors":
+        terminal.remark(
+            [
+                "for a gene panel use `fewsense design counts --panel`. Sensors are scored on "
+                "these very values, which an assay of a few genes does not give"
+            ]
+        )
+    if family != "counts" or "efficiency_cv" in parameters:
+        return parameters
+    terminal.remark(
+        [
+            f"using --efficiency-cv {_CELLS_EFFICIENCY_CV}, as another platform detects each gene "
+            "more or less well than this one; give 0 if the assay is the same"
+        ]
+    )
+    return parameters | {"efficiency_cv": _CELLS_EFFICIENCY_CV}
 
 
 def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dict[str, Any]:
@@ -167,6 +200,9 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
             continue
         if option.role == "size":
             values[name] = _count(text)
+        elif name == "include" and texts.get("max_columns_per_mask") == 1:
+            values[name], absent = columns.find_present(text)
+            terminal.remark([absent_text(absent)] if absent else [])
         elif option.form in converters:
             values[name] = converters[option.form](text)
         elif option.form in ("numbers", "shares"):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.export import c_pipeline
+from fewsense.export import c_counts, c_pipeline
 from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
 from fewsense.io.writing import atomic
@@ -19,6 +19,8 @@ from fewsense.io.writing import atomic
 #: The first whose field a decoder has is its own.
 _WRITERS = {
     "transforms": c_pipeline.write,
+    "least_total": c_counts.write_classes,
+    "amounts": c_counts.write_topics,
 }
 _TOLERANCE = 1e-3
 _MOST_TESTED_OUTPUTS = 16

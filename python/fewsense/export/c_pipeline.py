@@ -26,7 +26,7 @@ def map_calls(source: Source, stage: Fields, given: str, out: str) -> list[str]:
         case "normal_scores":
             arguments = [*stage["knots"].shape, *tables("knots", "scores")]
         case "log_counts":
-            arguments = [width]
+            arguments = [width, *scalars("most_total")]
         case "count_shares":
             arguments = [stage["size"], *scalars("least_total", "most_total", "exponent")]
         case "linear":
@@ -114,6 +114,10 @@ def _add_screening(source: Source, stages: Fields, n_readings: int) -> None:
     bounds = numbers(imputer.get("contradiction", []))
     source.table(bounds if bounds.size else np.full(n, np.inf), "contradiction")
     source.include("limits", "cholesky")
+    if (usual := facts.usual_counts(stages["transforms"][0])).size:
+        source.table(usual, "usual_counts")
+        source.include("count_limits")
+    source.define(HAS_COUNT_LIMITS=usual.size > 0)
     *earlier, last = stages["transforms"]
     _add_chain(source, "transform", earlier, [last], n_readings)
 

@@ -48,6 +48,13 @@ class Tensor:
     def sum(self, axis: int = -1, keep: bool = True) -> Tensor:
         return self("ReduceSum", np.array([axis]), keepdims=int(keep))
 
+    def greatest(self, count: int) -> Tensor:
+        """The greatest values of each row, falling."""
+        graph, inputs = self.graph, [self.name, self.graph.constant(np.array([count])).name]
+        outputs = [graph.new_name(), graph.new_name()]
+        graph.nodes.append(helper.make_node("TopK", inputs, outputs))
+        return Tensor(graph, outputs[0])
+
     def expanded(self, axis: int) -> Tensor:
         return self("Unsqueeze", np.array([axis]))
 
@@ -61,13 +68,13 @@ class Graph:
         self.constants: list[onnx.TensorProto] = []
         self._serial = count()
 
-    def _new_name(self) -> str:
+    def new_name(self) -> str:
         return f"t{next(self._serial)}"
 
     def constant(self, value: Any) -> Tensor:
         """Real numbers become doubles, though an array of floats is stored as it is."""
         array = np.asarray(value, None if isinstance(value, np.ndarray) else np.float64)
-        self.constants.append(numpy_helper.from_array(array, name := self._new_name()))
+        self.constants.append(numpy_helper.from_array(array, name := self.new_name()))
         return Tensor(self, name).cast() if array.dtype == np.float32 else Tensor(self, name)
 
     def tensor(self, value: Any) -> Tensor:
@@ -75,7 +82,7 @@ class Graph:
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> Tensor:
         names = [self.tensor(value).name for value in inputs]
-        self.nodes.append(helper.make_node(kind, names, [name := self._new_name()], **attributes))
+        self.nodes.append(helper.make_node(kind, names, [name := self.new_name()], **attributes))
         return Tensor(self, name)
 
     def loop(
@@ -87,7 +94,7 @@ class Graph:
     ) -> list[Tensor]:
         """Repeats `step(index, *values)`, which returns the next values."""
         outer, self.nodes = self.nodes, []
-        index, going, *values = (Tensor(self, self._new_name()) for _ in range(2 + len(start)))
+        index, going, *values = (Tensor(self, self.new_name()) for _ in range(2 + len(start)))
         ends = [going("Identity"), *(value("Identity") for value in step(index, *values))]
         kinds = [INT64, onnx.TensorProto.BOOL, *[kind] * len(start)]
 
@@ -105,7 +112,7 @@ class Graph:
             described([index, going, *values], kinds),
             described(ends, kinds[1:]),
         )
-        self.nodes, results = outer, [self._new_name() for _ in start]
+        self.nodes, results = outer, [self.new_name() for _ in start]
         inputs = [self.constant(np.array(n_steps)).name, "", *(value.name for value in start)]
         self.nodes.append(helper.make_node("Loop", inputs, results, body=body))
         return [Tensor(self, name) for name in results]

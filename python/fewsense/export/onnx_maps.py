@@ -29,6 +29,18 @@ def _count_shares(stage: Fields, x: Tensor) -> tuple[Tensor, Tensor]:
     return shares("Concat", whole("Log"), axis=1), evidence
 
 
+def absurd_counts(usual: np.ndarray, readings: Tensor) -> Tensor:
+    """True for a count that is negative, or absurd beside the sample's others."""
+    if usual.size < 2:
+        return readings < 0
+    live = readings >= 0
+    multiples, n_live = live.where(readings, 0) / usual, live.cast().sum()
+    others = multiples.greatest(min(4, usual.size))(
+        "GatherElements", (n_live / 4).max(1).min(3).cast(INT64), axis=1
+    )
+    return (readings < 0) | ((multiples > (others * 100).max(10)) & (n_live > 1))
+
+
 def _radial_basis(stage: Fields, x: Tensor) -> Tensor:
     centres, weights = stage["centres"], stage["weights"]
     n_inputs = len(weights) - len(centres) - 1
@@ -76,7 +88,7 @@ def mapped(stage: Fields, x: Tensor) -> Tensor:
         case "normal_scores":
             return _normal_scores(stage, x)
         case "log_counts":
-            return (x + 1)("Log")
+            return (x / (x.sum() / float(stage["most_total"])).max(1) + 1)("Log")
         case "linear":
             return x @ stage["weights"] + numbers(stage["bias"])
         case "radial_basis":

@@ -8,16 +8,16 @@ from onnx import helper
 import fewsense
 from fewsense import _core, _native
 from fewsense.export.onnx_graph import FLOAT, Graph, Tensor
-from fewsense.export.onnx_maps import calibrated
+from fewsense.export.onnx_maps import absurd_counts, calibrated
 from fewsense.export.onnx_pipeline import pipeline_outputs
-from fewsense.export.stages import Fields, decoder_of
+from fewsense.export.stages import Fields, decoder_of, usual_counts
 from fewsense.io.writing import atomic
 
 _OPSET, _IR_VERSION = 17, 8
 
 
 def _poisson_outputs(model: Fields, readings: Tensor) -> Tensor:
-    live = readings >= 0
+    live = (readings >= 0) & absurd_counts(usual_counts(model), readings)("Not")
     counts, response = live.where(readings, 0), readings.graph.constant(model["response"])
     total = counts.sum()
     decays = (live.cast() @ response + model["rate"])("Log")

@@ -10,7 +10,7 @@ import numpy as np
 from fewsense import _core
 from fewsense.export import stages as facts
 from fewsense.export.onnx_graph import INT64, Tensor
-from fewsense.export.onnx_maps import mapped, model_outputs
+from fewsense.export.onnx_maps import absurd_counts, mapped, model_outputs
 from fewsense.export.stages import Fields, numbers
 
 
@@ -149,6 +149,9 @@ class _Screened:
 def pipeline_outputs(stages: Fields, readings: Tensor, n_readings: int) -> Tensor:
     imputer = stages["imputer"]
     dead = readings("IsNaN") | _impossible(facts.limits_of(stages, n_readings), readings)
+    if facts.are_counts(stages):
+        usual = facts.usual_counts(stages["transforms"][0])
+        dead = dead | absurd_counts(usual, dead.where(np.nan, readings))
     sample = _Screened(stages, readings, dead)
     if not stages["reduction"] and np.isfinite(numbers(imputer["contradiction"])).any():
         sample = _Screened(stages, readings, dead := dead | sample.contradicted())

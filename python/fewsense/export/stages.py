@@ -41,6 +41,11 @@ def are_counts(stages: Fields) -> bool:
     return bool(stages["transforms"][0]["kind"] == "log_counts")
 
 
+def usual_counts(part: Fields) -> NDArray[np.float64]:
+    """Those of a Poisson decoder or a first transform, if it has any."""
+    return numbers(part.get("limits", {}).get("usual", []))
+
+
 def limits_of(stages: Fields, n_readings: int) -> dict[str, NDArray[np.float64]]:
     """The four bounds of each reading, also where the design keeps none."""
     unbounded = np.full(n_readings, np.inf)

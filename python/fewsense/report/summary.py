@@ -1,6 +1,6 @@
 """The report's words and tables: the recommendation, what to measure, and the settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,17 @@ from fewsense.io.descriptions import (
     what_won,
 )
 from fewsense.io.names import listed
+from fewsense.io.pools import count_notes, mask_facts
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
 from fewsense.results import CONTENDERS, SCORE_NAMES, Assessment, Curve, figure_text
 
 _Kind = _native.Kind
+_MASK_FACTS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "mean_count": ("Mean count", "{:,.2f}".format),
+    "share_detected": ("Detected in", "{:.0%}".format),
+    "high_in": ("High in", listed),
+}
 _MEANINGS = {
     "accuracy": "Accuracy is the share of samples that got the right answer.",
     "balanced_accuracy": "Balanced accuracy is the mean of the shares of each class that were "
@@ -110,16 +116,23 @@ def measurement_table(design: _core.Design) -> Iterator[Markup]:
             columns["Exposure"] = [f"{share:.1%}" for share in parts.shares]
             columns["Bins"] = parts.masks.sum(1)
             columns["Open bands, widest first"] = [listed(bands, 6) for bands in contents]
+        elif _native.is_panel(design):
+            columns["Column"] = [names[0] for names in contents]
         else:
             columns["Columns"] = parts.masks.sum(1)
             columns["Its own and commonest"] = [listed(names, 14) for names in contents]
+        for fact, values in mask_facts(design).items():
+            title, write = _MASK_FACTS[fact]
+            columns[title] = list(map(write, values))
     if columns:
         first = 1 if parts.sensors else 0
         rows = list(zip(range(first, first + parts.count), *columns.values(), strict=True))
         yield table(["Rank" if parts.sensors else "Mask", *columns], rows)
     if design.question == _core.Question.topics:
-        words = topic_words(design, 10)
-        yield table(["Topic", "Its likeliest columns"], list(enumerate(map(", ".join, words))), 10)
+        words = [", ".join(top) or "unused" for top in topic_words(design, 10)]
+        yield table(["Topic", "Its likeliest columns"], list(enumerate(words)), 10)
+    for note in count_notes(design):
+        yield tag("p", note)
 
 
 def settings(design: _core.Design) -> Iterator[Markup]:

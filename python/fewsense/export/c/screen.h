@@ -33,6 +33,9 @@ static FS_sample FS_screen(FS_real* readings, int* familiar) {
   for (int j = 0; j < FS_N_READINGS; ++j) {
     if (FS_is_impossible(j, readings[j])) readings[j] = (FS_real)NAN;
   }
+#if FS_HAS_COUNT_LIMITS
+  FS_screen_counts(readings);
+#endif
   for (;;) {
     FS_transform(readings, FS_given);
     sample.n_dead = FS_prepare(FS_given);
