@@ -1,7 +1,8 @@
 """What the estimators that rebuild whole rows share."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
+from fewsense._types import Table
 from fewsense.estimator import Designer
 from fewsense.evaluation import evaluate
 
@@ -9,7 +10,7 @@ from fewsense.evaluation import evaluate
 class Reconstructor(Designer):
     """A design whose answer is the whole row."""
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Table, y: ArrayLike | None = None) -> float:
         """One less the relative error, which is the error over that of predicting the mean."""
         self._rows(X)
         return 1 - float(evaluate(self, X).value)

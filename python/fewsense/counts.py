@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fewsense import _core, _native
 from fewsense._options import ClassWeight, Columns, PerColumn, Seed
+from fewsense._types import Table
 from fewsense.estimator import Classifier, WeighsRows
 
 if TYPE_CHECKING:
@@ -59,13 +61,13 @@ class _CountDesigner(WeighsRows):
         # Wide enough that a product with small integers cannot overflow.
         return measurements.masks.astype(np.int64)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Any:
         """The masks' sums of full-width rows. Without `n_masks`, sparse rows stay sparse."""
         if scipy.sparse.issparse(X):
             check_is_fitted(self)
             if self.design_.measurements.kind == _native.Kind.all_columns:
                 self._rows(X)
-                return X.tocsr().astype(np.float64)
+                return cast(Any, X).tocsr().astype(np.float64)
         return super().transform(X)
 
     def _converted(
@@ -85,7 +87,7 @@ class _CountDesigner(WeighsRows):
         names = self.design_.column_names or [f"x{j}" for j in range(self.n_features_in_)]
         return np.array(names, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         # The only tag with which scikit-learn's checks supply whole numbers.
@@ -149,7 +151,7 @@ class CountClassifier(Classifier, _CountDesigner):
         self.device = device
         self.verbose = verbose
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # As for MultinomialNB: the checks' blobs are not counts.
         tags.classifier_tags.poor_score = True

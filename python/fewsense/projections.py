@@ -1,8 +1,7 @@
 """Real-weighted sums of the columns, read with Gaussian noise."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from fewsense import _core, _native
 from fewsense._options import ClassWeight, Seed
@@ -11,7 +10,7 @@ from fewsense.estimator import Classifier, WeighsRows
 
 
 class _Projections(WeighsRows):
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

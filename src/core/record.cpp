@@ -161,7 +161,7 @@ void Record::erase(std::string_view key) {
 }
 
 bool Record::is_empty() const {
-  return node_->contains("base64") ? node_->at("base64") == "" : node_->empty();
+  return node_->contains("base64") ? node_->at("base64") == Json("") : node_->empty();
 }
 
 bool Record::is_number() const { return node_->is_number(); }

@@ -155,7 +155,9 @@ def blamed_on(path: object) -> Iterator[None]:
     except ValueError as error:
         raise FileError(f"{path}: {error}") from error
     except ModuleNotFoundError as error:
-        raise FileError(f"{path}: reading it needs {error.name}: pip install 'fewsense[all]'") from error
+        raise FileError(
+            f"{path}: reading it needs {error.name}: pip install 'fewsense[all]'"
+        ) from error
     except MemoryError as error:
         raise FileError(f"{path}: it is damaged, or too large for the memory") from error
     except Exception as error:  # each format's library has its own errors for a damaged file
