@@ -25,7 +25,9 @@ def accuracy_against_masks(data_folder):
 
     def accuracy(n_masks, method="auto", seed=0):
         instrument = {"photons": 200, "background": background, "brightness_cv": 10**-0.5}
-        model = fs.SpectrumClassifier(n_masks, method=method, random_state=seed, **instrument)
+        model = fs.SpectrumClassifier(
+            n_masks, method=method, random_state=seed, closed_set=True, **instrument
+        )
         return 1 - model.fit(spectra, np.arange(10)).error_rate_
 
     for method, label in METHODS.items():

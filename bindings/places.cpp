@@ -27,10 +27,13 @@ void bind_places(nb::module_& module) {
       },
       "design"_a, "axis"_a, "positions"_a);
   module.def(
-      "mirror_exposures",
+      "mirror_timing",
       [](const Design& design, std::optional<double> seconds, std::int64_t shortest,
-         std::int64_t longest) { return mirror_exposures(design, {seconds, shortest, longest}); },
-      "design"_a, "seconds"_a.none(), "shortest"_a, "longest"_a);
+         std::int64_t longest, Index capacity) {
+        const MirrorTiming timing{seconds, shortest, longest, capacity};
+        return std::pair(mirror_exposures(design, timing), mirror_unit_time(design, timing));
+      },
+      "design"_a, "seconds"_a.none(), "shortest"_a, "longest"_a, "capacity"_a);
 }
 
 }  // namespace fewsense

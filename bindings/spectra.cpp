@@ -20,6 +20,9 @@ void bind_spectra(nb::module_& module) {
         return total_for_error(design, error_rate, samples ? *samples : Examples(), context);
       },
       "design"_a, "error_rate"_a, "samples"_a.none(), "context"_a, ReleaseGil());
+  module.def("total_for_strangers", total_for_strangers, "design"_a, "stranger_rate"_a, "context"_a,
+             ReleaseGil());
+  module.def("shares_of_light", shares_of_light, "design"_a, "amounts"_a);
   module.def(
       "common_axis",
       [](const std::vector<std::vector<double>>& axes, const std::vector<std::string>& names,

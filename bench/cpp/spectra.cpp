@@ -77,7 +77,8 @@ int main() {
   const CascadeOptions cascade{.error_rate = 0.01, .min_exposure = 2};
   for (const double dark : {0.0, 0.02}) {
     std::printf("dark %g\n", dark);
-    SpectrumOptions options{.instrument = {.photons = 200, .background = {2.5e-4}, .dark = dark}};
+    SpectrumOptions options{.instrument = {.photons = 200, .background = {2.5e-4}, .dark = dark},
+                            .closed_set = true};
     time_decoding("  decode ten classes from five masks",
                   design_spectrum_classifier(examples, options), samples);
     time_steps("  update and choose an adaptive step",

@@ -46,7 +46,9 @@ def photons_for_one_percent(data, design):
 
 def classifier(n_masks, method, data):
     spectra, background = data
-    model = fs.SpectrumClassifier(n_masks, method=method, photons=200, background=background)
+    model = fs.SpectrumClassifier(
+        n_masks, method=method, photons=200, background=background, closed_set=True
+    )
     model.fit(spectra, np.arange(len(spectra)))
     return model.masks_, model.shares_
 
@@ -86,7 +88,7 @@ def summed_variance(data, model):
 
 
 def cascade(data):
-    fixed = fs.SpectrumClassifier(5, photons=200, background=data[1])
+    fixed = fs.SpectrumClassifier(5, photons=200, background=data[1], closed_set=True)
     return fs.Cascade(fixed, error_rate=0.01, min_exposure=2).fit(data[0], np.arange(10))
 
 

@@ -29,6 +29,8 @@ struct CascadeOptions {
   /// For targets: read until every standard deviation is this small, in the targets' units. Empty:
   /// until the error is that of the fixed design.
   std::optional<double> max_deviation;
+  /// For spectra, the most masks that the mirror array can hold.
+  std::optional<Index> max_masks;
 };
 
 /// What to measure next. Its spans live as long as the design's decoder.

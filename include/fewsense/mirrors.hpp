@@ -40,10 +40,16 @@ struct MirrorTiming {
   /// What the array can show, in microseconds.
   std::int64_t shortest = 1;
   std::int64_t longest = std::numeric_limits<std::int64_t>::max();
+  /// The patterns that it holds at once.
+  Index capacity = std::numeric_limits<Index>::max();
 };
 
 /// Each mask's exposure in whole microseconds. It is empty for a design made in photons, unless
-/// `seconds` is set, and for a cascade, which chooses its exposures while it runs.
+/// `seconds` is set, and for a cascade, which chooses its exposures while it runs. Refuses a
+/// design that the array cannot hold or time.
 std::vector<std::int64_t> mirror_exposures(const Design& design, const MirrorTiming& timing = {});
+
+/// The microseconds in one unit of the design's photons or exposure, if the timing says.
+std::optional<double> mirror_unit_time(const Design& design, const MirrorTiming& timing = {});
 
 }  // namespace fewsense

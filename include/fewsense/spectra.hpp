@@ -7,10 +7,12 @@
 //
 //   (photons or exposure) · t · (brightness · Σ_j pass_j (s_j + background_j) + dark),
 //
-// where pass_j is 1 for an open bin and `leakage` for a closed one.
+// where pass_j is 1 for an open bin and `leakage` for a closed one. A real instrument also shifts,
+// blurs and tilts s by amounts that nobody knows, and samples add a baseline.
 
 #include <optional>
 #include <span>
+#include <string>
 
 #include "fewsense/cascade.hpp"
 #include "fewsense/design.hpp"
@@ -41,6 +43,22 @@ struct Instrument {
   double min_exposure = 0;
   /// Bins that no mask may open.
   std::vector<Index> exclude;
+  /// Each bin's centre; their numbers if empty. With the unit "1/cm" or "nm", the next four are a
+  /// bench instrument's unless they are set. Otherwise they are 0.
+  std::vector<double> axis;
+  std::optional<std::string> axis_unit;
+  /// How far the instrument may be from the references, as standard deviations: of the axis, of a
+  /// full width by which lines are broader or sharper, and of the response at the ends of the axis.
+  std::optional<double> shift;
+  std::optional<double> blur;
+  std::optional<double> tilt;
+  /// How long a detector is blind after each count, in the unit of `photons` or `exposure`. Counts
+  /// are corrected for it only if it is set.
+  std::optional<double> dead_time;
+  /// The degree of a smooth baseline, and its typical light as a share of the signal. A classifier
+  /// on a bench instrument allows for a little unless the level is set.
+  std::optional<Index> fluorescence;
+  std::optional<double> fluorescence_level;
 };
 
 /// `gradient` is the recipe of Wang et al. (2013), for classes only. `random` opens a tenth of the
@@ -56,28 +74,38 @@ struct SpectrumOptions {
   Matrix masks;
   /// The given masks' shares of the exposure, in any unit; equal if empty.
   std::vector<double> shares;
+  /// For a classifier: every sample is in the library, so no light is spent on strangers.
+  bool closed_set = false;
 };
+
+/// What an amount of 1 is, where the instrument has `photons`: that many photons of any substance,
+/// or its reference as supplied, of which an average one gives that many.
+enum class AmountUnit : std::uint8_t { light, references };
 
 struct SpectrumUnmixerOptions {
   SpectrumOptions design;
   /// Names of references that are present in samples but whose amounts are not wanted.
   std::vector<std::string> nuisance;
-  /// The degree of an unknown smooth baseline, about as bright as one substance, to allow for.
+  /// The degree of a smooth baseline whose coefficients are unknown amounts too.
   std::optional<Index> fluorescence;
   /// Typical amounts, one for each substance, at which the variance is minimised; all 1 if empty.
   std::vector<double> amounts;
+  AmountUnit amount_unit = AmountUnit::light;
 };
 
 /// Masks and shares that tell the labelled spectra apart. Rows with one label are replicates.
-/// Classes are equally likely beforehand. Readings that fit no reference are not `recognised`, and
-/// give every class the same probability.
+/// Classes are equally likely beforehand. Readings that fit no reference, or might as well be a
+/// stranger's, are not `recognised`. Their label is the nearest match, and their probabilities are
+/// all but equal.
 ///
 /// A mask's gain is the log of the factor by which it lowers the error bound.
 Design design_spectrum_classifier(const Examples& examples, const SpectrumOptions& options,
                                   const Context& context = {});
 
 /// Masks and shares that minimise the summed variance of the amounts of the spectra in a mixture.
-/// Rows with one label are averaged; without labels each row is a substance.
+/// Rows with one label are averaged; without labels each row is a substance. With `targets` the
+/// rows are calibration mixtures of those amounts, of which an average one gives `photons`. Masks
+/// beyond one for each unknown also look for contaminants.
 ///
 /// A mask's gain is the log of the factor by which it lowers that sum if every amount is known
 /// beforehand to within its typical size.
@@ -91,7 +119,7 @@ Design design_spectrum_unmixer(const Examples& examples, const SpectrumUnmixerOp
 Design design_spectrum_cascade(const Examples& examples, const SpectrumOptions& options,
                                const CascadeOptions& cascade, const Context& context = {});
 
-/// What the instrument might read from each spectrum, with a random brightness and photon noise.
+/// What the instrument might read from each spectrum, with a random brightness, drift and noise.
 /// `Design::measure` gives the mean.
 Matrix simulate_readings(const Design& design, const Data& spectra, const Context& context = {});
 
@@ -104,6 +132,12 @@ double expected_error(const Design& design, const Examples& samples = {},
 /// The photons or exposure at which `expected_error` falls to `error_rate`, to within about 2%.
 double total_for_error(const Design& design, double error_rate, const Examples& samples = {},
                        const Context& context = {});
+
+/// The photons or exposure at which a classifier names only that share of simulated strangers.
+double total_for_strangers(const Design& design, double stranger_rate, const Context& context = {});
+
+/// An unmixer's amounts, samples x outputs, as each substance's share of their light.
+Matrix shares_of_light(const Design& design, Matrix amounts);
 
 /// How several spectra are brought onto one axis.
 struct AxisOptions {

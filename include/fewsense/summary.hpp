@@ -63,6 +63,14 @@ struct ReplicateFolds {
   /// (folds · references) x readings, and folds x readings: mean counts through each fold's masks.
   Matrix counts;
   Matrix dark;
+  /// Each reference's class.
+  std::vector<int> labels;
+  /// The other tables of each fold's decoder, one below another. Folds that share their masks
+  /// share one copy of all that depends on those.
+  Matrix exposures;
+  Matrix spreads;
+  Matrix effects;
+  Matrix strangers;
 };
 
 struct SpectrumSummary {
@@ -80,6 +88,17 @@ struct SpectrumSummary {
   std::vector<double> variances;
   /// The sum of those bounds.
   std::optional<double> variance;
+  /// Whether it was made from calibration mixtures, and not from pure spectra.
+  bool from_mixtures = false;
+  /// The light of a unit amount of each output, in the scaled spectra's units.
+  std::vector<double> lights;
+  /// The share of good samples that a classifier refuses, which its error rate includes.
+  std::optional<double> refusal_rate;
+  /// The share of simulated strangers that get a name or, for an unmixer, of samples with a typical
+  /// amount of a contaminant that pass as fitting.
+  std::optional<double> stranger_rate;
+  /// A cascade's steps for a sample, on average.
+  std::optional<double> mean_steps;
 };
 
 /// How a cascade fares on many samples.

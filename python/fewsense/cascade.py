@@ -165,6 +165,7 @@ class Cascade(Classifier):
         max_cost: float | None = None,
         min_exposure: float | None = None,
         switch_cost: float = 0.0,
+        max_masks: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -176,6 +177,7 @@ class Cascade(Classifier):
         self.max_cost = max_cost
         self.min_exposure = min_exposure
         self.switch_cost = switch_cost
+        self.max_masks = max_masks
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device

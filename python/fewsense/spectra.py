@@ -1,6 +1,7 @@
 """Masks and exposures for a compressive spectrometer, from reference spectra."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from fewsense._options import Columns, Seed
 from fewsense.estimator import Classifier, Designer
 from fewsense.io.layout import Layout
 from fewsense.io.spectra import axis_of, spectrum_layout
+from fewsense.maps import ChemicalMap, decode_map, read_raster
 from fewsense.scores import accuracy
 
 
@@ -21,6 +23,8 @@ class _Spectral(Designer):
     """What both spectral estimators share: the axis, the instrument and its simulator."""
 
     _layout = Layout()
+    axis: ArrayLike | None
+    axis_unit: str | None
 
     def fit(
         self, X: Any, y: Any = None, groups: Any = None, *, axis: Any = None, unit: str = ""
@@ -41,9 +45,12 @@ class _Spectral(Designer):
         with self._running(self._seed() if random_state is None else random_state) as context:
             return _core.simulate_readings(self.design_, rows, context)
 
-    def recognises(self, readings: Any) -> NDArray[np.bool_]:
-        """For each sample, whether the references explain its readings."""
-        return np.asarray(self._decode(readings).recognised, bool)
+    def decode_map(self, counts: ArrayLike | str | os.PathLike[str]) -> ChemicalMap:
+        """Decode each pixel of height x width x readings, or of a .npy or TIFF file of those."""
+        check_is_fitted(self)
+        raster = read_raster(counts) if isinstance(counts, str | os.PathLike) else counts
+        with self._running() as context:
+            return decode_map(self.design_, raster, context)
 
     @property
     def axis_(self) -> NDArray[np.float64]:
@@ -55,6 +62,7 @@ class _Spectral(Designer):
         self, X: Any, y: Any, groups: Any, axis: Any = None, unit: str = ""
     ) -> tuple[_core.Recipe, _core.Examples]:
         axis, unit = getattr(self, "_axis_given", (axis, unit))
+        axis, unit = self.axis if axis is None else axis, unit or self.axis_unit or ""
         if axis is None:
             with contextlib.suppress(AttributeError, TypeError, ValueError):
                 axis = np.array(X.columns, float)
@@ -65,6 +73,9 @@ class _Spectral(Designer):
         return super()._prepare(X, y, groups)
 
     def _converted(self, option: _core.Option, value: Any, column_names: Sequence[str]) -> object:
+        if option.name in ("axis", "axis_unit"):
+            found = next(iter(self._layout.axes), None)
+            return found and (found.values if option.name == "axis" else found.units or None)
         if option.form == "columns" and value is not None:
             bins: list[Any] = []
             for entry in [value] if np.isscalar(value) else value:
@@ -132,6 +143,15 @@ class SpectrumClassifier(_Spectral, Classifier):
         two_detectors: bool = False,
         min_exposure: float = 0.0,
         exclude: Columns | None = None,
+        axis: ArrayLike | None = None,
+        axis_unit: str | None = None,
+        shift: float | None = None,
+        blur: float | None = None,
+        tilt: float | None = None,
+        dead_time: float | None = None,
+        fluorescence_level: float | None = None,
+        fluorescence: int | None = None,
+        closed_set: bool = False,
         masks: ArrayLike | None = None,
         shares: ArrayLike | None = None,
         random_state: Seed = 0,
@@ -150,6 +170,15 @@ class SpectrumClassifier(_Spectral, Classifier):
         self.two_detectors = two_detectors
         self.min_exposure = min_exposure
         self.exclude = exclude
+        self.axis = axis
+        self.axis_unit = axis_unit
+        self.shift = shift
+        self.blur = blur
+        self.tilt = tilt
+        self.dead_time = dead_time
+        self.fluorescence_level = fluorescence_level
+        self.fluorescence = fluorescence
+        self.closed_set = closed_set
         self.masks = masks
         self.shares = shares
         self.random_state = random_state
@@ -172,6 +201,17 @@ class SpectrumClassifier(_Spectral, Classifier):
         with self._running(self._seed()) as context:
             return _core.total_for_error(self.design_, error_rate, samples, context)
 
+    def photons_for_strangers(self, stranger_rate: float) -> float:
+        """The photons, or the exposure, at which `stranger_rate_` falls to that share."""
+        check_is_fitted(self)
+        with self._running(self._seed()) as context:
+            return _core.total_for_strangers(self.design_, stranger_rate, context)
+
+    def nearest(self, readings: Any) -> NDArray[Any]:
+        """Each sample's nearest match in the library, even where `decode` gives None."""
+        nearest: NDArray[Any] = self.classes_[self._decode(readings).labels]
+        return nearest
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows named rightly from their mean readings, without photon noise."""
         return accuracy(column_or_1d(y), self.predict(X), sample_weight)
@@ -188,6 +228,8 @@ class SpectrumClassifier(_Spectral, Classifier):
         super()._adopt(design)
         found = design.summary.spectra
         self.error_rate_ = float(found.error_rate)
+        self.refusal_rate_ = found.refusal_rate
+        self.stranger_rate_ = found.stranger_rate
         self.held_out_ = found.held_out > 0
         self.confusion_ = found.confusion
         self.confusable_ = [tuple(self.classes_[pair].tolist()) for pair in found.confusable]
@@ -227,6 +269,14 @@ class SpectrumUnmixer(_Spectral):
         two_detectors: bool = False,
         min_exposure: float = 0.0,
         exclude: Columns | None = None,
+        axis: ArrayLike | None = None,
+        axis_unit: str | None = None,
+        shift: float | None = None,
+        blur: float | None = None,
+        tilt: float | None = None,
+        dead_time: float | None = None,
+        fluorescence_level: float | None = None,
+        amount_unit: str = "light",
         masks: ArrayLike | None = None,
         shares: ArrayLike | None = None,
         random_state: Seed = 0,
@@ -248,6 +298,14 @@ class SpectrumUnmixer(_Spectral):
         self.two_detectors = two_detectors
         self.min_exposure = min_exposure
         self.exclude = exclude
+        self.axis = axis
+        self.axis_unit = axis_unit
+        self.shift = shift
+        self.blur = blur
+        self.tilt = tilt
+        self.dead_time = dead_time
+        self.fluorescence_level = fluorescence_level
+        self.amount_unit = amount_unit
         self.masks = masks
         self.shares = shares
         self.random_state = random_state
@@ -255,8 +313,30 @@ class SpectrumUnmixer(_Spectral):
         self.device = device
         self.verbose = verbose
 
+    def fit_mixtures(
+        self, spectra: Any, amounts: Any, groups: Any = None, *, axis: Any = None, unit: str = ""
+    ) -> Self:
+        """Design from calibration mixtures, mixtures x bins, and their amounts, in any unit.
+
+        A DataFrame of amounts names the substances. An average mixture gives `photons`.
+        """
+        table = amounts if np.ndim(amounts) == 2 else np.reshape(amounts, (-1, 1))
+        self._has_mixtures = True
+        try:
+            return self.fit(spectra, table, groups, axis=axis, unit=unit)
+        finally:
+            del self._has_mixtures
+
+    def shares_of_light(self, amounts: ArrayLike) -> NDArray[np.float64]:
+        """Decoded amounts, samples x substances, as each substance's share of their light."""
+        check_is_fitted(self)
+        return _core.shares_of_light(self.design_, np.atleast_2d(np.asarray(amounts, float)))
+
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
-        if y is not None:
+        if np.ndim(y) == 2 and (np.shape(y)[1] > 1 or hasattr(self, "_has_mixtures")):
+            examples.targets = np.asarray(y, np.float64)
+            examples.output_names = list(map(str, getattr(y, "columns", ())))
+        elif y is not None:
             names = list(map(str, column_or_1d(y)))
             number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
             examples.labels = [number_of[name] for name in names]
@@ -266,4 +346,5 @@ class SpectrumUnmixer(_Spectral):
         super()._adopt(design)
         self.substances_ = np.array(design.output_names)
         self.variances_ = design.summary.spectra.variances
+        self.stranger_rate_ = design.summary.spectra.stranger_rate
         self.variance_ = float(design.summary.spectra.variance)

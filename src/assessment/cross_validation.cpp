@@ -25,7 +25,8 @@ CrossValidation::CrossValidation(const Recipe& recipe, const Examples& given,
         concat("rows with the same '", options.groups_source,
                "' were kept together; give other groups, or 'none', to overrule that"));
   }
-  if (!learns_from_references(recipe.task)) {
+  // Calibration mixtures are rows like any others.
+  if (!learns_from_references(recipe.task) || !examples.targets.empty()) {
     n_splits_ = default_split_count(examples, context.seed);
   } else {
     // An unmixer averages its replicates, and is scored on mixtures.

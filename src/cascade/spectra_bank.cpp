@@ -1,9 +1,12 @@
 #include "cascade/spectra_bank.hpp"
 
 #include "core/eigen.hpp"
+#include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
+#include "kernels/vector_math.hpp"
 #include "spectra/bands.hpp"
+#include "spectra/evidence.hpp"
 
 namespace fewsense::spectra {
 namespace {
@@ -23,8 +26,6 @@ struct TrialRuns {
   std::vector<double> times_chosen;
   std::vector<double> costs;
   std::vector<int> labels;
-  /// 1 for each run that ended sure, else 0.
-  std::vector<double> sure;
 };
 
 BandMask where_positive(const Matrix& band_light, const Eigen::VectorXd& contrast) {
@@ -35,15 +36,28 @@ BandMask where_positive(const Matrix& band_light, const Eigen::VectorXd& contras
   return mask;
 }
 
-/// For each reference, the bands where it outshines the mean of all, by a little and by much.
-std::vector<BandMask> first_masks(const Matrix& band_light) {
-  const Index n = band_light.cols();
-  std::vector<BandMask> masks{BandMask(band_light.rows(), 1)};
+/// bands x classes: the sums of their references' light in the given amounts.
+Matrix class_light(const Matrix& band_light, std::span<const double> amounts,
+                   const AdaptivePlan& plan) {
+  Matrix weights(band_light.cols(), std::ssize(plan.emphasis));
+  for (Index k = 0; k < weights.rows(); ++k) weights(k, plan.labels[k]) = amounts[k];
+  Matrix light(band_light.rows(), weights.cols());
+  multiply(band_light, weights, light.view());
+  return light;
+}
+
+/// For each class, the bands where it outshines the mean of all, by a little and by much.
+std::vector<BandMask> first_masks(const Matrix& band_light, const AdaptivePlan& plan) {
+  std::vector<double> shares = log_class_shares(plan.labels, std::ssize(plan.emphasis));
+  exp_in_place(shares);
+  const Matrix light = class_light(band_light, shares, plan);
+  const Index n = light.cols();
+  std::vector<BandMask> masks{BandMask(light.rows(), 1)};
   for (Index k = 0; k < n; ++k) {
     for (const double factor : {1.0, std::min(2.0, (double(n) + 1) / 2)}) {
       Eigen::VectorXd contrast = Eigen::VectorXd::Constant(n, -factor / double(n));
       contrast[k] += 1;
-      masks.push_back(where_positive(band_light, contrast));
+      masks.push_back(where_positive(light, contrast));
     }
   }
   return masks;
@@ -51,32 +65,27 @@ std::vector<BandMask> first_masks(const Matrix& band_light) {
 
 /// The rate of information is convex in a mask, so opening the bands of positive slope raises it.
 BandMask improve_mask(BandMask mask, const Occasion& occasion, const Matrix& band_light,
-                      const Eigen::VectorXd& totals, const AdaptivePlan& plan) {
+                      const Eigen::VectorXd& reference_totals, const AdaptivePlan& plan) {
   const Instrument& instrument = plan.instrument;
-  const Index n = band_light.cols();
-  const auto weights = as_vector(occasion.class_weights);
+  const Matrix light = class_light(band_light, occasion.amounts, plan);
+  const auto weights = as_vector(occasion.class_weights).array();
+  Eigen::ArrayXd totals = Eigen::ArrayXd::Zero(light.cols());
+  for (Index k = 0; k < band_light.cols(); ++k) {
+    totals[plan.labels[k]] += occasion.amounts[k] * reference_totals[k];
+  }
+  const double least_rate = instrument.dark + 1e-9 * reference_totals.mean();
   for (int round = 0; round < 6; ++round) {
-    Eigen::VectorXd open = Eigen::VectorXd::Zero(n);
-    for (Index band = 0; band < band_light.rows(); ++band) {
-      if (mask[band] == 1) open += as_vector(band_light.row(band));
+    Eigen::ArrayXd open = Eigen::ArrayXd::Zero(light.cols());
+    for (Index band = 0; band < light.rows(); ++band) {
+      if (mask[band] == 1) open += as_vector(light.row(band)).array();
     }
-    Eigen::VectorXd slopes = Eigen::VectorXd::Zero(n);
+    Eigen::ArrayXd slopes = Eigen::ArrayXd::Zero(light.cols());
     for (Index detector = 0; detector < n_detectors(instrument); ++detector) {
-      if (detector == 1) open = (totals - open).cwiseMax(0);
-      Eigen::VectorXd rates =
-          Eigen::VectorXd::Constant(weights.size(), instrument.dark + 1e-9 * totals.mean());
-      for (Index k = 0; k < n; ++k) {
-        rates[plan.labels[k]] +=
-            occasion.amounts[k] * (open[k] + instrument.leakage * (totals[k] - open[k]));
-      }
-      const double mixed = weights.dot(rates);
-      for (Index k = 0; k < n; ++k) {
-        const int label = plan.labels[k];
-        slopes[k] += (detector == 0 ? 1 : -1) * weights[label] * occasion.amounts[k] *
-                     std::log(rates[label] / mixed);
-      }
+      if (detector == 1) open = (totals - open).max(0.0);
+      const Eigen::ArrayXd rates = least_rate + open + instrument.leakage * (totals - open);
+      slopes += (detector == 0 ? 1 : -1) * weights * (rates / (weights * rates).sum()).log();
     }
-    BandMask improved = where_positive(band_light, slopes);
+    BandMask improved = where_positive(light, slopes);
     if (improved == mask) break;
     mask = std::move(improved);
   }
@@ -96,15 +105,14 @@ TrialRuns try_plan(const AdaptivePlan& plan, Index n_runs, Stream stream, const 
   const SpectrumStepper stepper(plan);
   TrialRuns trials{std::vector<std::optional<Occasion>>(n_runs),
                    std::vector<double>(stepper.n_masks()), std::vector<double>(n_runs),
-                   std::vector<int>(n_runs), std::vector<double>(n_runs)};
+                   std::vector<int>(n_runs)};
   std::vector<std::vector<Index>> chosen(n_runs);
-  const Labelled known = take_rows({plan.rates, plan.labels}, index_range(plan.rates.rows() - 1));
+  const Labelled known = take_rows({plan.rates, plan.labels}, index_range(stepper.n_known()));
   watch_runs(stepper, known, n_runs, stream, context,
              [&](Index run, int label, std::span<double> state, const std::optional<Step>& step,
                  double cost) {
                trials.costs[run] = cost;
                trials.labels[run] = label;
-               trials.sure[run] = double(stepper.doubt(state) <= plan.doubt);
                if (!step) return;
                chosen[run].push_back(step->mask);
                const Index n_steps = std::ssize(chosen[run]);
@@ -133,47 +141,45 @@ std::vector<double> slowness(const TrialRuns& trials, Index n_classes) {
   return costs;
 }
 
-/// The greatest weight for the stranger, from the plan's own up, at which known samples cost little
-/// more. It is low where a reference, such as a blank, is much like the stranger.
-double affordable_stranger_weight(AdaptivePlan plan, Stream stream, const Context& context) {
-  constexpr Index n_runs = 800;
-  const double least = plan.stranger_weight;
-  const TrialRuns base = try_plan(plan, n_runs, stream, context);
-  plan.max_cost = std::min(plan.max_cost, 2 * std::ranges::max(base.costs));
-  for (plan.stranger_weight = 0.3; plan.stranger_weight > least; plan.stranger_weight /= 8) {
-    const TrialRuns trials = try_plan(plan, n_runs, stream, context);
-    if (as_vector(trials.costs).sum() <= 1.15 * as_vector(base.costs).sum() &&
-        as_vector(trials.sure).sum() >= 0.99 * as_vector(base.sure).sum()) {
-      return plan.stranger_weight;
-    }
+/// Drops the least chosen masks, a third at a time, so that those like them can take their turns.
+std::vector<BandMask> most_chosen(const std::vector<BandMask>& masks, const TrialRuns& trials,
+                                  Index max_masks) {
+  std::vector<BandMask> kept;
+  for (const Index mask :
+       top_indices(trials.times_chosen, std::max(max_masks, 2 * std::ssize(masks) / 3))) {
+    kept.push_back(masks[mask]);
   }
-  return least;
+  return kept;
 }
 
 }  // namespace
 
-Bank design_bank(const Matrix& light, AdaptivePlan& plan, const Context& context) {
-  constexpr int n_rounds = 4;
+Bank design_bank(const Matrix& light, std::optional<Index> max_masks, AdaptivePlan& plan,
+                 const Context& context) {
+  const auto& cascade = settings.cascade;
+  const int n_rounds = cascade.n_rounds;
   const Index n_classes = std::ssize(plan.emphasis);
-  const Index size = std::clamp<Index>(25 * (n_classes - 1), 64, 400);
-  const Bands bands = merge_into_bands(light, plan.instrument, 512);
+  const Index size = std::clamp(cascade.masks_per_class * (n_classes - 1), cascade.least_masks,
+                                cascade.most_masks);
+  const Bands bands = merge_into_bands(light, plan.instrument, cascade.n_bands);
   const Eigen::VectorXd totals = as_eigen(light).rowwise().sum();
   const Stream stream(context.seed, "bank of masks");
-  // These stay, so that any two references that differ have a mask between them.
-  std::vector<BandMask> masks = first_masks(bands.light);
+  // These stay if there is room, so that any two classes that differ have a mask between them.
+  std::vector<BandMask> masks = first_masks(bands.light, plan);
   const Index n_lasting = std::ssize(masks);
   Bank bank;
   for (int round = 0;; ++round) {
-    report_progress(context, "designing the bank of masks", double(round) / (n_rounds + 1));
+    report_progress(context, "designing the bank of masks", double(round) / (round + n_rounds));
     bank.masks = bank_of(bands, masks);
     plan.rates = counts_through(plan.instrument, bank.masks, light);
-    if (round > n_rounds) return bank;
-    if (round == 1) {
-      plan.stranger_weight = affordable_stranger_weight(plan, stream.at(-1), context);
-    }
+    if (round > n_rounds && std::ssize(masks) <= max_masks.value_or(std::ssize(masks))) return bank;
     const TrialRuns trials = try_plan(plan, 2 * size, stream.at(round), context);
     bank.greatest_cost = std::ranges::max(trials.costs);
     if (round == 1 && bank.greatest_cost > 0) plan.emphasis = slowness(trials, n_classes);
+    if (round > n_rounds) {
+      masks = most_chosen(masks, trials, *max_masks);
+      continue;
+    }
 
     std::vector<BandMask> improved(round < n_rounds ? size : 0);
     parallel_for(context, std::ssize(improved), [&](Index run) {

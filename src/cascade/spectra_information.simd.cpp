@@ -21,9 +21,11 @@ void add_information_rates(Isa, const Contenders& contenders, float* information
   float total_weight = 0;
   for (Index k = 0; k < table.rows; ++k) {
     if (class_weights[labels[k]] < negligible) continue;
-    // Smaller amounts would be slow subnormals.
-    const V amount(amounts[k] > 1e-12 ? float(amounts[k]) : 0.0F);
-    for (Index b = 0; b < n_batches; ++b) rates[b] += amount * load<V>(&table(k, b * width));
+    // Most strangers soon count for nothing.
+    if (amounts[k] > 1e-3) {
+      const auto amount = V(float(amounts[k]));
+      for (Index b = 0; b < n_batches; ++b) rates[b] += amount * load<V>(&table(k, b * width));
+    }
     if (k + 1 < table.rows && labels[k + 1] == labels[k]) continue;
     const auto weight = float(class_weights[labels[k]]);
     total_weight += weight;

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "cascade/stepping.hpp"
+#include "spectra/detector.hpp"
 #include "spectra/instrument.hpp"
 #include "spectra/replicates.hpp"
 
 namespace fewsense::spectra {
 
-/// All that an adaptive spectrometer needs while it runs. Its last reference is the stranger, a
-/// class of its own that stands for any substance that is not among the others.
+/// All that an adaptive spectrometer needs while it runs. Its last class is the strangers, whose
+/// references stand for any substance that is not among the others.
 struct AdaptivePlan {
   /// With a whole exposure of 1, so that counts are rates.
   Instrument instrument;
@@ -17,7 +18,7 @@ struct AdaptivePlan {
   std::vector<int> labels;
   /// A factor on each class's probability when a mask is chosen, greater for those slow to confirm.
   std::vector<double> emphasis;
-  /// The stranger's prior weight, where each other class has 1.
+  /// The strangers' prior weight, where each other class has 1.
   double stranger_weight = 0;
   double min_exposure = 0;
   double switch_cost = 0;
@@ -28,6 +29,10 @@ struct AdaptivePlan {
   double least_pace = 0;
   /// Whether a run that ends in doubt still answers.
   bool always_answers = true;
+  /// Whether it does so even if the counts favour the strangers.
+  bool closed_set = true;
+  /// The relative error of a step's count.
+  double spread = 0;
 };
 
 void visit_fields(AdaptivePlan& plan, auto&& visit) {
@@ -42,11 +47,13 @@ void visit_fields(AdaptivePlan& plan, auto&& visit) {
   visit("doubt", plan.doubt);
   visit("least_pace", plan.least_pace);
   visit("always_answers", plan.always_answers);
+  visit("closed_set", plan.closed_set);
+  visit("spread", plan.spread);
 }
 
 /// Keeps the posterior over references and their brightness, and shows the mask through which
-/// information about the class arrives fastest. The posterior is exact without dark counts; with
-/// them, the brightness is fitted by a gamma again after each step.
+/// information about the class arrives fastest. The posterior is exact without dark counts or a
+/// spread; otherwise the brightness is fitted by a gamma again after each step.
 class SpectrumStepper final : public CascadeDecoder {
  public:
   explicit SpectrumStepper(AdaptivePlan plan);
@@ -54,13 +61,16 @@ class SpectrumStepper final : public CascadeDecoder {
 
   Index n_readings() const override { return plan_.rates.cols(); }
   Index n_outputs() const override { return stranger(); }
-  ValueRule reading_rule() const override { return {.may_be_missing = true, .non_negative = true}; }
+  /// A sample is familiar unless a run on it finds a stranger.
+  bool screen(std::span<double> rates, std::span<double> workspace) const override;
+  void decode_block(const Data& rates, Index begin, Index end, Answers& answers) const override;
   Matrix measure(const Design& design, const Data& rows, const Context& context) const override;
   void check(const Design& design) const override;
   Record write() const override { return Record::of(plan_); }
 
-  Index state_size() const override { return 2 * n_outputs() + n_references() + 4 * n_terms() + 4; }
+  Index state_size() const override { return 2 * n_outputs() + n_references() + 4 * n_terms() + 5; }
   Index max_step_readings() const override { return n_detectors(plan_.instrument); }
+  bool believes(const Step& step, Index place, double reading) const override;
   void start(std::span<double> state) const override;
   std::optional<Step> choose(std::span<double> state, double cost_so_far) const override;
   void update(std::span<double> state, const Step& step,
@@ -82,6 +92,9 @@ class SpectrumStepper final : public CascadeDecoder {
   /// The same if the sample is of a known class, and its brightness is as planned.
   double planned_doubt(std::span<double> state) const;
 
+  const AdaptivePlan& plan() const { return plan_; }
+  /// The references that are not strangers come first.
+  Index n_known() const { return class_starts_[n_outputs()]; }
   Index n_masks() const { return n_readings() / max_step_readings(); }
 
  private:
@@ -91,6 +104,8 @@ class SpectrumStepper final : public CascadeDecoder {
     std::span<double> probabilities;
     /// The odds that it is not; infinite once that is settled.
     double& stranger_odds;
+    /// 1 until a photon has been counted, unless one of the references is dark.
+    double& lacks_light;
     Weighing weighing;
     std::span<double> log_weights;
     std::span<double> weights;
@@ -111,20 +126,35 @@ class SpectrumStepper final : public CascadeDecoder {
   Index n_terms() const { return n_references() * std::ssize(prior_); }
   Belief belief_in(std::span<double> state) const;
   double stranger_odds(std::span<const double> state) const { return state[n_outputs()]; }
+  bool lacks_light(std::span<const double> state) const { return state[n_outputs() + 1] > 0; }
+  double prior_stranger_odds() const { return plan_.stranger_weight / double(n_outputs()); }
+  bool drop_impossible(std::span<double> rates) const;
+  bool seems_known(std::span<const double> state) const;
   void summarise(const Belief& belief) const;
-  bool fits_nothing(const Belief& belief) const;
   void emphasise(std::span<double> class_weights) const;
-  void handicap_stranger(const Belief& belief, double count) const;
+  void handicap_strangers(const Belief& belief, double count) const;
+  void update_exactly(const Belief& belief, Index reading, double exposure, double count) const;
   Choice most_informative(const Belief& belief) const;
 
   AdaptivePlan plan_;
+  Detector detector_;
   std::vector<GammaPrior> prior_;
   BrightnessRange brightness_;
   std::vector<double> log_shares_;
+  /// Each class's first reference, and then their number.
+  std::vector<Index> class_starts_;
+  bool has_dark_reference_ = false;
+  /// readings x references.
+  Matrix rates_by_reading_;
   /// The greatest rate, and the rates as fractions of it, in blocks of masks for each detector.
   double unit_;
   std::vector<FloatMatrix> relative_rates_;
 };
+
+/// `Task::migrate_format_1` and `Task::refit`. Standards are rows of count rates.
+void migrate_cascade(Record& file);
+Design recalibrate_cascade(const Design& planned, const Examples& standards,
+                           const Context& context);
 
 /// Runs `n_runs` samples, of each class in turn, and calls watch(run, label, state, step, cost)
 /// before each step and once more, with no step, at the end. `samples` are count rates. Runs are in

@@ -125,6 +125,10 @@ void visit_fields(CascadeOptions& options, auto&& visit) {
         Option{Role::stopping,
                "For targets, read until every standard deviation is this small; by default, until "
                "the error is that of the fixed design."});
+  visit("max_masks", options.max_masks,
+        Option{Role::stopping,
+               "For spectra, the most masks that a cascade may choose among, as the mirror array "
+               "holds."});
 }
 
 void check_cascade_options(const CascadeOptions& options, Question question = Question::label);

@@ -38,7 +38,9 @@ std::vector<Task> cascade_tasks() {
            .options = describe_options<CascadeOptions>(),
            .fixed_task = "spectrum_classifier",
            .fit = fit_cascade_with<SpectrumOptions, design_spectrum_cascade>,
-           .read_decoder = spectra::SpectrumStepper::read}};
+           .read_decoder = spectra::SpectrumStepper::read,
+           .migrate_format_1 = spectra::migrate_cascade,
+           .refit = spectra::recalibrate_cascade}};
 }
 
 }  // namespace fewsense

@@ -39,6 +39,11 @@ void visit_fields(ReplicateFolds& folds, auto&& visit) {
   visit("tested", folds.tested);
   visit("counts", folds.counts);
   visit("dark", folds.dark);
+  visit("labels", folds.labels);
+  visit("exposures", folds.exposures);
+  visit("spreads", folds.spreads);
+  visit("effects", folds.effects);
+  visit("strangers", folds.strangers);
 }
 
 void visit_fields(SpectrumSummary& spectra, auto&& visit) {
@@ -50,6 +55,11 @@ void visit_fields(SpectrumSummary& spectra, auto&& visit) {
   visit("amounts", spectra.amounts);
   visit("variances", spectra.variances);
   visit("variance", spectra.variance);
+  visit("from_mixtures", spectra.from_mixtures);
+  visit("lights", spectra.lights);
+  visit("refusal_rate", spectra.refusal_rate);
+  visit("stranger_rate", spectra.stranger_rate);
+  visit("mean_steps", spectra.mean_steps);
 }
 
 void visit_fields(CascadeSummary& cascade, auto&& visit) {

@@ -18,9 +18,9 @@ void regroup(Bands& bands, const std::vector<Index>& merged) {
 
 /// Ward's cost of merging each band with the next, in Hellinger distance.
 std::vector<double> merging_costs(const Matrix& light) {
-  const Eigen::VectorXd sums = as_eigen(light).rowwise().sum();
+  const Eigen::VectorXd sums = as_eigen(light).cwiseAbs().rowwise().sum().cwiseMax(1e-300);
   Matrix roots(light.rows(), light.cols());
-  as_eigen(roots) = (as_eigen(light).array().colwise() / sums.array()).sqrt();
+  as_eigen(roots) = (as_eigen(light).array().abs().colwise() / sums.array()).sqrt();
   std::vector<double> costs(light.rows() - 1);
   for (Index band = 0; band + 1 < light.rows(); ++band) {
     costs[band] = (as_vector(roots.row(band)) - as_vector(roots.row(band + 1))).squaredNorm() /
@@ -38,7 +38,8 @@ Bands merge_into_bands(const Matrix& light, const Instrument& instrument, Index 
   Index n_bands = 0;
   for (Index bin = 0; bin < light.cols(); ++bin) {
     bands.band_of_bin[bin] = bin;
-    merged[bin] = merged[bin] == 0 && as_vector(bands.light.row(bin)).sum() > 0 ? n_bands++ : -1;
+    const bool is_lit = as_vector(bands.light.row(bin)).any();
+    merged[bin] = merged[bin] == 0 && is_lit ? n_bands++ : -1;
   }
   require(n_bands > 0, "the spectra have no light in any bin that may be measured");
   regroup(bands, merged);

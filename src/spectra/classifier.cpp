@@ -1,107 +1,67 @@
-#include "core/eigen.hpp"
+#include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
-#include "design/task.hpp"
+#include "design/usable.hpp"
 #include "evaluation/splits.hpp"
+#include "spectra/gradient_method.hpp"
 #include "spectra/losses.hpp"
 #include "spectra/plain_masks.hpp"
-#include "spectra/recipe.hpp"
-#include "spectra/rehearsal.hpp"
+#include "spectra/validation.hpp"
 
 namespace fewsense {
 namespace spectra {
 namespace {
 
 constexpr Index max_substances = 2000;
-constexpr Index error_trials = 100'000;
 
-CountModel model_through(const Measurements& masks, const Labelled& light,
-                         const Instrument& instrument) {
-  return class_model(instrument, {counts_through(instrument, masks, light.rows), light.labels},
-                     dark_counts(instrument, masks));
+double error_of_references(const Labelled& references, const Library& library,
+                           const Measurements& masks, const Context& context) {
+  ClassModel model{empty_model(library.instrument(), masks), references.labels,
+                   library.n_classes()};
+  model.counts = counts_through(library.instrument(), masks, references.rows);
+  return simulate_confusion({own_references(model)}, settings.simulation.n_trials / 8, context)
+      .error_rate;
 }
 
 /// The bound on the error is loose where errors are common, and there it favours a few masks shown
 /// many times. So masks are planned for a longer exposure, and longer still while that helps.
-Measurements least_error_masks(const Labelled& references, Index n_classes,
-                               const Instrument& instrument, Index n_masks,
+Measurements least_error_masks(const Library& library, std::span<const Index> rows, Index n_masks,
                                const Context& context) {
+  const Labelled references = library.design_references(rows);
+  const Matrix strangers = library.strangers(settings.strangers.n_in_search, "strangers to avoid");
   Measurements best;
   double least_error = 2;
-  for (const double factor : {1.5, 4.0, 12.0}) {
-    const Instrument longer = with_total(instrument, factor * total_of(instrument));
-    const MaskProblem problem =
-        overlap_problem(references.rows, references.labels, longer, n_masks);
+  for (const double factor : settings.search.exposure_factors) {
+    const Instrument longer =
+        with_total(library.instrument(), factor * total_of(library.instrument()));
+    MaskProblem problem = overlap_problem(references, strangers, longer, n_masks);
+    problem.edge_variances = library.edge_variances();
     Measurements masks = search_masks(problem, longer, n_masks, context);
-    const CountModel model = model_through(masks, references, instrument);
-    const Rehearsal rehearsal{model, references.labels, {model.counts, references.labels}};
-    const double error =
-        simulate_confusion({rehearsal}, n_classes, error_trials / 8, context).error_rate();
+    const double error = error_of_references(references, library, masks, context);
     if (error >= least_error) break;
     least_error = error;
     best = std::move(masks);
-    if (error < 0.05) break;
+    if (error < settings.search.common_error) break;
   }
   return best;
 }
 
-Measurements classifier_masks(const Labelled& light, Index n_classes,
+Measurements classifier_masks(const Library& library, std::span<const Index> rows,
                               const SpectrumOptions& options, const Context& context) {
-  if (auto plain = plain_masks(options, light.rows.cols(), context)) return *std::move(plain);
   if (options.method == SpectrumMethod::gradient) {
-    return ascend_information(summarise_replicates(light, 1).rows, options, context);
+    return ascend_information(library.mean_light(rows), options, context);
   }
-  return least_error_masks(design_references(light, n_classes), n_classes, options.instrument,
-                           *options.n_masks, context);
+  return least_error_masks(library, rows, *options.n_masks, context);
 }
 
-/// Designs again on two thirds of the replicates, for each third, so that the rest can be tried.
-void design_folds(const Examples& examples, const Labelled& light, const SpectrumOptions& options,
-                  const Context& context, Design& design) {
-  const std::vector<Split> folds = replicate_folds(examples, 3, context.seed);
-  std::vector<std::uint8_t>& held_out = design.summary.spectra.held_out;
-  held_out.resize(design.n_outputs());
-  std::vector<Measurements> masks;
-  for (const Split& fold : folds) {
-    masks.push_back(
-        classifier_masks(take_rows(light, fold.train), design.n_outputs(), options, context));
-    for (const Index row : fold.test) {
-      if (!std::ranges::binary_search(fold.train, row)) held_out[light.labels[row]] = 1;
-    }
-  }
-  if (!folds.empty()) store_folds(light, options.instrument, folds, masks, design);
-}
-
-/// Names the pairs of classes that, between them, get each other's probability a fifth of the time.
-void note_confusable(const Confusion& confusion, Design& design) {
-  constexpr Index most_listed = 5;
-  const Matrix& belief = confusion.belief;
-  auto& pairs = design.summary.spectra.confusable;
-  std::string listed;
-  for (Index a = 0; a < belief.rows(); ++a) {
-    for (Index b = a + 1; b < belief.rows(); ++b) {
-      if (!(4 * (belief(a, b) + belief(b, a)) > belief(a, a) + belief(b, b))) continue;
-      if (std::ssize(pairs) < most_listed) {
-        listed += concat(listed.empty() ? "'" : "; '", design.output_names[a], "' and '",
-                         design.output_names[b], "'");
-      }
-      pairs.push_back({a, b});
-    }
-  }
-  const Index n_pairs = std::ssize(pairs);
-  if (n_pairs == 0) return;
-  if (n_pairs > most_listed) listed += concat("; and ", n_pairs - most_listed, " more pairs");
-  design.warnings.push_back(
-      concat("this design cannot tell apart ", listed,
-             ". Use more light or more masks or, if they are one substance, give them one name"));
-}
-
-std::vector<double> overlap_gains(const Labelled& light, Index n_classes,
-                                  const Instrument& instrument, const Measurements& measurements) {
+std::vector<double> overlap_gains(const Library& library, std::span<const Index> rows,
+                                  const Measurements& measurements) {
   const Index n_masks = measurements.masks.rows();
-  Labelled references = design_references(light, n_classes);
-  const MaskProblem problem =
-      overlap_problem(std::move(references.rows), references.labels, instrument, n_masks);
+  const Instrument& instrument = library.instrument();
+  MaskProblem problem = overlap_problem(
+      library.design_references(rows),
+      library.strangers(settings.strangers.n_in_search, "strangers to avoid"), instrument, n_masks);
+  problem.edge_variances = library.edge_variances();
   return mask_gains(problem.loss, problem_counts(problem, instrument, measurements), instrument,
                     n_masks);
 }
@@ -109,32 +69,42 @@ std::vector<double> overlap_gains(const Labelled& light, Index n_classes,
 }  // namespace
 }  // namespace spectra
 
-Design design_spectrum_classifier(const Examples& examples, const SpectrumOptions& options,
+Design design_spectrum_classifier(const Examples& given, const SpectrumOptions& options,
                                   const Context& context) {
   using namespace spectra;
+  std::vector<std::string> notes;
+  const Examples examples = answered_rows(given, notes);
   Design design =
       begin_design("spectrum_classifier", Record::of(options), Question::label, examples, context);
-  design.warnings.clear();  // One reference for a class is usual, and its error is simulated.
+  design.warnings = notes;  // One reference for a class is usual, and its error is simulated.
   const Index n_classes = std::ssize(design.output_names);
   require_between("the number of substances", double(n_classes), 2, max_substances);
-  const Instrument& instrument = options.instrument;
-  check_instrument(instrument, examples.rows.cols());
-  const Labelled light = labelled_light(examples, instrument);
-  design.measurements = classifier_masks(light, n_classes, options, context);
-  design.decoder = std::make_shared<PosteriorDecoder>(
-      model_through(design.measurements, light, instrument), light.labels, n_classes);
+  const std::optional<Measurements> plain = plain_masks(options, examples.rows.cols(), context);
+  const Library library(examples, options, context.seed);
+  const std::vector<Index> all = index_range(examples.rows.rows());
+  design.measurements = plain ? *plain : classifier_masks(library, all, options, context);
+  const ClassModel model = library.counts_of(design.measurements);
 
   report_progress(context, "predicting the error", 0);
-  design_folds(examples, light, options, context, design);
-  Confusion confusion = simulate_confusion(rehearsals_of(design), n_classes, error_trials, context);
-  design.summary.spectra.error_rate = confusion.error_rate();
-  for (Matrix* const sums : {&confusion.named, &confusion.belief}) {
-    as_eigen(*sums).array().colwise() /= as_vector(confusion.n_trials).array().max(1.0);
+  SpectrumSummary& summary = design.summary.spectra;
+  summary.held_out.resize(n_classes);
+  const std::vector<Split> folds =
+      replicate_folds(examples, settings.replicates.n_folds, context.seed);
+  std::vector<ClassModel> fold_models;
+  for (const Split& fold : folds) {
+    if (!plain) {
+      fold_models.push_back(
+          library.counts_of(classifier_masks(library, fold.train, options, context)));
+    }
+    for (const Index row : fold.test) {
+      if (!std::ranges::binary_search(fold.train, row)) summary.held_out[examples.labels[row]] = 1;
+    }
   }
-  note_confusable(confusion, design);
-  design.summary.spectra.confusion = std::move(confusion.named);
+  if (!folds.empty()) summary.folds = store_folds(folds, plain ? std::vector{model} : fold_models);
+  const double bandwidth = held_out_bandwidth(summary.folds, library.instrument(), n_classes);
+  finish_classifier(pool_replicates(model, bandwidth), context, design);
   if (design.measurements.kind == Measurements::Kind::masks) {
-    design.summary.gains = overlap_gains(light, n_classes, instrument, design.measurements);
+    design.summary.losses = design.summary.gains = overlap_gains(library, all, design.measurements);
   }
   return design;
 }

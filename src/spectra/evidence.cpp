@@ -12,7 +12,7 @@
 namespace fewsense::spectra {
 
 std::vector<double> log_class_shares(const std::vector<int>& labels, Index n_classes) {
-  require_between("the number of classes", double(n_classes), 2, 10'000);
+  require_between("the number of classes", double(n_classes), 2, max_classes);
   std::vector<double> sizes(n_classes);
   for (const int label : labels) {
     require_between("a reference's class", label, 0, double(n_classes - 1));
@@ -72,23 +72,22 @@ void ClosedEvidence::combine(std::span<const double> sums, std::span<const doubl
   }
 }
 
-void ClosedEvidence::score(std::span<const double> counts, std::span<double> terms,
-                           std::span<double> workspace) const {
+void ClosedEvidence::score(std::span<const double> counts, std::span<const double> weights,
+                           std::span<double> terms, std::span<double> workspace) const {
   const auto sums = take(workspace, weights_.cols());
+  const auto totals = take(workspace, n_references());
   std::ranges::fill(sums, 0);
-  bool complete = true;
+  bool whole = true;
   for (Index i = 0; i < weights_.rows(); ++i) {
-    if (counts[i] > 0) as_vector(sums) += counts[i] * as_vector(weights_.row(i));
-    complete &= !std::isnan(counts[i]);
+    const double weight = std::isnan(counts[i]) ? 0 : weights.empty() ? 1 : weights[i];
+    if (counts[i] > 0) as_vector(sums) += weight * counts[i] * as_vector(weights_.row(i));
+    if (weight == 1) continue;
+    if (std::exchange(whole, false)) std::ranges::copy(totals_, totals.begin());
+    as_vector(totals) -= (1 - weight) * as_vector(means_.row(i));
   }
-  if (complete) {
+  if (whole) {
     combine(sums, penalties_, terms);
     return;
-  }
-  const auto totals = take(workspace, n_references());
-  std::ranges::copy(totals_, totals.begin());
-  for (Index i = 0; i < means_.rows(); ++i) {
-    if (std::isnan(counts[i])) as_vector(totals) -= as_vector(means_.row(i));
   }
   const auto penalties = take(workspace, std::ssize(penalties_));
   find_penalties(totals, penalties);

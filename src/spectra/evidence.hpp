@@ -8,6 +8,8 @@
 
 namespace fewsense::spectra {
 
+constexpr Index max_classes = 10'000;
+
 /// The logarithm of each reference's share of its class. Refuses labels out of range.
 std::vector<double> log_class_shares(const std::vector<int>& labels, Index n_classes);
 
@@ -17,9 +19,15 @@ class ClosedEvidence {
   ClosedEvidence(const CountModel& model, std::span<const double> reachable,
                  std::vector<double> log_shares);
 
-  Index workspace_size() const { return 2 * n_references() + 1 + std::ssize(penalties_); }
+  Index n_terms() const { return std::ssize(penalties_); }
+  Index workspace_size() const { return 2 * n_references() + 1 + n_terms(); }
   void score(std::span<const double> counts, std::span<double> terms,
-             std::span<double> workspace) const;
+             std::span<double> workspace) const {
+    score(counts, {}, terms, workspace);
+  }
+  /// The same with a weight on each count's log likelihood, if there are any.
+  void score(std::span<const double> counts, std::span<const double> weights,
+             std::span<double> terms, std::span<double> workspace) const;
   /// The same for many rows, by one product.
   void score(MatrixView<const double> counts, MatrixView<double> terms) const;
 
@@ -47,6 +55,7 @@ class DarkEvidence {
   DarkEvidence(const CountModel& model, const std::vector<int>& labels,
                const std::vector<double>& log_shares);
 
+  Index n_terms() const { return std::ssize(labels_); }
   Index workspace_size() const { return 2 * (light_.rows() + light_.cols()); }
   void score(std::span<const double> counts, std::span<double> terms,
              std::span<double> workspace) const;

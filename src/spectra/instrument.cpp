@@ -13,23 +13,6 @@ namespace {
 
 constexpr double most_light = 1e100;
 
-/// readings x bins: the mean counts from a unit of light in each bin. Any `extra_rows` are ones.
-Matrix passing_weights(const Instrument& instrument, const Measurements& measurements,
-                       Index extra_rows = 0) {
-  const Index n_masks = measurements.masks.rows();
-  const Index n_readings = reading_count(instrument, measurements);
-  Matrix weights(n_readings + extra_rows, measurements.n_columns, 1);
-  for (Index reading = 0; reading < n_readings; ++reading) {
-    const Index mask = reading % n_masks;
-    const double exposure = total_of(instrument) * measurements.shares[mask];
-    std::array closed_and_open{exposure * instrument.leakage, exposure};
-    if (reading >= n_masks) std::ranges::reverse(closed_and_open);
-    std::ranges::transform(measurements.masks.row(mask), &weights(reading, 0),
-                           [&](std::uint8_t cell) { return closed_and_open[int(cell == 1)]; });
-  }
-  return weights;
-}
-
 /// `light_counts` in one pass over the rows, or nothing if a cell must be clipped or refused.
 std::optional<Matrix> counts_of_clean_rows(const Instrument& instrument,
                                            const Measurements& measurements, const Data& rows,
@@ -55,6 +38,27 @@ std::optional<Matrix> counts_of_clean_rows(const Instrument& instrument,
   return counts;
 }
 
+void check_drift(const Instrument& instrument, Index n_bins) {
+  const std::vector<double>& axis = instrument.axis;
+  require(axis.empty() || std::ssize(axis) == n_bins, "axis has ", axis.size(),
+          " values, but the spectra have ", n_bins, " bins");
+  for (std::size_t j = 1; j < axis.size(); ++j) {
+    const double step = (axis[j] - axis[j - 1]) * (axis[0] < axis[1] ? 1 : -1);
+    require(step > 0 && std::isfinite(step),
+            "axis must rise or fall throughout, but repeats or turns at ", axis[j]);
+  }
+  // Beyond this a change is far from linear, and the masks would measure another spectrum.
+  const double most = (axis.size() < 2 ? double(n_bins) : std::abs(axis.back() - axis[0])) / 4;
+  require_between("shift", instrument.shift.value_or(0), 0, HUGE_VAL);
+  require_between("blur", instrument.blur.value_or(0), 0, HUGE_VAL);
+  require(std::max(instrument.shift, instrument.blur).value_or(0) <= most,
+          "shift and blur may be at most ", most, ", a quarter of the axis");
+  require_between("tilt", instrument.tilt.value_or(0), 0, 1);
+  require_between("dead_time", instrument.dead_time.value_or(0), 0, total_of(instrument));
+  require_between("fluorescence", double(instrument.fluorescence.value_or(0)), 0, 10);
+  require_between("fluorescence_level", instrument.fluorescence_level.value_or(0), 0, 1000);
+}
+
 }  // namespace
 
 void check_instrument(const Instrument& instrument, Index n_bins) {
@@ -78,6 +82,7 @@ void check_instrument(const Instrument& instrument, Index n_bins) {
     excluded[bin] = true;
   }
   require(std::ranges::count(excluded, true) < n_bins, "exclude leaves no bin to measure");
+  check_drift(instrument, n_bins);
 }
 
 Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index first_row_number) {
@@ -108,6 +113,22 @@ Matrix with_background(const Instrument& instrument, Matrix spectra) {
     as_eigen(spectra).rowwise() += as_vector(instrument.background).transpose();
   }
   return spectra;
+}
+
+Matrix passing_weights(const Instrument& instrument, const Measurements& measurements,
+                       Index extra_rows) {
+  const Index n_masks = measurements.masks.rows();
+  const Index n_readings = reading_count(instrument, measurements);
+  Matrix weights(n_readings + extra_rows, measurements.n_columns, 1);
+  for (Index reading = 0; reading < n_readings; ++reading) {
+    const Index mask = reading % n_masks;
+    const double exposure = total_of(instrument) * measurements.shares[mask];
+    std::array closed_and_open{exposure * instrument.leakage, exposure};
+    if (reading >= n_masks) std::ranges::reverse(closed_and_open);
+    std::ranges::transform(measurements.masks.row(mask), &weights(reading, 0),
+                           [&](std::uint8_t cell) { return closed_and_open[int(cell == 1)]; });
+  }
+  return weights;
 }
 
 Matrix counts_through(const Instrument& instrument, const Measurements& measurements,
@@ -153,21 +174,49 @@ void check_masks(const Instrument& instrument, const Measurements& measurements,
   check_instrument(instrument, measurements.n_columns);
 }
 
-std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements) {
-  if (measurements.kind == Measurements::Kind::all_columns) {
-    return std::vector<double>(measurements.n_columns);
-  }
-  std::vector<double> counts;
+std::vector<double> reading_exposures(const Instrument& instrument,
+                                      const Measurements& measurements) {
+  std::vector<double> exposures;
+  if (measurements.kind == Measurements::Kind::all_columns) return exposures;
   for (Index detector = 0; detector < n_detectors(instrument); ++detector) {
-    for (const double share : measurements.shares) {
-      counts.push_back(total_of(instrument) * share * instrument.dark);
-    }
+    for (const double share : measurements.shares)
+      exposures.push_back(total_of(instrument) * share);
   }
+  return exposures;
+}
+
+std::vector<double> edge_errors(const Instrument& instrument, const Measurements& measurements,
+                                std::span<const double> variances) {
+  const Index n_bins = std::ssize(variances);
+  const std::vector<double> exposures = reading_exposures(instrument, measurements);
+  std::vector<double> errors(reading_count(instrument, measurements));
+  for (Index i = 0; n_bins > 0 && i < std::ssize(errors); ++i) {
+    if (exposures.empty()) {
+      errors[i] = total_of(instrument) * std::sqrt(variances[i] + variances[(i + 1) % n_bins]);
+      continue;
+    }
+    const double variance =
+        sum_at_edges(measurements.masks.row(i % measurements.masks.rows()), variances);
+    errors[i] = exposures[i] * (1 - instrument.leakage) * std::sqrt(variance);
+  }
+  return errors;
+}
+
+double sum_at_edges(std::span<const std::uint8_t> mask, std::span<const double> values) {
+  double sum = 0;
+  for (std::size_t j = 1; j < values.size(); ++j) sum += double(mask[j] ^ mask[j - 1]) * values[j];
+  return sum;
+}
+
+std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements) {
+  std::vector<double> counts = reading_exposures(instrument, measurements);
+  as_vector(counts) *= instrument.dark;
+  counts.resize(reading_count(instrument, measurements));
   return counts;
 }
 
 double brightness_shape(const Instrument& instrument) {
-  if (!instrument.brightness_cv) return 10;
+  if (!instrument.brightness_cv) return settings.samples.brightness_shape;
   return *instrument.brightness_cv < 1e-4 ? 0 : std::pow(*instrument.brightness_cv, -2);
 }
 
@@ -176,7 +225,14 @@ std::vector<GammaPrior> brightness_prior(const Instrument& instrument) {
   if (shape == 0) return {};
   if (instrument.brightness_cv) return {{0, {shape, shape}}};
   // The broad part leaves the ratios to decide when a sample is far from the planned brightness.
-  return {{std::log(0.95), {shape, shape}}, {std::log(0.05), {1, 1.0 / 3}}};
+  const double odd = settings.samples.odd_brightness_share;
+  return {{std::log(1 - odd), {shape, shape}}, {std::log(odd), {1, 1.0 / 3}}};
+}
+
+std::vector<GammaPrior> gamma_brightness_prior(const Instrument& instrument) {
+  const double shape = finite_brightness_shape(instrument);
+  return brightness_shape(instrument) > 0 ? brightness_prior(instrument)
+                                          : std::vector<GammaPrior>{{0, {shape, shape}}};
 }
 
 BrightnessRange brightness_range(const Instrument& instrument) {

@@ -6,6 +6,7 @@
 #include "kernels/random.hpp"
 #include "spectra/misfit.hpp"
 #include "spectra/options.hpp"
+#include "spectra/settings.hpp"
 
 namespace fewsense::spectra {
 
@@ -38,6 +39,10 @@ Matrix scaled_spectra(const Instrument& instrument, const Data& rows, Index firs
 
 Matrix with_background(const Instrument& instrument, Matrix spectra);
 
+/// readings x bins: the mean counts from a unit of light in each bin. Any `extra_rows` are ones.
+Matrix passing_weights(const Instrument& instrument, const Measurements& measurements,
+                       Index extra_rows = 0);
+
 /// The mean counts that each spectrum's light adds to each reading: spectra x readings.
 Matrix counts_through(const Instrument& instrument, const Measurements& measurements,
                       const Matrix& spectra);
@@ -45,6 +50,18 @@ Matrix counts_through(const Instrument& instrument, const Measurements& measurem
 /// The same for the user's rows, which it scales and gives the background.
 Matrix light_counts(const Instrument& instrument, const Measurements& measurements,
                     const Data& rows, const Context& context);
+
+/// Each reading's exposure. Empty for the ideal spectrometer.
+std::vector<double> reading_exposures(const Instrument& instrument,
+                                      const Measurements& measurements);
+
+/// The standard deviation of each reading's count, from the variance of the light that an edge just
+/// before each bin misplaces.
+std::vector<double> edge_errors(const Instrument& instrument, const Measurements& measurements,
+                                std::span<const double> variances);
+
+/// The sum of the values, if there are any, at the places where a mask differs from the one before.
+double sum_at_edges(std::span<const std::uint8_t> mask, std::span<const double> values);
 
 /// The mean counts in each reading that no light causes.
 std::vector<double> dark_counts(const Instrument& instrument, const Measurements& measurements);
@@ -66,10 +83,13 @@ inline double finite_brightness_shape(const Instrument& instrument) {
 /// What a classifier believes of a sample's brightness: a mixture, or nothing if it is exactly 1.
 std::vector<GammaPrior> brightness_prior(const Instrument& instrument);
 
+/// The same for formulas that need a gamma.
+std::vector<GammaPrior> gamma_brightness_prior(const Instrument& instrument);
+
 /// A sample outside it fits no reference.
 struct BrightnessRange {
-  double least = 0.01;
-  double most = 100;
+  double least = 1 / settings.samples.brightness_range;
+  double most = settings.samples.brightness_range;
 };
 
 /// It reaches lower where the stated spread makes dim samples common.

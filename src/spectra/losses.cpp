@@ -2,6 +2,7 @@
 
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
+#include "core/order.hpp"
 #include "kernels/vector_math.hpp"
 #include "spectra/instrument.hpp"
 #include "spectra/sweep.hpp"
@@ -34,7 +35,7 @@ class OverlapLoss {
     ensure_shape(products_, n, n);
     norms_.resize(n);
     gaps_.resize(pairs_.size());
-    as_eigen(roots_) = (as_eigen(counts).array() + least_count).sqrt();
+    as_eigen(roots_) = (as_eigen(counts).array().max(0.0) + least_count).sqrt();
     multiply(transpose(roots_), roots_, products_.view());
     for (Index k = 0; k < n; ++k) norms_[k] = std::sqrt(prior_counts_ + products_(k, k));
     for (std::size_t p = 0; p < pairs_.size(); ++p) {
@@ -81,59 +82,128 @@ class OverlapLoss {
   std::vector<double> pulls_;
 };
 
-class VarianceLoss {
+/// Generalised least squares for the amounts, with the effects as further unknowns that have
+/// priors.
+class MixtureFit {
  public:
-  explicit VarianceLoss(Index n_wanted) : n_wanted_(n_wanted) {}
+  MixtureFit(const MixtureRows& rows, double spread, double effect_scale)
+      : n_components_(rows.n_components),
+        size_(rows.n_components + rows.n_effects),
+        spread_(spread),
+        precision_(1 / (effect_scale * effect_scale)) {}
 
-  const Matrix& covariance(const Matrix& counts) {
-    const Index n = counts.cols() - 1;
-    const auto response = counts.view().block(0, 0, counts.rows(), n);
-    ensure_shape(weighted_, counts.rows(), n);
-    ensure_shape(covariance_, n, n);
-    as_eigen(weighted_) =
-        as_eigen(response).array().colwise() / (as_eigen(counts).col(n).array() + least_count);
-    multiply(transpose(weighted_), response, covariance_.view());
-    invert_information(covariance_.view());
-    return covariance_;
+  void solve(const Matrix& counts) {
+    ensure_shape(weighted, counts.rows(), size_);
+    ensure_shape(covariance, size_, size_);
+    const auto means = as_eigen(counts).rightCols(1).array().max(0.0);
+    weights = (means * (1 + spread_ * spread_ * means) + least_count).inverse();
+    variance_slopes = 1 + 2 * spread_ * spread_ * means;
+    as_eigen(weighted) = as_eigen(response(counts)).array().colwise() * weights;
+    multiply(transpose(weighted), response(counts), covariance.view());
+    for (Index k = n_components_; k < size_; ++k) covariance(k, k) += precision_;
+    invert_information(covariance.view());
+  }
+  template <class Table>
+  auto response(Table& counts) const -> decltype(counts.view()) {
+    return counts.view().block(0, 0, counts.rows(), size_);
   }
 
+  /// Each reading's inverse variance, and its variance's slope in its mean.
+  Eigen::ArrayXd weights;
+  Eigen::ArrayXd variance_slopes;
+  /// The response times those weights.
+  Matrix weighted;
+  Matrix covariance;
+
+ private:
+  Index n_components_;
+  Index size_;
+  double spread_;
+  double precision_;
+};
+
+class VarianceLoss {
+ public:
+  explicit VarianceLoss(const MixtureRows& rows)
+      : rows_(rows),
+        estimate_(rows, rows.spread, 1),
+        test_(rows, rows.tolerance, settings.samples.unusual_factor) {}
+
   double operator()(const Matrix& counts, Matrix* gradient) {
-    const auto wanted = covariance(counts).view().row_range(0, n_wanted_);
+    estimate_.solve(counts);
+    const auto wanted = estimate_.covariance.view().row_range(0, rows_.n_wanted);
     const double variance = as_eigen(wanted).diagonal().cwiseAbs().sum();
     if (gradient != nullptr) {
       // The weight of each reading in the best linear estimate of each amount.
-      ensure_shape(estimator_, counts.rows(), n_wanted_);
-      multiply(weighted_, transpose(wanted), estimator_.view());
-      multiply(estimator_, wanted, gradient->view().block(0, 0, counts.rows(), wanted.cols),
-               -2 / variance);
-      as_eigen(*gradient).col(wanted.cols) =
-          as_eigen(estimator_).rowwise().squaredNorm() / variance;
+      ensure_shape(estimator_, counts.rows(), rows_.n_wanted);
+      multiply(estimate_.weighted, transpose(wanted), estimator_.view());
+      multiply(estimator_, wanted, estimate_.response(*gradient), -2 / variance);
+      as_eigen(*gradient).rightCols(1) = as_eigen(estimator_).rowwise().squaredNorm().array() *
+                                         estimate_.variance_slopes / variance;
     }
-    return std::log(variance);
+    return std::log(variance) + (rows_.n_contaminants > 0 ? passing(counts, gradient) : 0);
   }
 
  private:
-  Index n_wanted_;
-  Matrix weighted_;
-  Matrix covariance_;
+  // A contaminant z adds the misfit z'r, where r is its weighted residual after the fit.
+  double passing(const Matrix& counts, Matrix* gradient) {
+    test_.solve(counts);
+    const Index size = test_.covariance.rows();
+    const Index n = rows_.n_contaminants;
+    const auto contaminants = counts.view().block(0, size, counts.rows(), n);
+    ensure_shape(projections_, size, n);
+    ensure_shape(coefficients_, size, n);
+    ensure_shape(residuals_, counts.rows(), n);
+    multiply(transpose(test_.weighted), contaminants, projections_.view());
+    multiply(test_.covariance, projections_, coefficients_.view());
+    as_eigen(residuals_) = as_eigen(contaminants).array().colwise() * test_.weights;
+    multiply(test_.weighted, coefficients_, residuals_.view(), -1, 1);
+    const auto residuals = as_eigen(residuals_).array();
+    const double scale = 1 / settings.strangers.contaminant_misfit;
+    const double weight = settings.strangers.contaminant_weight / double(n);
+    chances_ = (1 + scale * (residuals * as_eigen(contaminants).array()).colwise().sum().max(0.0))
+                   .inverse();
+    if (gradient != nullptr) {
+      const auto pulls = gradient->view().block(0, size, counts.rows(), n);
+      as_eigen(pulls) = residuals.rowwise() * (-2 * weight * scale * chances_.square());
+      multiply(pulls, transpose(coefficients_), test_.response(*gradient), -1, 1);
+      as_eigen(*gradient).rightCols(1).array() -=
+          (as_eigen(pulls).array() * residuals).rowwise().sum() * test_.variance_slopes / 2;
+    }
+    return weight * chances_.sum();
+  }
+
+  MixtureRows rows_;
+  MixtureFit estimate_;
+  MixtureFit test_;
   Matrix estimator_;
+  Matrix projections_;
+  Matrix coefficients_;
+  Matrix residuals_;
+  Eigen::Array<double, 1, Eigen::Dynamic> chances_;
 };
 
 }  // namespace
 
-MaskProblem overlap_problem(Matrix light, const std::vector<int>& labels,
+MaskProblem overlap_problem(const Labelled& references, const Matrix& strangers,
                             const Instrument& instrument, Index n_masks) {
   const double shape = finite_brightness_shape(instrument);
   const bool ratios_only = !instrument.brightness_cv && n_masks * n_detectors(instrument) > 1;
-
+  const std::vector<int>& labels = references.labels;
+  const Index n_known = std::ssize(labels);
+  Matrix light = references.rows;
+  append_rows(light, strangers);
   const Index n = light.rows();
+
   std::vector<double> sizes(std::ranges::max(labels) + 1);
   for (const int label : labels) ++sizes[label];
   std::vector<OverlapLoss::Pair> pairs;
   for (std::int32_t k = 0; k < n; ++k) {
-    for (std::int32_t l = 0; l < k; ++l) {
-      if (labels[k] == labels[l]) continue;
-      pairs.push_back({k, l, -std::log(sizes[labels[k]] * sizes[labels[l]])});
+    const double weight = k < n_known ? 1 / sizes[labels[k]]
+                                      : settings.strangers.weight_in_search / double(n - n_known);
+    for (std::int32_t l = 0; l < std::min<Index>(k, n_known); ++l) {
+      if (k < n_known && labels[k] == labels[l]) continue;
+      pairs.push_back({k, l, std::log(weight / sizes[labels[l]])});
     }
   }
 
@@ -146,27 +216,49 @@ MaskProblem overlap_problem(Matrix light, const std::vector<int>& labels,
   for (std::size_t p = 0; p < pairs.size(); ++p) {
     if (log_gaps[p] >= hopeless) separable.push_back(pairs[p]);
   }
-  return {std::move(light), std::vector<double>(n, instrument.dark),
-          OverlapLoss(std::move(separable), shape, ratios_only),
-          double(n * n) * (2 + 100 / double(n_masks))};
+  std::vector<double> typical(n_known, 1 / double(n_known));
+  typical.resize(n);
+  return {.light = std::move(light),
+          .dark = std::vector<double>(n, instrument.dark),
+          .typical = std::move(typical),
+          .spectra = index_range(n),
+          .loss = OverlapLoss(std::move(separable), shape, ratios_only),
+          .loss_cost = double(n * n) * (2 + 100 / double(n_masks))};
 }
 
-MaskProblem variance_problem(Matrix light, Index n_wanted, const Instrument& instrument) {
-  const auto n = double(light.rows());
-  std::vector<double> dark(light.rows());
+MaskProblem variance_problem(Matrix light, const MixtureRows& rows, const Instrument& instrument) {
+  const Index n = light.rows();
+  std::vector<double> dark(n);
+  std::vector<double> typical(n);
   dark.back() = instrument.dark;
-  return {std::move(light), dark, VarianceLoss(n_wanted), 20 * n * n};
+  typical.back() = 1;
+  std::vector<Index> spectra = index_range(n);
+  spectra.erase(spectra.begin() + rows.n_components,
+                spectra.begin() + rows.n_components + rows.n_effects);
+  return {.light = std::move(light),
+          .dark = std::move(dark),
+          .typical = std::move(typical),
+          .spectra = std::move(spectra),
+          .loss = VarianceLoss(rows),
+          .loss_cost = 20 * double(n * n)};
 }
 
-Matrix amount_covariance(const Matrix& counts) { return VarianceLoss(0).covariance(counts); }
+Matrix amount_covariance(const Matrix& counts, const MixtureRows& rows) {
+  MixtureFit fit(rows, rows.spread, 1);
+  fit.solve(counts);
+  return fit.covariance;
+}
 
 Matrix problem_counts(const MaskProblem& problem, const Instrument& instrument,
                       const Measurements& measurements) {
   Matrix counts = counts_through(instrument, measurements, problem.light).transposed();
-  if (instrument.dark == 0) return counts;
-  const std::vector<double> dark = dark_counts(instrument, measurements);
-  as_eigen(counts) +=
-      as_vector(dark).lazyProduct(as_vector(problem.dark).transpose()) / instrument.dark;
+  const std::vector<double> exposures = reading_exposures(instrument, measurements);
+  const std::vector<double> errors = edge_errors(instrument, measurements, problem.edge_variances);
+  for (Index i = 0; i < counts.rows(); ++i) {
+    if (!exposures.empty()) as_vector(counts.row(i)) += exposures[i] * as_vector(problem.dark);
+    discount(problem, instrument, exposures.empty() ? HUGE_VAL : exposures[i],
+             errors[i] * errors[i], counts.row(i));
+  }
   return counts;
 }
 

@@ -92,6 +92,29 @@ void require_spectral_masks(const Design& design) {
           "the design reads every bin, so it has no masks to show");
 }
 
+double planned_total(const Record& options) {
+  const auto total = options.get<double>(options.has("exposure") ? "exposure" : "photons");
+  require_between("the design's photons or exposure", total, 1e-15, 1e15);
+  return total;
+}
+
+void require_steps_fit(const Design& design, double unit_time, const MirrorTiming& timing) {
+  const Record options = Record::parse(design.recipe.options);
+  double least = 0;
+  for (const Record& part : {options, options.at("cascade")}) {
+    if (part.has("min_exposure")) least = std::max(least, part.get<double>("min_exposure"));
+  }
+  // One microsecond stands for an array whose limit is not known.
+  require(timing.shortest <= 1 || least * unit_time * (1 + 1e-5) >= double(timing.shortest),
+          "a step could be as short as ", least * unit_time, " µs, but the array takes at least ",
+          timing.shortest, "; design again with a min_exposure of ",
+          double(timing.shortest) / unit_time, " or more");
+  const double usual =
+      unit_time * design.summary.cascade->mean_cost / design.summary.spectra.mean_steps.value_or(1);
+  require(usual <= double(timing.longest), "a usual step would take ", usual,
+          " µs, but the array takes at most ", timing.longest, "; shorten the exposure");
+}
+
 }  // namespace
 
 std::vector<double> mirror_positions(std::span<const double> coefficients, Index n_columns) {
@@ -157,17 +180,31 @@ MirrorPatterns mirror_patterns(const Design& design, std::span<const double> axi
   return result;
 }
 
-std::vector<std::int64_t> mirror_exposures(const Design& design, const MirrorTiming& timing) {
+std::optional<double> mirror_unit_time(const Design& design, const MirrorTiming& timing) {
   require_spectral_masks(design);
-  if (design.recipe.task == "spectrum_cascade") return {};
   const Record options = Record::parse(design.recipe.options);
   if (!timing.seconds && !options.has("exposure")) return {};
-  const double seconds = timing.seconds ? *timing.seconds : options.get<double>("exposure");
+  const double seconds = timing.seconds.value_or(planned_total(options));
   require(seconds > 0 && seconds <= 1e9, "seconds is ", seconds,
           ", but must be positive and at most 1e9");
+  return 1e6 * seconds / planned_total(options);
+}
+
+std::vector<std::int64_t> mirror_exposures(const Design& design, const MirrorTiming& timing) {
+  const std::optional<double> unit_time = mirror_unit_time(design, timing);
+  const Index n_masks = design.measurements.masks.rows();
+  require(n_masks <= timing.capacity, "the design has ", n_masks, " masks, but the array holds ",
+          timing.capacity, "; design again with ", design.summary.cascade ? "max_masks" : "n_masks",
+          " at most that");
+  if (!unit_time) return {};
+  if (design.summary.cascade) {
+    require_steps_fit(design, *unit_time, timing);
+    return {};
+  }
+  const double whole = *unit_time * planned_total(Record::parse(design.recipe.options));
   std::vector<std::int64_t> exposures;
   for (const double share : design.measurements.shares) {
-    const std::int64_t time = exposures.emplace_back(std::llround(1e6 * seconds * share));
+    const std::int64_t time = exposures.emplace_back(std::llround(whole * share));
     require(time >= timing.shortest, "a mask would be shown for ", time,
             " µs, but the array takes at least ", timing.shortest,
             "; lengthen the exposure, or design with min_exposure");

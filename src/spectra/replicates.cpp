@@ -2,7 +2,7 @@
 
 #include "core/eigen.hpp"
 #include "learning/sampling.hpp"
-#include "spectra/instrument.hpp"
+#include "spectra/settings.hpp"
 
 namespace fewsense::spectra {
 namespace {
@@ -52,8 +52,21 @@ Labelled take_rows(const Labelled& all, std::span<const Index> rows) {
   return {fewsense::take_rows(all.rows, rows), take_labels(all.labels, rows, std::ssize(rows))};
 }
 
-Labelled labelled_light(const Examples& examples, const Instrument& instrument) {
-  return {with_background(instrument, scaled_spectra(instrument, examples.rows)), examples.labels};
+void append_rows(Matrix& table, MatrixView<const double> more) {
+  if (more.rows == 0 || more.cols == 0) return;
+  Matrix all = Matrix::unset(table.rows() + more.rows, more.cols);
+  std::ranges::copy(table, all.begin());
+  as_eigen(all).bottomRows(more.rows) = as_eigen(more);
+  table = std::move(all);
+}
+
+Matrix class_means(const Labelled& all, Index n_classes) {
+  const Labelled present = summarise_replicates(all, 1);
+  Matrix means(n_classes, all.rows.cols());
+  for (Index k = 0; k < present.rows.rows(); ++k) {
+    std::ranges::copy(present.rows.row(k), &means(present.labels[k], 0));
+  }
+  return means;
 }
 
 Labelled summarise_replicates(const Labelled& spectra, Index most) {
@@ -72,20 +85,8 @@ Labelled summarise_replicates(const Labelled& spectra, Index most) {
           labels};
 }
 
-double replicate_tolerance(const Labelled& counts, double least) {
-  double variance = 0;
-  for (const std::vector<Index>& rows : rows_of_present_classes(counts.labels)) {
-    if (rows.size() < 2) continue;
-    const Eigen::ArrayXd mean = Cluster(counts.rows, rows).mean.array() + least_count;
-    double scatter = 0;
-    for (const Index row : rows) {
-      const Eigen::ArrayXd replicate = as_vector(counts.rows.row(row)).array() + least_count;
-      scatter += (replicate / replicate.sum() * mean.sum() / mean - 1).square().mean();
-    }
-    variance = std::max(variance, scatter / double(rows.size() - 1));
-  }
-  // A fresh sample and the replicate nearest to it both vary.
-  return std::clamp(std::sqrt(2 * variance), least, 0.5);
+Labelled cluster_replicates(const Labelled& counts) {
+  return summarise_replicates(counts, settings.replicates.most_clusters);
 }
 
 }  // namespace fewsense::spectra

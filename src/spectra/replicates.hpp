@@ -35,20 +35,21 @@ class ClassSampler {
   std::vector<std::vector<Index>> members_;
 };
 
-/// The examples' scaled spectra with the background.
-Labelled labelled_light(const Examples& examples, const Instrument& instrument);
+/// Adds the rows of `more`, if it has any, below those of `table`.
+void append_rows(Matrix& table, MatrixView<const double> more);
+
+inline MatrixView<const double> as_row(std::span<const double> values) {
+  return {values.data(), 1, std::ssize(values)};
+}
+
+/// classes x columns. A class without rows has zeros.
+Matrix class_means(const Labelled& all, Index n_classes);
 
 /// At most `most` spectra for each class, each the mean of similar replicates. They keep the
 /// class's main variation and average its noise away.
 Labelled summarise_replicates(const Labelled& spectra, Index most);
 
-/// The spectra that masks are designed for: about 48 in all, and one a class at least.
-inline Labelled design_references(const Labelled& light, Index n_classes) {
-  return summarise_replicates(light, std::max<Index>(1, 48 / n_classes));
-}
-
-/// The relative error to allow in a reference's counts: how much replicates differ in their ratios,
-/// and at least `least`.
-double replicate_tolerance(const Labelled& counts, double least);
+/// The same, with as many as a decoder keeps.
+Labelled cluster_replicates(const Labelled& counts);
 
 }  // namespace fewsense::spectra

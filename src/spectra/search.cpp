@@ -1,5 +1,6 @@
 #include "spectra/search.hpp"
 
+#include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "spectra/descent.hpp"
@@ -7,9 +8,6 @@
 
 namespace fewsense::spectra {
 namespace {
-
-constexpr Index coarse_bands = 256;
-constexpr double coarse_tolerance = 1e-3;
 
 /// Redraws one or two masks and descends, `n_kicks` times, keeping each result that is better.
 void kick(Descent& descent, MaskSet& masks, Index n_kicks, Random& random, const Context& context) {
@@ -20,7 +18,7 @@ void kick(Descent& descent, MaskSet& masks, Index n_kicks, Random& random, const
     trial = masks;
     descent.redraw(trial, random.below(n_masks), random);
     if (random.below(3) == 0) descent.redraw(trial, random.below(n_masks), random);
-    descent.descend(trial, coarse_tolerance, masks.loss);
+    descent.descend(trial, settings.search.tolerance, masks.loss);
     if (trial.loss < masks.loss) std::swap(masks, trial);
   }
 }
@@ -32,14 +30,16 @@ void keep_best(std::vector<MaskSet>& candidates, std::size_t count) {
 
 /// Many starts, of which the better half goes on to twice the kicks, and again.
 std::vector<MaskSet> race_starts(const Descent& prototype, Index n_masks, Index n_bands,
-                                 double loss_cost, const Context& context) {
-  // Large problems get fewer kicks, so that the time stays at a few seconds.
-  const auto first_kicks = Index(std::min(4.0 * double(n_masks + 1), 1e7 / loss_cost));
+                                 double loss_cost, bool relaxes, const Context& context) {
+  const auto& search = settings.search;
+  const auto first_kicks = Index(std::min(
+      (relaxes ? search.relaxed_kicks_per_mask : search.kicks_per_mask) * double(n_masks + 1),
+      search.effort / loss_cost));
   const Stream stream(context.seed, "spectral masks");
-  std::vector<MaskSet> candidates(first_kicks > 0 ? 16 : 8);
-  constexpr int n_stages = 3;
-  for (int stage = 0; stage < n_stages; ++stage) {
-    report_progress(context, "designing masks", double(stage) / n_stages);
+  std::vector<MaskSet> candidates(first_kicks > 0 && !relaxes ? search.n_starts
+                                                              : search.n_starts / 2);
+  for (int stage = 0; stage < search.n_stages; ++stage) {
+    report_progress(context, "designing masks", double(stage) / search.n_stages);
     parallel_for(context, std::ssize(candidates), [&](Index index) {
       Descent descent = prototype;
       Random random(stream.at(stage).at(index));
@@ -49,7 +49,13 @@ std::vector<MaskSet> race_starts(const Descent& prototype, Index n_masks, Index 
         masks = descent.from_masks(ByteMatrix(n_masks, n_bands), equal);
         for (Index mask = 0; mask < n_masks; ++mask) descent.redraw(masks, mask, random);
         masks.weights = equal;
-        descent.descend(masks, coarse_tolerance);
+        descent.descend(masks, settings.search.tolerance);
+      }
+      if (relaxes) {
+        MaskSet relaxed = masks;
+        descent.relax(relaxed);
+        descent.descend(relaxed, settings.search.tolerance);
+        if (relaxed.loss < masks.loss) masks = std::move(relaxed);
       }
       kick(descent, masks, first_kicks << stage, random, context);
     });
@@ -72,14 +78,26 @@ ByteMatrix split_bands(const Bands& coarse, const Bands& fine, const ByteMatrix&
 
 }  // namespace
 
+ExcessNoise discount(const MaskProblem& problem, const Instrument& instrument, double exposure,
+                     double edge_variance, std::span<double> counts) {
+  const double dead_time = instrument.dead_time.value_or(0);
+  if (dead_time == 0 && problem.edge_variances.empty()) return {};
+  const double mean =
+      std::max(0.0, as_vector(counts).dot(as_vector(problem.typical))) + least_count;
+  const ExcessNoise noise{mean, dead_time * mean / exposure, edge_variance / mean};
+  as_vector(counts) *= noise.efficiency();
+  return noise;
+}
+
 Measurements search_masks(const MaskProblem& problem, const Instrument& instrument, Index n_masks,
                           const Context& context) {
   const Index n_bins = problem.light.cols();
-  const Bands coarse = merge_into_bands(problem.light, instrument, coarse_bands);
+  const Bands coarse = merge_into_bands(problem.light, instrument, settings.search.n_bands);
   const double cost_of_reading = problem.loss_cost + double(coarse.light.size());
   std::vector<MaskSet> finalists =
       race_starts(Descent(problem, instrument, coarse, n_masks), n_masks, coarse.light.rows(),
-                  cost_of_reading * double(n_masks * n_detectors(instrument)), context);
+                  cost_of_reading * double(n_masks * n_detectors(instrument)),
+                  !problem.edge_variances.empty(), context);
 
   const Bands fine = merge_into_bands(problem.light, instrument, n_bins);
   const Descent prototype(problem, instrument, fine, n_masks);

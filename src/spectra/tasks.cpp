@@ -1,6 +1,8 @@
 #include "spectra/tasks.hpp"
 
 #include "spectra/amounts.hpp"
+#include "spectra/calibration.hpp"
+#include "spectra/migration.hpp"
 #include "spectra/posterior.hpp"
 #include "spectra/simulator.hpp"
 
@@ -16,7 +18,9 @@ std::vector<Task> spectrum_tasks() {
            .published_method = "gradient",
            .fit = fit_with<SpectrumOptions, design_spectrum_classifier>,
            .read_decoder = spectra::PosteriorDecoder::read,
-           .simulate = spectra::simulate_classes},
+           .simulate = spectra::simulate_classes,
+           .migrate_format_1 = spectra::migrate_classifier,
+           .refit = spectra::recalibrate_classifier},
           {.name = "spectrum_unmixer",
            .family = "spectra",
            .question = Question::amounts,
@@ -25,7 +29,9 @@ std::vector<Task> spectrum_tasks() {
            .gain_unit = "log of the summed variance",
            .fit = fit_with<SpectrumUnmixerOptions, design_spectrum_unmixer>,
            .read_decoder = spectra::AmountsDecoder::read,
-           .simulate = spectra::simulate_mixtures}};
+           .simulate = spectra::simulate_mixtures,
+           .migrate_format_1 = spectra::migrate_unmixer,
+           .refit = spectra::recalibrate_unmixer}};
 }
 
 }  // namespace fewsense

@@ -391,7 +391,8 @@ def test_topics_show_their_top_words(words):
 
 def test_spectra_from_a_table_to_mirror_images(spectra):
     shown = run(
-        "design spectra s.csv -n 3 --photons 300 --crop 404 514 --exclude 430:440 -o d.json"
+        "design spectra s.csv -n 3 --photons 300 --crop 404 514 --exclude 430:440 --closed-set "
+        "-o d.json"
     )
     assert "In simulation, an error of 1% needs" in shown
     model = fs.load("d.json")
@@ -422,7 +423,7 @@ def test_unmixing(spectra):
 
 
 @pytest.mark.parametrize(
-    "data", ["sensors t.csv --labels kind -n 3", "spectra s.csv -n 3 --photons 30"]
+    "data", ["sensors t.csv --labels kind -n 3", "spectra s.csv -n 3 --photons 30 --closed-set"]
 )
 def test_cascades_are_shown_beside_the_fixed_design(data, spectra):
     assert "fixed design of that cost" in run(f"design {data} --cascade --no-assess -o d.json")
@@ -442,7 +443,9 @@ def test_stepping_follows_the_cascade(spectra):
     answer = {"label": "gin", "probability": sample.probability, "cost": sample.cost}
     lines = run("step d.json", "\n".join(map(str, counts))).splitlines()
     assert list(map(json.loads, lines)) == [*expected, answer, expected[0]]
-    assert "line 1: " in refusal("step d.json", "1,2,3\n")
+    garbled = run("step d.json", "\n".join(["1,2,3", "7#x", *map(str, counts)])).splitlines()
+    assert [json.loads(line)["error"][:7] for line in garbled[1:4:2]] == ["line 1:", "line 2:"]
+    assert garbled[4:] == lines
 
 
 def test_a_cascades_masks_are_exported_without_exposures(spectra):

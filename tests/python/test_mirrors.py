@@ -65,6 +65,8 @@ def test_columns_wider_than_the_bins_are_pointed_out(model, tmp_path):
         ("pycrafter6500", [300, 1.1], {"seconds": 2e-4}, "at least 105"),
         ("pycrafter6500", [300, 1.1], {"seconds": 100}, "at most 16777215"),
         ("pycrafter6500", [300, 1.1], {"size": (1024, 768)}, "takes only"),
+        ("alp", [300, 2], {"seconds": 1e-4}, "at least 44"),
+        ("lightcrafter4500", [300, 2.3], {"seconds": 900}, "at most 200000000"),
         ("png", [300, 1.1], {}, "columns and rows"),
         ("png", [300, 120], {"size": (19, 2)}, "too coarse"),
         ("dmd", [300, 1.1], {}, "one of pycrafter6500"),

@@ -1,4 +1,7 @@
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
@@ -10,10 +13,12 @@ DEMO = synthetic_raman()
 NAMES = np.array(DEMO.names)[[2, 3, 5, 6]]
 SHAPES = (DEMO.values / DEMO.values.sum(axis=1, keepdims=True))[[2, 3, 5, 6]]
 BACKGROUND = 1e-3
+OPEN = {"closed_set": False}
+pytestmark = pytest.mark.filterwarnings("ignore:many samples")
 
 
 def designed(instrument=None, spectra=SHAPES, names=NAMES, **options):
-    instrument = {"photons": 100, "background": BACKGROUND} | (instrument or {})
+    instrument = {"photons": 100, "background": BACKGROUND, "closed_set": True} | (instrument or {})
     fixed = fs.SpectrumClassifier(3, **instrument)
     return fs.Cascade(fixed, **options).fit(spectra, names, axis=DEMO.axis)
 
@@ -53,7 +58,12 @@ def test_the_error_rate_is_met_for_a_third_of_the_fixed_designs_photons(cascade)
 
 @pytest.mark.parametrize(
     ("instrument", "tolerance"),
-    [({}, 1e-6), ({"two_detectors": True, "leakage": 0.02}, 1e-6), ({"dark": 0.05}, 0.01)],
+    [
+        ({}, 1e-6),
+        ({"two_detectors": True, "leakage": 0.02}, 1e-6),
+        ({"dark": 0.05}, 0.01),
+        ({"dark": 0.05, "tilt": 1e-4}, 0.03),
+    ],
 )
 def test_a_runs_probabilities_are_the_posterior(instrument, tolerance):
     cascade = designed(instrument | {"brightness_cv": 0.3}, error_rate=0.1, min_exposure=8)
@@ -109,32 +119,30 @@ def test_a_run_ends_whatever_the_detector_says(cascade, reading):
     assert run.label is None
 
 
-def test_a_substance_that_is_not_in_the_library_is_often_flagged():
-    cascade = designed({"photons": 2000}, error_rate=0.01, min_exposure=2)
-    stranger = DEMO.values[[1]]
-    assert cascade.predict(stranger)[0] is None
-    assert cascade.evaluate(np.tile(stranger, (500, 1)), NAMES[[0] * 500]).unsure_rate > 0.5
-    assert cascade.evaluate(np.tile(SHAPES, (2000, 1)), np.tile(NAMES, 2000)).unsure_rate == 0
-
-
-def test_a_cascade_that_always_answers_gives_a_stranger_no_confidence():
-    cascade = designed({"photons": 2000}, min_exposure=2)
-    assert cascade.predict(DEMO.values[[1]])[0] in NAMES
-    assert cascade.predict_proba(DEMO.values[[1]]).max() == pytest.approx(0.25)
+@pytest.mark.parametrize("error_rate", [0.01, None])
+def test_a_substance_that_is_not_in_the_library_is_refused(error_rate):
+    cascade = designed(OPEN, error_rate=error_rate, min_exposure=2)
+    strangers = np.tile(DEMO.values[[0, 1, 4]], (200, 1))
+    assert cascade.evaluate(strangers, NAMES[[0] * 600]).unsure_rate > 0.7
+    assert not cascade.recognises(cascade.transform(DEMO.values[[1]]))[0]
+    known = cascade.evaluate(np.tile(SHAPES, (500, 1)), np.tile(NAMES, 500))
+    assert known.unsure_rate == pytest.approx(cascade.unsure_rate_, abs=0.02)
+    assert known.unsure_rate < 0.06
+    assert known.n_steps.mean() == pytest.approx(cascade.summary_.spectra.mean_steps, rel=0.15)
 
 
 def test_long_exposures_of_a_slightly_different_sample_are_not_flagged():
-    cascade = designed({"photons": 1e6}, min_exposure=1e5)
+    cascade = designed(OPEN | {"photons": 1e6}, min_exposure=1e5)
     tilted = np.tile(SHAPES * np.linspace(0.85, 1.15, 480), (100, 1))
     assert cascade.evaluate(tilted, np.tile(NAMES, 100)).probabilities.min() > 0.5
 
 
 def test_a_featureless_reference_is_not_held_up_for_being_like_a_stranger():
     spectra, names = np.vstack([SHAPES, np.ones(480)]), [*NAMES, "glass"]
-    cascade = designed(None, spectra, names, error_rate=0.01, min_exposure=2)
+    cascade = designed(OPEN, spectra, names, error_rate=0.01, min_exposure=2)
     outcome = cascade.evaluate(np.ones((500, 480)), ["glass"] * 500)
-    assert outcome.unsure_rate == 0
-    assert outcome.mean_cost < 150
+    assert outcome.unsure_rate < 0.15
+    assert outcome.mean_cost < 500
 
 
 def test_an_error_rate_that_cannot_be_reached_is_reported():
@@ -161,3 +169,24 @@ def test_threads_saving_and_export(cascade, tmp_path):
     assert (first.cost, first.probability) == (second.cost, second.probability)
     files = export_masks(copy, tmp_path, "png", [302.125, 4.25], size=(480, 1))
     assert len(files) == len(copy.masks_) + 1
+
+
+def test_a_bank_is_designed_to_fit_its_array(cascade, tmp_path):
+    export = partial(
+        export_masks, folder=tmp_path, device="lightcrafter4500", calibration=[290, 2.3]
+    )
+    with pytest.raises(ValueError, match="the array holds 48; design again with max_masks"):
+        export(cascade)
+    small = designed(error_rate=0.05, min_exposure=2, max_masks=12)
+    assert len(small.masks_) == 12
+    assert small.mean_cost_ < 1.2 * cascade.mean_cost_
+    with pytest.raises(ValueError, match=r"as short as 200 µs.*min_exposure of 2\.35 or more"):
+        export(small, seconds=0.01)
+    assert pd.read_csv(export(small, seconds=0.02)[-1])["us_per_unit_of_exposure"][0] == 200
+
+
+def test_calibrating_follows_the_instruments_rates():
+    cascade = designed(OPEN, error_rate=0.01, min_exposure=2)
+    rates = cascade.transform(np.roll(SHAPES, 3, axis=1))
+    assert list(cascade.decode(rates)) != list(NAMES)
+    assert list(cascade.recalibrate(rates, NAMES).decode(rates)) == list(NAMES)

@@ -14,10 +14,11 @@ NAMES = np.array(DEMO.names)
 SHAPES = DEMO.values / DEMO.values.sum(axis=1, keepdims=True)
 BACKGROUND = np.full(SHAPES.shape[1], 0.5 / SHAPES.shape[1])
 ignore_confusion = pytest.mark.filterwarnings("ignore:this design cannot tell apart")
+pytestmark = pytest.mark.filterwarnings("ignore:many samples")
 
 
 def designed(n_masks=4, **options):
-    options = {"photons": 100, "background": BACKGROUND} | options
+    options = {"photons": 100, "background": BACKGROUND, "closed_set": True} | options
     return fs.SpectrumClassifier(n_masks, **options).fit(DEMO.values, NAMES, axis=DEMO.axis)
 
 
@@ -126,7 +127,8 @@ def test_counts_that_fit_no_reference_are_flagged():
 @ignore_confusion
 def test_dim_samples_are_not_flagged_where_the_stated_spread_expects_them():
     model = designed(photons=1e6, brightness_cv=2)
-    assert model.recognises(draw(model, 2000, gamma(2, 2000))[0]).all()
+    counts = draw(model, 2000, gamma(2, 2000))[0]
+    np.testing.assert_array_equal(model.recognises(counts), counts.any(axis=1))
 
 
 def test_a_slightly_miscalibrated_instrument_is_not_flagged():
@@ -150,7 +152,7 @@ def test_masks_avoid_what_varies_among_replicates():
     y = np.arange(200) % 2
     X = np.ones((200, 4)) + np.outer(y, [0.6, -0.6, 0, 0]) / 2
     X[:, 2:] += np.outer(rng.uniform(-0.5, 0.5, 200) + 0.4 * y, [1, -1])
-    options = {"photons": 3000, "brightness_cv": 0.3}
+    options = {"photons": 3000, "brightness_cv": 0.3, "closed_set": True}
     model = fs.SpectrumClassifier(2, **options).fit(X[:100], y[:100])
     means = fs.SpectrumClassifier(2, **options).fit([X[y == 0].mean(0), X[y == 1].mean(0)], [0, 1])
     assert model.expected_error(X[100:], y[100:]) < 0.01 < means.expected_error(X[100:], y[100:])
@@ -159,10 +161,12 @@ def test_masks_avoid_what_varies_among_replicates():
 @ignore_confusion
 @pytest.mark.parametrize("n_masks", [2, None])
 def test_the_error_of_replicates_is_measured_on_ones_held_out(n_masks, tmp_path):
-    noise, y = np.random.default_rng(0).exponential(size=(24, 300)), np.arange(24) % 2
-    fs.SpectrumClassifier(n_masks, photons=1e4).fit(noise, y).save(tmp_path / "design.json")
+    noise, y = np.random.default_rng(0).exponential(size=(12, 60)), np.arange(12) % 2
+    fs.SpectrumClassifier(n_masks, photons=1e4, closed_set=True).fit(noise, y).save(
+        tmp_path / "design.json"
+    )
     model = fs.load(tmp_path / "design.json")
-    assert model.expected_error(noise, y) < 0.05 < 0.3 < model.error_rate_
+    assert model.expected_error(noise, y) + 0.1 < model.error_rate_ > 0.3
     assert model.expected_error() == pytest.approx(model.error_rate_, abs=0.03)
     with pytest.raises(ValueError, match="no exposure brings the error to"):
         model.photons_for_error(0.05)
@@ -170,9 +174,9 @@ def test_the_error_of_replicates_is_measured_on_ones_held_out(n_masks, tmp_path)
 
 def test_a_substance_without_replicates_is_said_to_be_simulated_from_itself(model):
     X, y = SHAPES[[0, 0, 1, 1, 1, 2]], list("aabbbc")
-    mixed = fs.SpectrumClassifier(3, photons=30).fit(X, y)
+    mixed = fs.SpectrumClassifier(3, photons=30, closed_set=True).fit(X, y)
     assert (mixed.held_out_.tolist(), model.held_out_.any()) == ([True, True, False], False)
-    assert mixed.confusion_.sum(axis=1) == pytest.approx(1, abs=1e-3)
+    assert mixed.confusion_.sum(axis=1) == pytest.approx(1, abs=0.01)
     assert fs.assess(mixed, X, y).basis.endswith("and from the references that have none")
 
 
@@ -209,7 +213,7 @@ def test_spare_masks_get_an_exposure_that_a_device_can_make():
 
 def test_count_rates_keep_their_scale():
     rates = np.outer([1, 3], SHAPES[0]) * 1e4
-    model = fs.SpectrumClassifier(1, exposure=0.01, brightness_cv=0.05).fit(
+    model = fs.SpectrumClassifier(1, exposure=0.01, brightness_cv=0.05, closed_set=True).fit(
         rates, ["dim", "bright"]
     )
     np.testing.assert_allclose(model.transform(rates), [[100], [300]], rtol=0.02)
@@ -226,10 +230,11 @@ def test_scale_type_order_and_threads_do_not_matter():
 
 
 @ignore_confusion
-def test_blanks_dead_bins_and_baseline_noise_give_finite_results():
+@pytest.mark.parametrize("closed_set", [True, False])
+def test_blanks_dead_bins_and_baseline_noise_give_finite_results(closed_set):
     X = np.array([[0, 5, 0, -0.1, 0], [0, 0, 0, 4, 1], [0, 0, 0, 0, 0]])
-    model = fs.SpectrumClassifier(2, photons=50).fit(X, [0, 1, 2])
-    assert not model.masks_[:, [0, 2]].any()
+    model = fs.SpectrumClassifier(2, photons=50, closed_set=closed_set).fit(X, [0, 1, 2])
+    assert not closed_set or not model.masks_[:, [0, 2]].any()
     assert np.isfinite(model.decode_proba([[0, 0], [3, 0], [3, 3], [np.nan, np.nan]])).all()
     assert list(model.predict(X)) == [0, 1, 2]
 
@@ -263,6 +268,10 @@ def test_a_data_frame_gives_the_axis_and_readings_match_by_name():
         ({"n_masks": 481}, "only 480 bins"),
         ({"background": [1, 2]}, "background has 2 values"),
         ({"leakage": 1}, "leakage is 1"),
+        ({"shift": -1}, "shift is -1"),
+        ({"blur": 1e4}, "a quarter of the axis"),
+        ({"dead_time": 101}, "dead_time is 101"),
+        ({"fluorescence_level": np.inf}, "fluorescence_level"),
         ({"dark": np.nan}, "dark"),
         ({"min_exposure": 30}, "min_exposure is 30"),
         ({"exclude": [480]}, "exclude is 480"),

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from fewsense.datasets import synthetic_raman
 DEMO = synthetic_raman()
 NAMES = DEMO.names[:3]
 SHAPES = (DEMO.values / DEMO.values.sum(axis=1, keepdims=True))[:3]
+pytestmark = pytest.mark.filterwarnings("ignore:many samples")
 PAIR = np.array([[0.40, 0.25, 0.15, 0.10, 0.05, 0.05], [0.05, 0.10, 0.15, 0.20, 0.20, 0.30]])
 
 
@@ -143,3 +145,56 @@ def test_typical_amounts_move_the_exposure_to_the_bright_substance():
 def test_impossible_requests_are_refused_by_name(options, spectra, cause):
     with pytest.raises(ValueError, match=cause):
         fs.SpectrumUnmixer(photons=1, **options).fit(spectra, NAMES)
+
+
+def test_amounts_can_be_in_units_of_the_references_as_supplied():
+    supplied = SHAPES * [[300], [100], [50]]
+    model = fs.SpectrumUnmixer(3, photons=1e4, background=1e-3, amount_unit="references")
+    amounts = model.fit(supplied).predict([[0.5, 0.5, 0] @ supplied])
+    np.testing.assert_allclose(amounts, [[0.5, 0.5, 0]], atol=1e-6)
+    np.testing.assert_allclose(model.shares_of_light(amounts), [[0.75, 0.25, 0]], atol=1e-6)
+    np.testing.assert_allclose(
+        model.transform(supplied)[:, 0],
+        1e4 * model.shares_[0] * (supplied / 150 + 1e-3) @ model.masks_[0],
+    )
+
+
+def slurries(n, rng):
+    """Mixtures over a large background whose slope varies, and their amounts."""
+    amounts = rng.uniform(0, [40, 5, 1], (n, 3))
+    slopes = rng.uniform(0, 0.02, (n, 1)) * np.linspace(0, 1, 480)
+    spectra = amounts @ (SHAPES / [[40], [5], [1]]) + 0.01 + slopes
+    return spectra * rng.normal(1, 0.03, spectra.shape), pd.DataFrame(amounts, columns=NAMES)
+
+
+def test_mixtures_design_without_pure_spectra_and_their_error_is_held_out(tmp_path):
+    rng = np.random.default_rng(0)
+    model = fs.SpectrumUnmixer(5, photons=1e7, nuisance=[NAMES[0]]).fit_mixtures(*slurries(40, rng))
+    model.save(tmp_path / "design.json")
+    spectra, amounts = slurries(1000, rng)
+    found, deviations = fs.load(tmp_path / "design.json").decode(model.simulate(spectra), True)
+    errors = found - amounts[NAMES[1:]].to_numpy()
+    assert (errors.std(axis=0) < [0.1, 0.02]).all()
+    assert 0.9 < np.mean(abs(errors) < 1.96 * deviations) < 0.999
+    np.testing.assert_allclose(np.sqrt(model.variances_), errors.std(axis=0), rtol=0.5)
+
+
+def test_fractions_that_sum_to_one_are_found():
+    fractions = np.random.default_rng(0).dirichlet([1, 1, 1], 12)
+    model = fs.SpectrumUnmixer(3, photons=1e6).fit_mixtures(fractions @ SHAPES, fractions)
+    np.testing.assert_allclose(model.predict(SHAPES), np.eye(3), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda amounts: amounts.assign(water=1.0), "'water' is the same in every mixture"),
+        (lambda amounts: amounts.assign(twin=amounts[NAMES[0]]), "follow from the others"),
+        (lambda amounts: amounts - 1, "Negative"),
+        (lambda amounts: np.tile(amounts, 3), "10 mixtures, but 9 amounts need at least 12"),
+    ],
+)
+def test_mixtures_that_do_not_determine_the_spectra_are_refused(spoil, cause):
+    spectra, amounts = slurries(10, np.random.default_rng(0))
+    with pytest.raises(ValueError, match=cause):
+        fs.SpectrumUnmixer(photons=1e5).fit_mixtures(spectra, spoil(amounts))

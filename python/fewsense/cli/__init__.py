@@ -67,6 +67,7 @@ _COMMANDS = {
     "show": ("showing", "Say what to measure, and how well it should work."),
     "measure": ("applying", "Turn full rows into the readings of a design."),
     "decode": ("decoding", "Turn readings into answers, from a file or a pipe."),
+    "map": ("mapping", "Turn a raster of spectral counts into a chemical map."),
     "step": ("stepping", "Drive an instrument through a cascade, a line at a time."),
     "calibrate": ("calibrating", "Fit a design's decoder to real readings of known samples."),
     "evaluate": ("applying", "Score a design on new data."),

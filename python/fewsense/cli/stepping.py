@@ -1,9 +1,11 @@
 """`step`: a cascade in conversation with an instrument, over a pair of pipes."""
 
+import io
 import sys
 from typing import Any
 
 import click
+import numpy as np
 
 from fewsense import _core
 from fewsense.cli import options, terminal
@@ -18,7 +20,8 @@ def step(design_file: str) -> None:
     """Run a cascade on one sample after another, until standard input ends.
 
     Each line of output is JSON: the sensors, or the mask and exposure, to read next; or else the
-    answer. Reply to each step with one line of readings.
+    answer. Reply to each step with one line of readings. A line that cannot be read gets an
+    error, and the step is asked for again.
     """
     design = _core.load_design(design_file)
     with blamed_on(design_file):
@@ -35,13 +38,20 @@ def step(design_file: str) -> None:
         else:
             send(mask=run.mask, exposure=run.exposure)
 
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     ask()
     for number, line in enumerate(lines_of(sys.stdin), 1):
-        with blamed_on(f"standard input: line {number}"):
-            if row := cells.split_line(line, separator := cells.find_separator(line)):
-                run.update(cells.numbers(row, separator))
-                if run.is_over:
-                    label = design.output_names[run.label] if run.label >= 0 else None
-                    send(label=label, probability=run.probability, cost=run.cost)
-                    run.restart()
-                ask()
+        try:
+            if not (row := cells.split_line(line, separator := cells.find_separator(line))):
+                continue
+            run.update(cells.numbers(row, separator))
+        except ValueError as error:  # which leaves the run as it was
+            send(error=f"line {number}: {error}")
+        if run.is_over:
+            label = design.output_names[run.label] if run.label >= 0 else None
+            nearest = design.output_names[np.argmax(run.probabilities)]
+            unsure = {"nearest": nearest} if label is None else {}
+            send(label=label, probability=run.probability, cost=run.cost, **unsure)
+            run.restart()
+        ask()

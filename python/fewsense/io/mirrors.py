@@ -31,14 +31,19 @@ class Device:
     any_size: bool = False
     shortest: int = 1
     longest: int = 10**15
+    #: The patterns that it holds at once.
+    capacity: int = 10**9
 
 
 DEVICES = {
     # The driver adds images up as bit planes, and sends an exposure in 24 bits.
-    "pycrafter6500": Device((1920, 1080), 1, shortest=105, longest=2**24 - 1),
-    # ALP reads a byte's top bit, so it shows an image of 0 and 1 as blank.
-    "alp": Device((1024, 768), 255, any_size=True, longest=10**7),
-    "lightcrafter4500": Device((912, 1140), None, ".bmp", shortest=235),
+    "pycrafter6500": Device((1920, 1080), 1, shortest=105, longest=2**24 - 1, capacity=400),
+    # ALP reads a byte's top bit, so it shows an image of 0 and 1 as blank. Its fastest arrays
+    # change 22,727 times a second.
+    "alp": Device((1024, 768), 255, any_size=True, shortest=44, longest=10**7),
+    "lightcrafter4500": Device(
+        (912, 1140), None, ".bmp", shortest=235, longest=2 * 10**8, capacity=48
+    ),
     "png": Device(None, 255, any_size=True),
 }
 _LARGEST_SIDE = 16_384
@@ -66,7 +71,8 @@ def export_masks(
     size : (columns, rows), optional
         The size of the array, for "alp" and "png".
     seconds : float, optional
-        The whole exposure. By default it is the design's `exposure`, taken to be in seconds.
+        The whole exposure. By default it is the design's `exposure`, taken to be in seconds. For a
+        cascade it is the time in which the design's `photons` arrive, and its steps must fit too.
     """
     from PIL import Image
 
@@ -81,7 +87,8 @@ def export_masks(
             positions = _core.fit_mirror_positions(given, n_columns)
     else:
         positions = _core.mirror_positions(given.ravel().tolist(), n_columns)
-    times = _core.mirror_exposures(design, seconds, driver.shortest, driver.longest)
+    limits = (seconds, driver.shortest, driver.longest, driver.capacity)
+    times, unit_time = _core.mirror_timing(design, *limits)
     patterns, cautions = _core.mirror_patterns(design, axis_of(design).tolist(), positions)
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
@@ -102,6 +109,8 @@ def export_masks(
         table: dict[str, Any] = {"mask": range(len(files)), "file": [file.name for file in files]}
         if not _core.is_cascade(design):  # which chooses its exposures as it runs
             table |= {"share": design.measurements.shares, "exposure_us": times}
+        elif unit_time:
+            table["us_per_unit_of_exposure"] = [unit_time] * len(files)
         table = {name: column for name, column in table.items() if column}
         write_csv(folder / "exposures.csv", list(table), zip(*table.values(), strict=True))
     return [*files, folder / "exposures.csv"]

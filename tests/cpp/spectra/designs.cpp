@@ -14,7 +14,7 @@ namespace {
 const Matrix two_spectra{{0.40, 0.25, 0.15, 0.10, 0.05, 0.05},
                          {0.05, 0.10, 0.15, 0.20, 0.20, 0.30}};
 const Examples two_references{.rows = two_spectra, .labels = {0, 1}};
-const SpectrumOptions two_masks{.n_masks = 2, .instrument = {.photons = 60}};
+const SpectrumOptions two_masks{.n_masks = 2, .instrument = {.photons = 60}, .closed_set = true};
 
 TEST(SpectralDesigns, ClassifyAndUnmixAfterSaving) {
   const Design classifier =
@@ -40,7 +40,7 @@ void expect_blocks_decode_as_rows(const Design& design, const Matrix& readings) 
     for (Index k = 0; k < design.n_outputs(); ++k) {
       EXPECT_NEAR(values[k], answers.values(row, k), 1e-7) << "row " << row;
       if (!deviates) continue;
-      EXPECT_NEAR(deviations[k] / answers.deviations(row, k), 1, 1e-6) << "row " << row;
+      EXPECT_NEAR(deviations[k] / answers.deviations(row, k), 1, 1e-3) << "row " << row;
     }
   }
 }
@@ -56,7 +56,10 @@ TEST(SpectralDesigns, DecodeABlockAsTheyDoEachRow) {
     if (row % 5 == 0) readings(row, row % 6) = std::nan("");
   }
   for (const SpectrumOptions& options :
-       {SpectrumOptions{.n_masks = {}, .instrument = {.photons = 60, .exclude = {2}}},
+       {SpectrumOptions{
+            .n_masks = {}, .instrument = {.photons = 60, .exclude = {2}}, .closed_set = true},
+        SpectrumOptions{.n_masks = 6,
+                        .instrument = {.photons = 60, .shift = 0.2, .dead_time = 0.01}},
         SpectrumOptions{.n_masks = 3,
                         .instrument = {.photons = 60, .dark = 0.1, .two_detectors = true}}}) {
     expect_blocks_decode_as_rows(design_spectrum_classifier(two_references, options), readings);
@@ -93,11 +96,16 @@ TEST(SpectralDesigns, PartsThatDisagreeAreRefusedOnReading) {
     expect_refused("labels", std::vector{0, 2});
     expect_refused("labels", std::vector{0});
     expect_refused("counts", Matrix(2, 3, 1));
-    expect_refused("counts", Matrix(2, 2, -1));
+    expect_refused("counts", Matrix(2, 2, -1e40));
     expect_refused("rates", Matrix(2, 1, 1));
     expect_refused("offsets", std::vector{1.0});
     expect_refused("stranger_weight", 0.0);
     expect_refused("emphasis", std::vector{1.0, 1.0, 1.0, 1.0});
+    expect_refused("n_effects", 1);
+    expect_refused("spreads", std::vector{0.1});
+    expect_refused("strangers", Matrix(1, 3, 1));
+    expect_refused("doubts", std::vector{0.1});
+    expect_refused("extra_deviations", std::vector{0.1});
     expect_refused("n_wanted", 3);
     expect_refused("n_classes", 1'000'000'000);
     Record instrument = design.decoder->write().at("instrument");

@@ -33,10 +33,14 @@ void expect_gradient_of(const MaskProblem& problem) {
 
 TEST(SpectralLosses, GradientsAgreeWithDifferences) {
   const Matrix light = uniform_table(4, 9, 1);
-  expect_gradient_of(overlap_problem(light, {0, 0, 1, 2}, {.photons = 50}, 6));
-  expect_gradient_of(
-      overlap_problem(light, {0, 1, 2, 3}, {.photons = 50, .brightness_cv = 0.5}, 6));
-  expect_gradient_of(variance_problem(light, 2, {.photons = 50}));
+  expect_gradient_of(overlap_problem({light, {0, 0, 1, 2}}, {}, {.photons = 50}, 6));
+  expect_gradient_of(overlap_problem({light, {0, 1, 2, 3}}, uniform_table(3, 9, 1),
+                                     {.photons = 50, .brightness_cv = 0.5}, 6));
+  expect_gradient_of(variance_problem(light, {.n_wanted = 2, .n_components = 3}, {.photons = 50}));
+  expect_gradient_of(variance_problem(
+      uniform_table(8, 9, 1),
+      {.n_wanted = 1, .n_components = 2, .n_effects = 2, .n_contaminants = 3, .spread = 0.1},
+      {.photons = 50}));
 }
 
 TEST(SpectralLosses, TheOverlapIsTheSumOverAllCounts) {
@@ -57,7 +61,7 @@ TEST(SpectralLosses, TheOverlapIsTheSumOverAllCounts) {
     }
   }
   const MaskProblem problem =
-      overlap_problem(means, {0, 1}, {.photons = 1, .brightness_cv = 0.5}, 2);
+      overlap_problem({means, {0, 1}}, {}, {.photons = 1, .brightness_cv = 0.5}, 2);
   EXPECT_NEAR(problem.loss(means, nullptr), std::log(overlap), 1e-9);
 }
 

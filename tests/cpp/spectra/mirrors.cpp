@@ -51,11 +51,15 @@ TEST(Mirrors, ExposuresAreWholeMicrosecondsWithinTheArraysLimits) {
   EXPECT_THROW(mirror_exposures(design, {.longest = 1499}), InvalidInput);
 }
 
-TEST(Mirrors, ACascadeHasNoExposuresToRefuse) {
+TEST(Mirrors, ACascadesStepsMustFit) {
   const Matrix spectra{{4, 3, 2, 1}, {1, 2, 3, 4}};
   const Design cascade = design_spectrum_cascade({.rows = spectra, .labels = {0, 1}},
                                                  {.n_masks = 2, .instrument = {.exposure = 5}}, {});
-  EXPECT_TRUE(mirror_exposures(cascade, {.longest = 1000}).empty());
+  EXPECT_TRUE(mirror_exposures(cascade).empty());
+  EXPECT_EQ(mirror_unit_time(cascade, {.seconds = 1}), 2e5);
+  EXPECT_THROW(mirror_exposures(cascade, {.shortest = 44}), InvalidInput);
+  EXPECT_THROW(mirror_exposures(cascade, {.longest = 1000}), InvalidInput);
+  EXPECT_THROW(mirror_exposures(cascade, {.capacity = 1}), InvalidInput);
 }
 
 }  // namespace

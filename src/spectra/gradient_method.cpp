@@ -1,4 +1,4 @@
-#include "spectra/recipe.hpp"
+#include "spectra/gradient_method.hpp"
 
 #include "core/eigen.hpp"
 #include "core/linalg.hpp"
