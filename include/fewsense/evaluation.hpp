@@ -31,7 +31,7 @@ struct Estimate {
 ///   in nats a word.
 struct Scores : Estimate {
   std::string name;
-  /// The number of measurements.
+  /// The number of measurements, where a device counts once.
   Index count = 0;
   /// The number of different rows, or of simulated samples, that were scored.
   Index n_rows = 0;
@@ -50,6 +50,11 @@ struct Scores : Estimate {
   Matrix calibration;
   /// 1 x outputs: the root mean squared error of each target, amount or column of a field.
   Matrix output_errors;
+  /// For each target or amount, the correlation of its answers with the truth. NaN if either is
+  /// constant.
+  std::vector<double> output_correlations;
+  /// False for a baseline that could be made only by breaking the design's limits.
+  bool keeps_limits = true;
   /// Which rows `evaluate` left out, or did not count as independent.
   std::vector<std::string> remarks;
 
@@ -93,6 +98,8 @@ struct Assessment {
   std::optional<Scores> random;
   std::optional<Scores> everything;
   std::optional<Scores> existing;
+  /// The existing design's columns, if it is one of sensors.
+  std::vector<Index> existing_sensors;
   /// Which rows were left out or kept together; that the design may be no better than a guess; why
   /// a baseline is missing, or how it differs.
   std::vector<std::string> remarks;
@@ -139,6 +146,8 @@ struct CurveOptions : AssessOptions {
 
 struct CurvePoint : Estimate {
   double x = 0;
+  /// As in `Scores`.
+  bool keeps_limits = true;
 };
 
 struct Curve {
@@ -182,6 +191,12 @@ struct Explanation {
   std::vector<int> labels;
   /// Classes x the same discriminants, with NaN for a class that has no sample.
   Matrix centroids;
+  /// For targets: readings x targets, the correlation of each with each.
+  Matrix correlations;
+  /// For sensors, given 30 more rows than sensors: for each column, the sensor's column that it
+  /// could best replace, and the square of their partial correlation given the other sensors.
+  std::vector<Index> stands_in_for;
+  std::vector<double> likeness;
 
   std::string to_json() const;
 };

@@ -1,6 +1,7 @@
 #include "assessment/baselines.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "catalog/tasks.hpp"
 #include "core/require.hpp"
@@ -28,6 +29,12 @@ class Settings {
     return option == nullptr ? std::nullopt : std::optional(values_.at(option->name));
   }
 
+  std::vector<std::vector<Index>> devices() const {
+    const OptionSpec* const option = given(Form::devices, &Option::form);
+    if (option == nullptr) return {};
+    return values_.at(option->name).as<std::vector<std::vector<Index>>>();
+  }
+
   Settings& set(std::string_view name, const auto& value) {
     values_.set(name, value);
     return *this;
@@ -50,11 +57,7 @@ class Settings {
 /// The options, less any that dictate the whole design or tune one method.
 Settings free_settings(const Recipe& recipe) {
   Settings settings(recipe);
-  const std::optional<Record> size = settings.value(Role::size);
-  const std::optional<Record> installed = settings.value(Role::installed);
-  if (size && installed && std::ssize(installed->as<std::vector<Index>>()) >= size->as<Index>()) {
-    settings.drop({Role::installed});
-  }
+  if (is_all_installed(recipe)) settings.drop({Role::installed});
   return settings.drop({Role::given, Role::method, Role::tuning});
 }
 
@@ -112,6 +115,17 @@ std::optional<Index> stated_count(const Recipe& recipe) {
   return count ? std::optional(count->as<Index>()) : std::nullopt;
 }
 
+Index device_count(const Recipe& recipe, std::span<const Index> columns) {
+  std::set<Index> alone(columns.begin(), columns.end());
+  Index n_groups = 0;
+  for (const std::vector<Index>& device : Settings(recipe).devices()) {
+    std::size_t n_read = 0;
+    for (const Index column : device) n_read += alone.erase(column);
+    n_groups += Index(n_read > 0);
+  }
+  return n_groups + std::ssize(alone);
+}
+
 Recipe with_count(const Recipe& recipe, Index count) {
   return {recipe.task, Settings(recipe).set(Role::size, count).text()};
 }
@@ -120,6 +134,12 @@ Recipe with_exposure(const Recipe& recipe, double exposure) {
   Settings settings(recipe);
   return {recipe.task,
           settings.set(settings.given(Role::exposure, &Option::role)->name, exposure).text()};
+}
+
+bool is_all_installed(const Recipe& recipe) {
+  const std::optional<Index> size = stated_count(recipe);
+  const std::optional<Record> installed = stated(recipe, Role::installed);
+  return size && installed && device_count(recipe, installed->as<std::vector<Index>>()) >= *size;
 }
 
 Configuration as_given(const Recipe& recipe) {
@@ -160,7 +180,6 @@ Configuration existing_baseline(const Recipe& recipe, const Measurements& existi
       existing.shares.empty() || std::ranges::count(task.options, Form::shares, &Option::form) > 0,
       "the existing design has shares of an exposure, which this task does not");
   Settings settings = free_settings(recipe);
-  settings.drop_limits().drop({Role::unavailable}).set(Role::size, existing.count());
   for (const OptionSpec& option : task.options) {
     if (option.role == Role::installed) settings.set(option.name, existing.sensors);
     if (option.role != Role::given) continue;
@@ -168,7 +187,22 @@ Configuration existing_baseline(const Recipe& recipe, const Measurements& existi
     if (option.form == Form::weights) settings.set(option.name, existing.projections);
     if (option.form == Form::shares) settings.set(option.name, existing.shares);
   }
-  return {recipe.task, {settings.text()}};
+  // The task itself says whether the limits hold, by refusing. It would read the whole of a
+  // device that is only partly there, so it is then given a size that it must refuse.
+  Configuration configuration{recipe.task};
+  const auto is_read = [&](Index column) {
+    return std::ranges::count(existing.sensors, column) > 0;
+  };
+  const auto is_split = [&](const std::vector<Index>& device) {
+    return std::ranges::any_of(device, is_read) && !std::ranges::all_of(device, is_read);
+  };
+  const Index size =
+      existing.sensors.empty() ? existing.count() : device_count(recipe, existing.sensors);
+  const bool splits_device = std::ranges::any_of(settings.devices(), is_split);
+  configuration.options.push_back(settings.set(Role::size, splits_device ? 0 : size).text());
+  settings.drop({Role::limit, Role::budget, Role::unavailable}).set(Role::size, existing.count());
+  configuration.options.push_back(settings.text());
+  return configuration;
 }
 
 }  // namespace fewsense

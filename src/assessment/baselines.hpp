@@ -3,6 +3,7 @@
 // The recipes that a design is compared with, derived from its own.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,9 +38,14 @@ Recipe fixed_recipe(const Recipe& recipe);
 /// The value that a fixed recipe gives to an option of that role, unless it is empty.
 std::optional<Record> stated(const Recipe& recipe, Role role);
 std::optional<Index> stated_count(const Recipe& recipe);
+/// How many of a fixed recipe's devices read these columns. Any other column is one by itself.
+Index device_count(const Recipe& recipe, std::span<const Index> columns);
 Recipe with_count(const Recipe& recipe, Index count);
 /// For a recipe that states an exposure.
 Recipe with_exposure(const Recipe& recipe, double exposure);
+
+/// Whether the installed measurements leave a baseline of this size no choice, so it drops them.
+bool is_all_installed(const Recipe& recipe);
 
 Configuration as_given(const Recipe& recipe);
 /// These take a fixed recipe whose count or budget is set.

@@ -19,10 +19,9 @@ namespace {
 
 constexpr Index max_pictured_samples = 2000;
 
-void explain_modes(const Data& rows, const Context& context, Explanation& explanation) {
+void explain_modes(const CentredData& data, const Context& context, Explanation& explanation) {
   constexpr Index n_values = 40;
   constexpr Index n_pictured = 6;
-  const CentredData data(rows, context);
   const Modes modes =
       leading_modes(data, std::min({n_values, data.rows(), data.cols()}), context, 3);
   double total = 0;
@@ -40,6 +39,61 @@ void explain_modes(const Data& rows, const Context& context, Explanation& explan
     for (Index j = 0; j < data.cols(); ++j) {
       if (data.missing()[j] == 1) explanation.modes(mode, j) = std::nan("");
     }
+  }
+}
+
+/// Columns x rows. Each has length 1, unless its column is constant.
+Matrix unit_series(const CentredData& data, std::span<const Index> columns,
+                   const Context& context) {
+  const Matrix cells = data.read_columns(columns, context);
+  Matrix series = Matrix::unset(cells.cols(), cells.rows());
+  as_eigen(series) = as_eigen(cells).transpose();
+  for (Index i = 0; i < series.rows(); ++i) as_vector(series.row(i)).normalize();
+  return series;
+}
+
+Matrix target_correlations(const Data& readings, const Data& targets, const Context& context) {
+  const auto series = [&](const Data& table) {
+    return unit_series(CentredData(table, context), index_range(table.cols()), context);
+  };
+  const Matrix of_targets = series(targets);
+  return product(context, series(readings), transpose(of_targets));
+}
+
+// Let b be a column's regression on all the sensors, r its residual sum of squares, and P the
+// inverse of the sensors' Gram matrix. Sensor k alone explains e = b_k² / P_kk of the column, so
+// their squared partial correlation is e / (e + r).
+void explain_stand_ins(const CentredData& data, std::span<const Index> sensors,
+                       const Context& context, Explanation& explanation) {
+  constexpr Index least_spare_rows = 30;
+  constexpr double ridge = 1e-9;
+  const Index n_sensors = std::ssize(sensors);
+  if (n_sensors == 0 || data.rows() < n_sensors + least_spare_rows) return;
+  const Matrix series = unit_series(data, sensors, context);
+  Matrix factor = lower_gram(context, series);
+  Matrix precision(n_sensors, n_sensors);
+  for (Index k = 0; k < n_sensors; ++k) {
+    factor(k, k) += ridge;
+    precision(k, k) = 1;
+  }
+  if (!cholesky(factor.view())) return;
+  solve_cholesky(factor.view(), precision.view());
+  const Matrix products = data.combine_rows(series, context);
+  const Matrix slopes = product(context, precision, products);
+  explanation.stands_in_for.assign(data.cols(), sensors[0]);
+  explanation.likeness.assign(data.cols(), 0);
+  for (Index j = 0; j < data.cols(); ++j) {
+    const double squares = data.variance()[j] * (1 - data.missing()[j]) * double(data.rows());
+    double residual = squares;
+    double most = 0;
+    for (Index k = 0; k < n_sensors; ++k) {
+      residual -= slopes(k, j) * products(k, j);
+      const double explained = slopes(k, j) * slopes(k, j) / precision(k, k);
+      if (explained <= most) continue;
+      most = explained;
+      explanation.stands_in_for[j] = sensors[k];
+    }
+    if (squares > 0) explanation.likeness[j] = most / (most + std::max(residual, ridge * squares));
   }
 }
 
@@ -94,7 +148,13 @@ Explanation explain(const Design& design, const Examples& given, const Context& 
   examples.weights.clear();
   check_full_width(design, examples.rows);
   Explanation explanation;
-  explain_modes(examples.rows, context, explanation);
+  const CentredData data(examples.rows, context);
+  explain_modes(data, context, explanation);
+  explain_stand_ins(data, design.measurements.sensors, context, explanation);
+  if (design.question == Question::targets && !examples.targets.empty()) {
+    const Matrix readings = design.measure(examples.rows, context);
+    explanation.correlations = target_correlations(readings, examples.targets, context);
+  }
   const bool masked = design.measurements.kind == Measurements::Kind::masks;
   // Adaptive masks give each sample readings of its own kind.
   if (design.question != Question::label || examples.labels.empty() ||

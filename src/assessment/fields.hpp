@@ -31,6 +31,8 @@ void visit_fields(Scores& scores, auto&& visit) {
   visit("confusion", scores.confusion);
   visit("calibration", scores.calibration);
   visit("output_errors", scores.output_errors);
+  visit("output_correlations", scores.output_correlations);
+  visit("keeps_limits", scores.keeps_limits);
 }
 
 void visit_fields(Assessment& assessment, auto&& visit) {
@@ -40,12 +42,14 @@ void visit_fields(Assessment& assessment, auto&& visit) {
   visit("random", assessment.random);
   visit("everything", assessment.everything);
   visit("existing", assessment.existing);
+  visit("existing_sensors", assessment.existing_sensors);
   visit("remarks", assessment.remarks);
 }
 
 void visit_fields(CurvePoint& point, auto&& visit) {
   visit_fields(static_cast<Estimate&>(point), visit);
   visit("x", point.x);
+  visit("keeps_limits", point.keeps_limits);
 }
 
 void visit_fields(Curve& curve, auto&& visit) {
@@ -68,6 +72,9 @@ void visit_fields(Explanation& explanation, auto&& visit) {
   visit("points", explanation.points);
   visit("labels", explanation.labels);
   visit("centroids", explanation.centroids);
+  visit("correlations", explanation.correlations);
+  visit("stands_in_for", explanation.stands_in_for);
+  visit("likeness", explanation.likeness);
 }
 
 }  // namespace fewsense

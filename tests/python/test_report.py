@@ -1,9 +1,6 @@
-import base64
 import re
 import shutil
 import subprocess
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -14,26 +11,9 @@ from PIL import Image
 import fewsense as fs
 from fewsense.io import Axis, Layout
 from fewsense.report import report_html, write_report
+from pages import Page
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", '"><img src=x>', "_猫\\$", "bell\a"]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text, self.pictures = [], "", {}
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        if tag == "img":
-            attributes = dict(attributes)
-            drawing = attributes["src"].removeprefix("data:image/svg+xml;base64,")
-            texts = ElementTree.fromstring(base64.b64decode(drawing)).findall(".//{*}text")
-            self.pictures[attributes["alt"]] = [text.text for text in texts]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def quick(n_sensors, **options):
@@ -70,7 +50,7 @@ def test_users_text_stays_text(awkward_page):
     assert "script" not in page.tags
     assert page.tags.count("img") == len(page.pictures)
     assert all(name in page.text for name in NAMES[:3])
-    assert {"=1+1", "$x^$"} <= set(page.pictures["What is mistaken for what"])
+    assert {"=1+1 (3)", "$x^$ (1)"} <= set(page.pictures["What is mistaken for what"])
     assert set(NAMES[:3]) <= set(page.pictures["The classes"])
     assert {"_猫\\$", "bell "} <= set(page.pictures["The leading modes"])
 
@@ -112,7 +92,7 @@ def test_projections_are_drawn_on_a_grid_that_is_not_square():
     rows[:, 2 * 7 + 1] *= 30
     model = fs.ProjectionReconstructor(2, noise=0.1).fit(rows)
     model.design_.set_note("layout", Layout((3, 7)).to_note())
-    panels = fs.plots.measurements(model).axes
+    *panels, _bar = fs.plots.measurements(model).axes
     drawn = np.array([axes.collections[0].get_array() for axes in panels])
     np.testing.assert_allclose(drawn, model.projections_.reshape(2, 3, 7))
     assert np.unravel_index(np.abs(drawn).argmax(), drawn.shape)[1:] == (2, 1)

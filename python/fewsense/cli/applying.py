@@ -153,6 +153,7 @@ def report(
         samples = read_for(design, paths, arguments)
         of_sensors = design.task.measures == _core.Measurements.Kind.sensors
         page["existing"] = existing_design(existing, samples, of_sensors)
+        page["remarks"] = terminal.remarks_made()
         data = (samples.rows(), _answers(design, samples), samples.groups())
         with working(model := from_design(design), samples):
             write_report(model, output, *data, **page, **samples.weights())

@@ -66,6 +66,10 @@ def _design(
             if options.given(scoring):
                 raise
             remarks.append(f"the design could not be assessed: {error}")
+    if kept := [*terminal.remarks_made(), *remarks]:
+        design.set_note("remarks", json.dumps(kept))
+    if units := {k: v for k, v in samples.data.variable_units.items() if k in design.output_names}:
+        design.set_note("target_units", json.dumps(units))
     model.save(output)
     print_design(design, as_json)
     terminal.remark(remarks)

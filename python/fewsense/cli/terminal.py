@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+_MOST_KEPT = 1000  # a stream may remark without end
+
 
 def printable(text: str) -> str:
     """Text without the control codes with which a name in a file could drive the terminal."""
@@ -19,8 +21,17 @@ def say(text: str) -> None:
     click.echo(printable(text))
 
 
+def remarks_made() -> list[str]:
+    """What this command has remarked so far, for a design or a report to keep."""
+    context = click.get_current_context(silent=True)
+    made: list[str] = context.meta.setdefault("remarks", []) if context else []
+    return made
+
+
 def remark(texts: Iterable[str]) -> None:
     for text in texts:
+        if text not in (made := remarks_made()) and len(made) < _MOST_KEPT:
+            made.append(text)
         click.echo(printable(f"Note: {text}"), err=True)
 
 

@@ -97,6 +97,8 @@ class Dataset:
         The place of each column.
     variables : dict of arrays
         The rest of the file by name: labels, identifiers, dates and so on.
+    variable_units : dict
+        The units of the targets and labels, if a table gives them.
     identifier, labels, groups : str or None
         The variables that name each row and, where the file says, give its class and its group.
     time_variables : tuple of str
@@ -133,6 +135,7 @@ class Dataset:
     clocks: list[str] = field(default_factory=list)
     devices: list[str] | None = None
     missing: tuple[str, ...] = ()
+    variable_units: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def times(self) -> NDArray[Any] | None:

@@ -150,6 +150,7 @@ def from_columns(
         Layout(column_units=tuple(units[j] for j in used) if units else ()),
         identifier=next((name for name in unique if name not in categories), None),
         time_variables=times.time_columns(variables),
+        variable_units={names[j]: unit for j, unit in enumerate(units) if j in roles.named},
         aside={
             names[j]: aside[j]
             for j in sorted(aside)

@@ -148,13 +148,3 @@ class Places:
         else:
             axes.set(xlabel=self.x_title, ylabel=_title(self.axes[1]))
         return drawn
-
-
-def ranked_bars(names: Iterable[str], values: Any, label: str) -> Figure:
-    """One bar for each name, from the top down."""
-    figure, axes = canvas(HALF, max(2.2, 0.7 + 0.19 * len(values)))
-    axes.barh(range(len(values)), values, color=BLUE)
-    axes.set_yticks(range(len(values)), literals(names))
-    axes.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
-    axes.grid(False, axis="y")
-    return figure

@@ -3,30 +3,32 @@
 `shape` is the grid that a row fills, for a design whose file does not already know it.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
-import scipy.sparse
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fewsense import _core, _native
 from fewsense.evaluation import design_of
 from fewsense.io.descriptions import column_labels, gain_unit, is_spectral, measurement_noun
+from fewsense.io.devices import devices_of
+from fewsense.io.quantities import output_labels
 from fewsense.plots.canvas import (
     BLUE,
-    HALF,
     INK,
     ORANGE,
     WIDE,
     Places,
     canvas,
     literals,
-    ranked_bars,
     styled,
 )
-from fewsense.results import Curve, Result
+from fewsense.plots.labels import name_rows, wrapped
+from fewsense.plots.sites import draw_sensors, frame
+from fewsense.results import Result
 
 
 def _class_colours(count: int) -> Any:
@@ -34,45 +36,21 @@ def _class_colours(count: int) -> Any:
     return colours(np.arange(count) % colours.N)
 
 
-def _mark_columns(
-    design: _core.Design, places: Places, X: Any, columns: Any, sizes: Any, width: float
-) -> tuple[Figure, Any]:
-    mean = np.resize(design.summary.column_means, design.measurements.n_columns)
-    if X is not None and not design.summary.column_means.size:
-        is_sparse = scipy.sparse.issparse(X)
-        rows = X if is_sparse else np.ma.masked_invalid(np.asarray(X[:: len(X) // 500 + 1], float))
-        mean = np.ravel(np.ma.filled(rows.mean(0), np.nan))
-    figure, (axes,) = places.canvas(width)
-    is_photograph = places.is_image and np.ptp(np.nan_to_num(mean)) > 0
-    places.paint(axes, mean, cmap="gray" if is_photograph else "Blues")
-    x, y = places.of(columns) if places.is_flat else (places.x[columns], mean[columns])
-    if places.points and len(mean) > 1000 and (reach := max(np.ptp(x), np.ptp(y))) > 0:
-        # A mesh often runs far beyond where anything happens.
-        for limit, marked, whole in ((axes.set_xlim, x, places.x), (axes.set_ylim, y, places.y)):
-            limit(
-                max(marked.min() - reach / 2, whole.min()),
-                min(marked.max() + reach / 2, whole.max()),
-            )
-    return figure, axes.scatter(x, y, sizes, ORANGE, edgecolors="white", zorder=3, clip_on=False)
-
-
-def _draw_sensors(design: _core.Design, places: Places, X: Any) -> Figure:
-    figure, marks = _mark_columns(design, places, X, design.measurements.sensors, 42, WIDE)
-    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
-    for rank, place in enumerate(marks.get_offsets()[:30], 1):
-        marks.axes.annotate(str(rank), place, (5, 5), textcoords="offset points", size=8, bbox=box)
-    return figure
-
-
-def _draw_panels(places: Places, rows: Any, title: str, first: int = 0) -> Figure:
+def _draw_panels(
+    design: _core.Design, places: Places, rows: Any, title: str, first: int = 0
+) -> Figure:
     signed = rows.dtype.kind == "f"
     across = min(len(rows), 3 if places.aspect < 0.7 else 6)
     figure, panels = places.canvas(WIDE, -(-len(rows) // across), across)
     for number, (axes, values) in enumerate(zip(panels, rows, strict=False), first):
         reach = np.nanquantile(np.abs(values), 0.998) or 1
         cmap, least = ("RdBu_r", -reach) if signed else ("Blues", 0)
-        places.paint(axes, values, cmap, least, reach, labelled=False)
+        drawn = places.paint(axes, values, cmap, least, reach, labelled=False)
+        frame(axes, places, design.measurements.sensors)
         axes.set_title(f"{title} {number}")
+    if signed and drawn:
+        bar = figure.colorbar(drawn, ax=panels, shrink=0.7, aspect=25, pad=0.01)
+        bar.set_ticks([-reach, 0, reach], labels=["most\nnegative", "0", "most\npositive"])
     for axes in panels[len(rows) :]:
         axes.remove()
     return figure
@@ -84,8 +62,8 @@ def _draw_spectra(axes: Any, x: Any, spectra: Any, y: Any) -> None:
     lines = axes.plot(x, (spectra / spectra.sum(1, keepdims=True))[firsts].T, lw=0.8)
     axes.set(yticks=[], ylabel="spectra")
     if y is not None and len(names) <= 10:
-        labels = literals(map(str, names), 20)
-        axes.figure.legend(lines, labels, loc="outside upper center", ncols=5)
+        labels = wrapped(map(str, names), 26)
+        axes.figure.legend(lines, labels, loc="outside upper center", ncols=4)
 
 
 def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
@@ -120,19 +98,27 @@ def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
 
 @styled
 def measurements(
-    model: Any, X: Any = None, y: Any = None, *, shape: tuple[int, ...] = ()
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    shape: tuple[int, ...] = (),
+    existing: Sequence[int] = (),
 ) -> Figure:
-    """Sensors by rank, on the mean of `X`; masks, under spectra `X` named `y`; or projections."""
+    """Sensors by rank, on the mean of `X`; masks, under spectra `X` named `y`; or projections.
+
+    `existing` are the columns of another design of sensors, to be drawn beside these.
+    """
     design = design_of(model)
     parts, places = design.measurements, Places(design, shape)
     if parts.kind == _native.Kind.sensors:
-        return _draw_sensors(design, places, X)
+        return draw_sensors(design, places, X, existing)
     if parts.kind == _native.Kind.projections:
-        return _draw_panels(places, parts.projections[:12], "projection")
+        return _draw_panels(design, places, parts.projections[:12], "projection")
     if parts.kind == _native.Kind.all_columns:
         raise ValueError("this design reads every column, so there is nothing to draw")
     if places.is_flat:
-        return _draw_panels(places, parts.masks[:12], "mask")
+        return _draw_panels(design, places, parts.masks[:12], "mask")
     return _draw_masks(design, places, X, y)
 
 
@@ -143,38 +129,24 @@ def gains(model: Any) -> Figure:
     added = design.summary.gains
     if not added.size:
         raise ValueError("this design's method does not say what each measurement adds")
-    figure, axes = canvas(WIDE, 2.3)
+    figure, axes = canvas(WIDE, 2.5)
+    lost, ranks = design.summary.losses, design.summary.sensors.devices
+    if ranks.size == added.size:  # a device's gain is shared out among its columns
+        added, lost = (np.bincount(ranks, own) if own.size else own for own in (added, lost))
     # Sensors go by rank. Masks and projections count from 0, as their readings do.
-    numbers = np.arange(len(added)) + (1 if design.measurements.sensors else 0)
-    lost = design.summary.losses
+    numbers = np.arange(len(added)) + (measurement_noun(design) == "sensor")
     if lost.size == added.size:
         axes.bar(numbers - 0.2, added, 0.4, color=BLUE, label="gain, given those before it")
         axes.bar(numbers + 0.2, lost, 0.4, color=ORANGE, label="loss without it alone")
-        axes.legend()
+        figure.legend(loc="outside upper right", ncols=2)
     else:
         axes.bar(numbers, added, color=BLUE)
     axes.set(xlabel=measurement_noun(design), ylabel=f"gain\n({gain_unit(design)})", xmargin=0.005)
     axes.xaxis.set_major_locator(MaxNLocator(25, integer=True, min_n_ticks=1))
+    if design.column_names and len(design.measurements.sensors) > 0 and len(added) <= 10:
+        names = (device.name for device in devices_of(design, design.measurements.sensors))
+        axes.set_xticks(numbers, wrapped(names, 100 // len(added)))
     axes.grid(False, axis="x")
-    return figure
-
-
-def greatest_columns(design: _core.Design, values: Any, label: str) -> Figure:
-    """Bars for the columns whose values are greatest."""
-    top = np.argsort(-np.nan_to_num(values), kind="stable")[: min(20, np.count_nonzero(values))]
-    return ranked_bars(column_labels(design, top), values[top], label)
-
-
-@styled
-def chosen(model: Any, resamples: Curve, X: Any = None, *, shape: tuple[int, ...] = ()) -> Figure:
-    """How often each column was chosen, from `curve(..., against="resamples")`."""
-    design, shares = design_of(model), resamples.chosen
-    places, columns = Places(design, shape), np.flatnonzero(shares)
-    if not places.is_flat:
-        return greatest_columns(design, shares, "share of the designs that chose it")
-    width = WIDE if places.aspect < 0.7 else HALF
-    figure, marks = _mark_columns(design, places, X, columns, 120 * shares[columns], width)
-    marks.axes.set_title("the area of a dot is how often it was chosen")
     return figure
 
 
@@ -184,13 +156,35 @@ def modes(model: Any, explanation: Result, *, shape: tuple[int, ...] = ()) -> Fi
     design = design_of(model)
     places = Places(design, shape)
     if places.is_ordered:
-        return _draw_panels(places, explanation.modes, "mode", first=1)
+        return _draw_panels(design, places, explanation.modes, "mode", first=1)
     figure, panels = canvas(WIDE, 2.8, ncols=min(3, len(explanation.modes)), squeeze=False)
     for number, (axes, mode) in enumerate(zip(panels[0], explanation.modes, strict=False), 1):
         top = np.argsort(-np.abs(np.nan_to_num(mode)))[:10]
         axes.barh(range(len(top)), mode[top], color=np.where(mode[top] > 0, ORANGE, BLUE))
         axes.set_yticks(range(len(top)), literals(column_labels(design, top), 18))
         axes.set(title=f"mode {number}: its largest columns", ylim=(len(top) - 0.4, -0.6))
+    return figure
+
+
+@styled
+def correlations(model: Any, explanation: Result) -> Figure:
+    """Each reading's correlation with each target, from `evaluation.explain`."""
+    design, found = design_of(model), explanation.correlations[:30, :8]
+    if not found.size:
+        raise ValueError("there are no correlations without targets")
+    names = _native.reading_names(design, [])
+    if design.measurements.sensors:
+        names = column_labels(design, design.measurements.sensors)
+    figure, axes = canvas(WIDE)
+    name_rows(axes, names[: len(found)], 1.1)
+    drawn = axes.imshow(found, "RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
+    count = found.shape[1]
+    axes.set_xticks(range(count), wrapped(output_labels(design)[:count], 80 // count))
+    axes.grid(False)
+    for (row, column), value in np.ndenumerate(found):
+        colour = "white" if abs(value) > 0.6 else INK
+        axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+    figure.colorbar(drawn, label="correlation")
     return figure
 
 
@@ -234,5 +228,7 @@ def discriminant(model: Any, explanation: Result) -> Figure:
     axes.scatter(*centroids.T, 60, colours, marker="D", edgecolors=INK, zorder=3)
     if len(names) <= 20:
         marks = [axes.scatter([], [], 30, [colour], marker="D") for colour in colours]
-        figure.legend(marks, literals(names), loc="outside right center")
+        figure.legend(
+            marks, wrapped(names, 36, 3 if len(names) <= 10 else 1), loc="outside right center"
+        )
     return figure

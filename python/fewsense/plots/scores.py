@@ -8,6 +8,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from fewsense import _core
 from fewsense.evaluation import design_of
+from fewsense.io.descriptions import column_labels
+from fewsense.io.quantities import common_units, output_labels
 from fewsense.plots.canvas import (
     BLUE,
     COLOURS,
@@ -18,11 +20,11 @@ from fewsense.plots.canvas import (
     WIDE,
     Places,
     canvas,
-    literals,
-    ranked_bars,
+    literal,
     styled,
 )
-from fewsense.plots.designs import greatest_columns
+from fewsense.plots.labels import name_rows, named_bars, wrapped
+from fewsense.plots.sites import colour_bar, frame
 from fewsense.results import LOSSES, SCORE_NAMES, SERIES, SHARES, Curve, Scores
 
 _X_TITLES = {
@@ -35,8 +37,8 @@ _X_TITLES = {
 
 
 @styled
-def curve(traced: Curve) -> Figure:
-    """Scores with their 95% intervals, from `fewsense.curve`."""
+def curve(traced: Curve, counted: str = "measurements") -> Figure:
+    """Scores with their 95% intervals, from `fewsense.curve`. `counted` names the measurements."""
     is_size = traced.against in ("measurements", "photons")
     figure, axes = canvas(WIDE, 3.8) if is_size else canvas()
     for key in (key for key in SERIES if traced.series.get(key)):
@@ -55,6 +57,16 @@ def curve(traced: Curve) -> Figure:
             axes.fill_between(
                 x, low, high, color=COLOURS[key], alpha=0.18 if key == "designed" else 0.08, lw=0
             )
+    beyond = [
+        (point.x, point.value)
+        for points in traced.series.values()
+        for point in points
+        if not point.keeps_limits
+    ]
+    if beyond:
+        axes.scatter(
+            *np.transpose(beyond), 60, INK, marker="x", lw=1, zorder=4, label="breaks the limits"
+        )
     if traced.unmeasured is not None and traced.score in SHARES:
         axes.axhline(traced.unmeasured, color=GREY, linestyle="-.", linewidth=1, label="guessing")
     if traced.target is not None:
@@ -77,13 +89,16 @@ def curve(traced: Curve) -> Figure:
     values = [point.value for points in traced.series.values() for point in points]
     if traced.score == "relative_error" and values and 0 < 10 * min(values) < max(values):
         axes.set_yscale("log")
-    axes.set_xlabel(_X_TITLES.get(traced.against, traced.against))
+    axes.set_xlabel(_X_TITLES.get(traced.against, counted))
     better = "lower" if traced.score in LOSSES else "higher"
     axes.set_ylabel(f"{SCORE_NAMES[traced.score]} ({better} is better)")
     if traced.score in SHARES:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     if is_size:
-        figure.legend(loc="outside upper center", ncols=3 if len(traced.series) > 4 else 5)
+        figure.legend(
+            loc="outside upper center",
+            ncols=4 if len(axes.get_legend_handles_labels()[1]) > 5 else 5,
+        )
     return figure
 
 
@@ -91,15 +106,22 @@ def curve(traced: Curve) -> Figure:
 def confusion(model: Any, scores: Scores) -> Figure:
     """The percentage of each class that was given each answer."""
     count = len(scores.confusion)
-    names = literals(design_of(model).output_names, 16 if count <= 10 else 24)
+    names = design_of(model).output_names
     shares = scores.confusion / np.maximum(scores.confusion.sum(1, keepdims=True), 1)
-    figure, axes = canvas(HALF, 3.6) if count <= 10 else canvas(WIDE, 4 + min(count, 30) / 8)
-    drawn = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    are_long = count <= 40 and max(map(len, names)) > 16
+    is_small = count <= 10 and not are_long
+    figure, axes = canvas(HALF, 3.6) if is_small else canvas(WIDE, 4 + min(count, 30) / 8)
+    if are_long:  # the answers then go by number
+        name_rows(axes, [f"{name} ({k})" for k, name in enumerate(names, 1)], 0.8, 0.3)
+        axes.set_xticks(range(count), [f"({k})" for k in range(1, count + 1)], size=7.5)
+    elif count <= 40:
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(count), wrapped(names), **slant if max(map(len, names)) > 2 else {})
+        axes.set_yticks(range(count), wrapped(names))
+    aspect = "auto" if are_long else "equal"
+    drawn = axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect=aspect, interpolation="none")
     axes.set(xlabel="answer", ylabel="true class")
     axes.grid(False)
-    if count <= 40:
-        axes.set_xticks(range(count), names, rotation=40, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(count), names)
     if count > 20:
         figure.colorbar(drawn, format=PercentFormatter(1), shrink=0.6)
         return figure
@@ -128,19 +150,24 @@ def calibration(scores: Scores) -> Figure:
 @styled
 def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure:
     """The error of each target or amount, or its map over a field."""
-    design, values, label = design_of(model), scores.output_errors, "root mean squared error"
-    if design.question == _core.Question.field:
-        places = Places(design, shape)
-        if not places.is_ordered:
-            return greatest_columns(design, values, label)
-        figure, (axes,) = places.canvas()
-        if drawn := places.paint(axes, values, cmap="magma_r", vmin=0):
-            figure.colorbar(drawn, axes.inset_axes((1.02, 0, 0.025, 1)), label=label)
-        else:
-            axes.set_ylabel(label)
-        return figure
-    names = design.output_names or [f"output {index}" for index in range(len(values))]
-    return ranked_bars(names[:40], values[:40], label)
+    design, values = design_of(model), scores.output_errors
+    units = common_units(design) or ""
+    label = "root mean squared error" + f"\n({literal(units)})" * bool(units)
+    if design.question != _core.Question.field:
+        return named_bars(output_labels(design)[:40], values[:40], label)
+    places = Places(design, shape)
+    if not places.is_ordered:
+        top = np.argsort(-np.nan_to_num(values), kind="stable")[:20]
+        return named_bars(column_labels(design, top), values[top], label)
+    figure, (axes,) = places.canvas()
+    # A few wild places must not leave the rest of the map blank.
+    if drawn := places.paint(axes, values, "magma_r", 0, np.nanquantile(values, 0.99) or None):
+        colour_bar(axes, drawn, label)
+        worst = np.flatnonzero(values >= np.nanquantile(values, 0.98)).tolist()
+        frame(axes, places, design.measurements.sensors + worst)
+    else:
+        axes.set_ylabel(label)
+    return figure
 
 
 @styled

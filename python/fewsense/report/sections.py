@@ -1,19 +1,22 @@
 """Gathers a report's results, and lays out its pictures."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fewsense import _core, evaluation, plots
 from fewsense.io.descriptions import gain_meaning
 from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
-from fewsense.report import summary
+from fewsense.report import opening, sensors, summary
 from fewsense.report.markup import Markup, page, picture, section, table, tag
 from fewsense.results import Assessment, Curve, Result, estimate_text, figure_text
 
 _MEASUREMENT_CAPTIONS = {
-    "sensors": ("The sensors", "Numbered from the most useful, on the mean of the data."),
+    "sensors": (
+        "The sensors",
+        "Numbered as in the table: any that are installed, then the most useful.",
+    ),
     "masks": ("The masks", "One reading is the sum of what a mask has open, shown in blue."),
     "projections": (
         "The projections",
@@ -37,12 +40,13 @@ _FIGURE_MEANINGS = {
     "calibration_error": "The mean gap between a stated probability and how often it came true",
     "coverage": "The share of true values that fell inside the design's own 95% intervals",
     "rmse": "The root mean squared error, in the data's units",
+    "relative_error": "The error, as a share of that without measuring",
     "mean_cost": "What one sample cost",
     "unsure_rate": "The share of samples that got no answer",
 }
 
 
-def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
+def _what_to_measure(design: _core.Design, X: Any, y: Any, existing: list[int]) -> Iterator[Markup]:
     kind = design.measurements.kind.name
     if _core.is_cascade(design):
         caption = "Easy samples stop early. A fixed design spends the same on every sample."
@@ -50,7 +54,10 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any) -> Iterator[Markup]:
     places = Places(design)
     has_backdrop = places.is_flat or X is not None or design.summary.column_means.size
     if kind != "all_columns" and (kind != "sensors" or (places.is_ordered and has_backdrop)):
-        yield picture(plots.measurements(design, X, y), *_MEASUREMENT_CAPTIONS[kind])
+        drawing = plots.measurements(design, X, y, existing=existing)
+        yield picture(drawing, *_MEASUREMENT_CAPTIONS[kind])
+    if kind == "sensors":
+        yield from sensors.shopping_list(design)
     yield from summary.measurement_table(design)
     if design.summary.gains.size:
         caption = gain_meaning(design)
@@ -65,8 +72,12 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
     if scores.calibration.size:
         caption = "Points on the line can be taken at their word. Larger ones hold more samples."
         yield picture(plots.calibration(scores), "The stated probabilities", caption)
-    if scores.output_errors.size > 1:
-        yield picture(plots.errors(design, scores), "Where the error is", "In the data's units.")
+    if scores.output_errors.size > 1 and design.question != _core.Question.targets:
+        caption = "On the rows that were scored, in the data's units."
+        yield picture(plots.errors(design, scores), "Where the error is", caption)
+    leading = opening.LeadingFigure(design, scores).name
+    # An error across targets or columns of different units would mean nothing.
+    mixed = "rmse" if design.question.name in ("targets", "field") else ""
     figures = [
         (
             meaning,
@@ -74,7 +85,7 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
             figure_text(name, scores.unmeasured[name]) if name in scores.unmeasured else "",
         )
         for name, meaning in _FIGURE_MEANINGS.items()
-        if name in scores.figures and name != scores.name
+        if name in scores.figures and name not in (leading, mixed)
     ]
     if figures:
         yield table(["Other figures", "With 95% intervals", "Without measuring"], figures)
@@ -84,17 +95,31 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
         yield table(["Class", "Its recall: the share that was found"], rows, 10)
 
 
-def _curves(design: _core.Design, curves: list[Curve], X: Any) -> Iterator[Markup]:
+def _curves(design: _core.Design, curves: list[Curve]) -> Iterator[Markup]:
     if curves and _core.is_cascade(design):
         yield tag("p", "These are fixed designs, which never stop early.", kind="small")
     for curve in curves:
-        if curve.against == "resamples":
-            caption = "Designs from different rows may swap columns that say the same thing."
-            yield picture(plots.chosen(design, curve, X), "How stable the choice is", caption)
-        elif len(curve.series.get("designed", ())) > 1 or curve.against == "measurements":
+        has_points = len(curve.series.get("designed", ())) > 1 or curve.against == "measurements"
+        if has_points and curve.against in _CURVE_CAPTIONS:
             title, caption = _CURVE_CAPTIONS[curve.against]
-            remarks = "".join(f" Note: {remark}." for remark in curve.remarks[:2])
-            yield picture(plots.curve(curve), title, caption + remarks)
+            if curve.against == "failure" and opening.bought_noun(design) == "device":
+                caption += " A device's readings fail one by one, in the order of the first table."
+            if any(map(opening.is_failure, curve.remarks)):
+                caption += " Points that the limits or the data do not allow are left out."
+            yield picture(plots.curve(curve, f"{opening.bought_noun(design)}s"), title, caption)
+
+
+def _stability(design: _core.Design, curves: list[Curve], why: Any, X: Any) -> Iterator[Markup]:
+    for curve in curves:
+        if curve.against == "resamples":
+            yield from sensors.stability(design, curve, why, X)
+
+
+def _failures(results: Sequence[Result]) -> Markup | None:
+    remarks = dict.fromkeys(text for result in results for text in result.remarks)
+    reasons = [tag("p", text, ".") for text in remarks if opening.is_failure(text)]
+    heading = tag("summary", "Why some designs are left out of the comparisons")
+    return tag("details", heading, *reasons, kind="small") if reasons else None
 
 
 def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:
@@ -102,7 +127,12 @@ def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:
         caption = "The readings along the directions that best part the classes; diamonds are "
         caption += "centroids. The design has seen these rows, so this is no measure of accuracy."
         yield picture(plots.discriminant(design, explanation), "The classes", caption)
-    if explanation.modes.size:
+    if explanation.correlations.size:
+        caption = (
+            "Each reading alone. One with no correlation can still help to correct the others."
+        )
+        yield picture(plots.correlations(design, explanation), "What tells of each target", caption)
+    elif explanation.modes.size:
         caption = "The sooner these fall, the fewer patterns there are to measure."
         yield picture(plots.singular_values(explanation), "The singular values", caption)
         caption = "The patterns in which the data varies most."
@@ -129,11 +159,13 @@ def report_html(
     target: float | None = None,
     existing: Any = None,
     published: bool | None = None,
+    remarks: Sequence[str] = (),
     **options: Any,
 ) -> str:
     """The page for a fitted model. With its example data, this adds the curves and why it works.
 
     `target`, `metric`, `existing`, `published`, `n_splits` and `n_jobs` are as in `fewsense.curve`.
+    `remarks` are notes of your own on the data, to stand below the warnings.
     """
     design = evaluation.design_of(model)
     assessment = evaluation.stored_assessment(design)
@@ -143,6 +175,8 @@ def report_html(
         X = evaluation.in_order(X, design.column_names, "the data")
         explanation = evaluation.explain(model, X, y)
         options["existing"] = existing
+        if existing is None and assessment and assessment.existing_sensors:
+            options["existing"] = assessment.existing_sensors
         # The curves must be of the same figure as the assessment.
         usual = assessment.designed.name if assessment else None
         options["metric"] = options.get("metric") or usual
@@ -157,15 +191,22 @@ def report_html(
             "a metric, a target or an existing design can be judged only with the data"
         )
     title = title or "Measurement design"
-    opening = summary.recommendation(design, assessment, curves)
+    header = [
+        tag("p", title, kind="subject"),
+        *opening.recommendation(design, assessment, curves),
+        *opening.warnings(design, assessment, curves, remarks),
+    ]
     n_sizes = sum(curve.against in ("measurements", "photons") for curve in curves)
+    compared = assessment.existing_sensors if assessment else []
     parts = [
-        tag("header", tag("p", title, kind="subject"), *opening),
-        section("What to measure", _what_to_measure(design, X, y)),
+        tag("header", *header),
+        section("What to measure", _what_to_measure(design, X, y, compared)),
+        section("What would do as well", _stability(design, curves, explanation, X)),
         section("How well it works", _how_well(design, assessment) if assessment else ()),
-        section("How much is needed", _curves(design, curves[:n_sizes], X)),
-        section("What could change the result", _curves(design, curves[n_sizes:], X)),
+        section("How much is needed", _curves(design, curves[:n_sizes])),
+        section("What could change the result", _curves(design, curves[n_sizes:])),
         section("Why it works", _why(design, explanation) if explanation else ()),
+        _failures([*filter(None, [assessment]), *curves]),
         *summary.settings(design),
     ]
     return page(title, parts)
