@@ -179,17 +179,6 @@ double squared_error(const SensorModel& model, std::span<const double> values,
   return (scales < constant_scale).select(errors * scales, 0.0).square().mean();
 }
 
-void fit_policy(const Samples& train, Index n_classes, PolicyChoice choice, Policy& policy,
-                const Context& context) {
-  fit_gaussians(train, n_classes, choice.on_normal_scores, policy, context);
-  policy.latent_share = choice.latent_share;
-  if (choice.latent_share == 0) {
-    policy.latent_classes.reset();
-  } else if (!policy.latent_classes) {
-    policy.latent_classes = LatentClasses::fit(train.readings, train.labels, n_classes, context);
-  }
-}
-
 PolicyChoice choose_policy(std::span<Fold> folds, Index n_classes, const Validation& validation,
                            const Context& context) {
   struct Candidate : PolicyChoice {
@@ -204,17 +193,22 @@ PolicyChoice choose_policy(std::span<Fold> folds, Index n_classes, const Validat
     adopt(choice);
     return Candidate{choice, policy_loss(folds, context)};
   };
-  Candidate best = tried({});
+  // A regressor's strata are small, and often differ only in their means.
+  Candidate best = tried({.share_covariance = !folds[0].train.targets.empty()});
   const auto challenge = [&](const Candidate& rival) {
     if (validation.clearly_beats(rival.loss, best.loss)) best = rival;
   };
-  challenge(tried({.on_normal_scores = true}));
+  if (best.share_covariance) challenge(tried({}));
+  challenge(tried({best.share_covariance, true}));
   if (LatentClasses::is_worth_fitting(folds[0].train.readings, n_classes)) {
-    challenge(validation.winner(
-        std::vector{tried({best.on_normal_scores, 0.5}), tried({best.on_normal_scores, 1})}));
+    const auto with_latent = [&](double share) {
+      return tried({best.share_covariance, best.on_normal_scores, share});
+    };
+    challenge(validation.winner(std::vector{with_latent(0.5), with_latent(1)}));
   }
-  adopt(best);
-  return {best.on_normal_scores, best.latent_share};
+  const PolicyChoice& choice = best;
+  adopt(choice);
+  return choice;
 }
 
 void calibrate(std::span<Fold> folds, bool balanced, const Context& context) {

@@ -18,16 +18,6 @@ struct Fold {
 double squared_error(const SensorModel& model, std::span<const double> values,
                      std::span<const double> truth);
 
-/// What held-out rows decide of a policy.
-struct PolicyChoice {
-  bool on_normal_scores = false;
-  double latent_share = 0;
-};
-
-/// Fits the models of a policy that has its bundles and its cap.
-void fit_policy(const Samples& train, Index n_classes, PolicyChoice choice, Policy& policy,
-                const Context& context);
-
 /// The simplest that no other clearly beats, with which it fits each fold's policy.
 PolicyChoice choose_policy(std::span<Fold> folds, Index n_classes, const Validation& validation,
                            const Context& context);

@@ -191,10 +191,14 @@ struct CrossValidation {
   std::vector<double> weights;
 
  private:
-  /// Each answer is judged against the truth, and against the answer of all the sensors.
+  /// Each answer is judged against the truth, and a label also against that of all the sensors.
   void add_runs(const Fold& fold, const Context& context) {
     const SensorCascade cascade(fold.model, fold.fixed.decoder);
     const Index n_bundles = std::ssize(fold.model.policy.bundles);
+    const double strictness = fold.model.targets
+                                  ? settings.stopping_tolerance / settings.squared_error_tolerance /
+                                        settings.accuracy_per_squared_error
+                                  : 1;
     const Index first = std::ssize(runs);
     runs.resize(first + fold.test.readings.rows());
     parallel_blocks(context, fold.test.readings.rows(), 32, [&](Index begin, Index end) {
@@ -219,13 +223,13 @@ struct CrossValidation {
         if (std::ssize(points) < n_bundles)
           as_vector(answer) = (as_vector(answer) + as_vector(fixed)) / 2;
         const auto expected_loss = [&](std::span<const double> given) {
-          const double against_all = fold.model.targets ? squared_error(fold.model, given, answer)
-                                                        : 1 - answer[argmax(given)];
-          return std::lerp(loss_of(fold, given, row), against_all, settings.trust_in_all_sensors);
+          const double loss = loss_of(fold, given, row);
+          if (fold.model.targets) return loss;
+          return std::lerp(loss, 1 - answer[argmax(given)], settings.trust_in_all_sensors);
         };
         for (Index step = 0; step < std::ssize(points); ++step) {
-          points[step].lead =
-              weights[first + row] * (expected_loss(fixed) - expected_loss(answers.row(step)));
+          points[step].lead = strictness * weights[first + row] *
+                              (expected_loss(fixed) - expected_loss(answers.row(step)));
         }
       }
     });

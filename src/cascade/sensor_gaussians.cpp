@@ -44,14 +44,15 @@ void ClassGaussians::check() const {
 }
 
 ClassGaussians ClassGaussians::fit(const Matrix& readings, std::span<const int> labels,
-                                   Index n_classes, const Context& context) {
+                                   Index n_classes, bool share_covariance, const Context& context) {
   const Index size = readings.cols();
   ClassGaussians model{
       .means = Matrix(n_classes, size),
       .log_priors = class_log_priors(labels, n_classes),
       .depth = std::clamp<Index>(settings.most_gaussian_numbers / (n_classes * size), 1,
                                  settings.most_depth)};
-  const bool are_shared = n_classes * size * size > settings.most_gaussian_numbers;
+  const bool are_shared =
+      share_covariance || n_classes * size * size > settings.most_gaussian_numbers;
   std::vector<Matrix> scatters(are_shared ? 1 : n_classes, Matrix(size, size));
   std::vector<double> sizes(scatters.size());
   const auto rows_of = rows_by_class(labels, n_classes);

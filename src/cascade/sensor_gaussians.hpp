@@ -13,7 +13,7 @@ namespace fewsense::cascade {
 struct ClassGaussians {
   /// classes x sensors.
   Matrix means;
-  /// One for each class, or one for all if that would be too large.
+  /// One for each class, or one for all.
   std::vector<FloatMatrix> covariances;
   std::vector<double> log_priors;
   /// Readings after this many no longer update a posterior, which bounds its time and size.
@@ -21,7 +21,7 @@ struct ClassGaussians {
 
   /// From rows x sensors with none missing.
   static ClassGaussians fit(const Matrix& readings, std::span<const int> labels, Index n_classes,
-                            const Context& context);
+                            bool share_covariance, const Context& context);
 
   Index n_classes() const { return means.rows(); }
   Index n_sensors() const { return means.cols(); }

@@ -77,11 +77,13 @@ struct SensorCascadeSettings {
   double capped_power = 0.8;
   /// The standard deviation added to each whitened input. A target needs finer inputs than a class.
   double class_input_noise = 0.2;
-  double target_input_noise = 0.1;
+  double target_input_noise = 0.05;
   /// The input for the share that was read must stand well above that noise.
   double share_input_scale = 6;
   /// The fixed design's share in the labels, which tells the network which rows are doubtful.
-  float distillation = 0.25F;
+  float class_distillation = 0.25F;
+  /// Its share in the targets, from which it has taken most of the noise.
+  double target_distillation = 0.75;
   double weight_decay = 0.05;
   /// A step for each row, and a hidden unit for every four, within these.
   Index least_steps = 400;
@@ -90,7 +92,7 @@ struct SensorCascadeSettings {
   Index most_hidden = 128;
   /// A regressor's rows are cut into classes by their targets, for the choice of sensors.
   Index most_strata = 16;
-  Index least_stratum_rows = 40;
+  Index least_stratum_rows = 15;
 
   // Held-out rows.
 
@@ -110,8 +112,10 @@ struct SensorCascadeSettings {
   double pool_tolerance = 0.005;
   /// Losing more to the cap earns a warning.
   double notable_loss = 0.01;
-  /// For those three, a rise of 10% in a regressor's squared error is as 0.01 of accuracy.
+  /// For the last two, a rise of 10% in a regressor's squared error is as 0.01 of accuracy.
   double accuracy_per_squared_error = 0.1;
+  /// The rise that stopping early may cause. Two good regressors differ by about this much.
+  double squared_error_tolerance = 0.05;
   /// The standard errors in the two bounds on an error rate, and the errors that the second borrows
   /// from the probabilities. They keep about 99 promises in 100.
   double counted_quantile = 1.35;

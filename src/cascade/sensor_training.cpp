@@ -63,6 +63,33 @@ Matrix without_gaps(Matrix readings) {
   return readings;
 }
 
+/// Draws the strata's means towards a straight line in their targets, by James and Stein's rule.
+/// Otherwise chance would make every sensor seem to tell the strata apart.
+void smooth_means(const Samples& train, ClassGaussians& gaussians, const Context& context) {
+  const Matrix targets = outputs_of(standardiser_of(train.targets, context), train.targets);
+  const Index n_strata = gaussians.n_classes();
+  Matrix centres(n_strata, targets.cols());
+  Eigen::ArrayXd sizes = Eigen::ArrayXd::Constant(n_strata, 1e-9);
+  for (Index row = 0; row < targets.rows(); ++row) {
+    as_vector(centres.row(train.labels[row])) += as_vector(targets.row(row));
+    sizes[train.labels[row]] += 1;
+  }
+  Matrix slopes = product(context, transpose(centres), gaussians.means);
+  const Matrix sums = centres;
+  as_eigen(centres).array().colwise() /= sizes;
+  Matrix gram = product(context, transpose(sums), centres);
+  as_eigen(gram).diagonal().array() += 1;
+  solve_cholesky(factorised(std::move(gram)), slopes);
+  const Matrix line = product(context, centres, slopes);
+  const Matrix covariance = gaussians.mean_covariance();
+  for (Index j = 0; j < line.cols(); ++j) {
+    const Eigen::ArrayXd misses = as_eigen(gaussians.means).col(j) - as_eigen(line).col(j);
+    const double chance = double(n_strata) * covariance(j, j);
+    as_eigen(gaussians.means).col(j).array() -=
+        chance / std::max(chance, (sizes * misses.square()).sum()) * misses;
+  }
+}
+
 /// inputs x inputs: whitens the variation within classes, and scales the result to unit variance.
 Matrix input_whitening(const Matrix& readings, const Policy& policy, const Context& context) {
   const Index size = policy.n_sensors();
@@ -118,12 +145,23 @@ TrainingSet training_set(const Policy& policy, const Matrix& readings, const Mat
   return set;
 }
 
-/// The answers that the network is taught: rows x classes, or standardised targets.
+/// The answers that the network is taught: rows x classes, or rows x standardised values and then
+/// the true targets.
 FloatMatrix taught_answers(const Samples& train, const SensorModel& model, bool balanced) {
-  if (model.targets) return FloatMatrix(outputs_of(*model.targets, train.targets).view());
+  if (model.targets) {
+    const Matrix truth = outputs_of(*model.targets, train.targets);
+    Matrix fixed = outputs_of(*model.targets, train.fixed_answers);
+    // A constant target's scale would blow up the rounding of its answer.
+    as_eigen(fixed) = (as_eigen(fixed).array().abs() < 1e6).select(as_eigen(fixed), 0.0);
+    constexpr double share = settings.target_distillation;
+    FloatMatrix both(truth.rows(), 2 * truth.cols());
+    as_eigen(both) << (share * as_eigen(fixed) + (1 - share) * as_eigen(truth)).cast<float>(),
+        as_eigen(truth).cast<float>();
+    return both;
+  }
   FloatMatrix soft(train.fixed_answers.view());
   // The probabilities of a balanced design are not on the labels' scale.
-  const float share = balanced ? 0.0F : settings.distillation;
+  const float share = balanced ? 0.0F : settings.class_distillation;
   as_eigen(soft) *= share;
   for (Index row = 0; row < soft.rows(); ++row) soft(row, train.labels[row]) += 1 - share;
   return soft;
@@ -131,13 +169,15 @@ FloatMatrix taught_answers(const Samples& train, const SensorModel& model, bool 
 
 /// Least squares for the values, and for the logs of their variances the Gaussian likelihood. If
 /// that also weighed the values, the rows with large errors would hardly be learnt.
-void set_regression_gradient(std::span<float> outputs, std::span<const float> targets) {
+void set_regression_gradient(std::span<float> outputs, std::span<const float> taught) {
   constexpr double variance_weight = 0.05;
   constexpr double greatest_surprise = 25;
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    outputs[i] -= targets[i];
-    float& log_variance = outputs[targets.size() + i];
-    const double surprise = outputs[i] * outputs[i] / variance_of(log_variance);
+  const std::size_t n_targets = outputs.size() / 2;
+  for (std::size_t i = 0; i < n_targets; ++i) {
+    const double error = outputs[i] - taught[n_targets + i];
+    outputs[i] -= taught[i];
+    float& log_variance = outputs[n_targets + i];
+    const double surprise = error * error / variance_of(log_variance);
     log_variance = float(variance_weight * (1 - std::min(surprise, greatest_surprise)));
   }
 }
@@ -203,15 +243,23 @@ std::vector<Bundle> bundles_for(const Design& fixed, const CascadeOptions& optio
   }
 }
 
-void fit_gaussians(const Samples& train, Index n_classes, bool on_normal_scores, Policy& policy,
-                   const Context& context) {
+void fit_policy(const Samples& train, Index n_classes, PolicyChoice choice, Policy& policy,
+                const Context& context) {
   policy.normal_scores.reset();
-  if (on_normal_scores) policy.normal_scores = NormalScores::fit(without_gaps(train.readings));
+  if (choice.on_normal_scores)
+    policy.normal_scores = NormalScores::fit(without_gaps(train.readings));
   policy.standardiser = standardiser_of(
-      on_normal_scores ? outputs_of(*policy.normal_scores, train.readings) : train.readings,
+      policy.normal_scores ? outputs_of(*policy.normal_scores, train.readings) : train.readings,
       context);
-  policy.gaussians =
-      ClassGaussians::fit(standardised(train.readings, policy), train.labels, n_classes, context);
+  policy.gaussians = ClassGaussians::fit(standardised(train.readings, policy), train.labels,
+                                         n_classes, choice.share_covariance, context);
+  if (!train.targets.empty()) smooth_means(train, policy.gaussians, context);
+  policy.latent_share = choice.latent_share;
+  if (choice.latent_share == 0) {
+    policy.latent_classes.reset();
+  } else if (!policy.latent_classes) {
+    policy.latent_classes = LatentClasses::fit(train.readings, train.labels, n_classes, context);
+  }
 }
 
 Checkpoints Checkpoints::along(const Policy& policy, Index n_bands) {
@@ -241,7 +289,7 @@ void train_network(const Samples& train, bool balanced, SensorModel& model,
   const std::array widths{
       batches.width(),
       std::clamp(taught.rows() / 64 * 16, settings.least_hidden, settings.most_hidden),
-      (model.targets ? 2 : 1) * taught.cols()};
+      taught.cols()};
   const auto backend = make_cpu_backend(context);
   NetworkTrainer trainer(*backend, Network::random(widths, stream.at(0)), batches.batch_rows());
   const auto loss_gradient = [&](MatrixView<float> outputs) {

@@ -26,9 +26,16 @@ std::vector<int> strata_of(const Matrix& targets);
 /// Groups a fixed design's devices into the steps of a cascade.
 std::vector<Bundle> bundles_for(const Design& fixed, const CascadeOptions& options);
 
-/// Replaces the policy's transforms and Gaussians.
-void fit_gaussians(const Samples& train, Index n_classes, bool on_normal_scores, Policy& policy,
-                   const Context& context);
+/// What held-out rows decide of a policy.
+struct PolicyChoice {
+  bool share_covariance = false;
+  bool on_normal_scores = false;
+  double latent_share = 0;
+};
+
+/// Fits the models of a policy that has its bundles and its cap. Latent classes that it has stay.
+void fit_policy(const Samples& train, Index n_classes, PolicyChoice choice, Policy& policy,
+                const Context& context);
 
 /// Teaches the model's network to answer from what its policy reads.
 void train_network(const Samples& train, bool balanced, SensorModel& model, const Context& context);

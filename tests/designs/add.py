@@ -30,6 +30,8 @@ NAMES = ["acetone", "benzene", "toluene"]
 WIDE = np.hstack([COUNTS[:24], RNG.poisson(2, (24, 254))])
 CURVE = np.sin(PHASES * np.arange(1, 4) / 3)
 REAL_INSTRUMENT = {"dark": 0.05, "background": 0.01, "leakage": 0.02, "two_detectors": True}
+BRANCHES = SQUARE[:240]
+BRANCHED = (abs(np.where(BRANCHES[:, 0] > 0, *BRANCHES[:, 1:].T)) > 0.5 + BRANCHES[:, 0] / 3) * 1
 
 DESIGNS = {
     "sensor_classifier": (fs.SensorClassifier(3, decoder="linear"), TABLE, LABELS),
@@ -40,6 +42,12 @@ DESIGNS = {
     "sensor_reconstructor": (fs.SensorReconstructor(3, method="qr"), WAVES, None),
     "sensor_reconstructor_everything": (fs.SensorReconstructor(None), WAVES[:30], None),
     "sensor_cascade": (fs.Cascade(fs.SensorClassifier(3, decoder="linear")), TABLE, LABELS),
+    "sensor_cascade_latent": (fs.Cascade(max_cost=2), BRANCHES, BRANCHED),
+    "sensor_regressor_cascade": (
+        fs.Cascade(fs.SensorRegressor(2), max_deviation=0.3),
+        SQUARE[:60],
+        SQUARE[:60] @ [2, 0.3, 0],
+    ),
     "count_classifier": (fs.CountClassifier(3, method="gradient"), COUNTS, LABELS),
     "count_classifier_network": (fs.CountClassifier(3), COUNTS, LABELS),
     "count_classifier_everything": (fs.CountClassifier(None), COUNTS, LABELS),

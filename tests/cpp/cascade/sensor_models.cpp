@@ -132,7 +132,7 @@ TEST(Strata, AreEvenAndKeepEqualTargetsTogether) {
   Matrix targets(320, 1);
   for (Index i = 0; i < 320; ++i) targets(i, 0) = double(i * 7 % 320);
   std::vector<int> strata = strata_of(targets);
-  for (Index i = 0; i < 320; ++i) EXPECT_EQ(strata[i], i * 7 % 320 / 40);
+  for (Index i = 0; i < 320; ++i) EXPECT_EQ(strata[i], i * 7 % 320 / 20);
   for (double& target : targets) target = double(target >= 100);
   strata = strata_of(targets);
   for (Index i = 0; i < 320; ++i) EXPECT_EQ(strata[i], int(targets(i, 0)));
