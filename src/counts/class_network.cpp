@@ -82,9 +82,8 @@ ClassNetwork ClassNetwork::train(const Examples& all, const ByteMatrix& masks,
 
   NoisyBatches batches(std::move(table), std::vector<double>(width), stream.at(2),
                        settings.decoder_batch);
-  const Index n_units = std::max(settings.decoder_units, padded(2 * n_classes));
-  const double decay = std::clamp(settings.decay_factor * double(width) / double(n_rows),
-                                  settings.least_decay, settings.most_decay);
+  const Index n_units = padded(hidden_units(settings.decoder_units, width, n_classes));
+  const double decay = weight_decay(width, n_rows);
   Network network =
       train_classifier(batches, take_labels(examples.labels, index_range(n_rows), n_copies),
                        Network::random(std::array{width, n_units, n_classes}, stream.at(3)),

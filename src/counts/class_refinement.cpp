@@ -5,9 +5,10 @@
 namespace fewsense::counts {
 namespace {
 
-Network untrained_network(Index width, Index n_classes, Stream stream) {
-  return Network::random(
-      std::array{width, std::max(settings.guide_units, padded(2 * n_classes)), n_classes}, stream);
+Network untrained_network(Index n_masks, Index n_classes, Stream stream) {
+  const Index n_units = padded(hidden_units(settings.guide_units, n_masks + 1, n_classes));
+  return Network::random(std::array{ClassRefinement::width_for(n_masks), n_units, n_classes},
+                         stream);
 }
 
 Index batch_entries(Index n_entries, Index n_rows) {
@@ -22,12 +23,11 @@ ClassRefinement::ClassRefinement(Backend& backend, const Examples& examples, Ind
                                  Index n_masks, Stream stream)
     : backend_(backend),
       n_masks_(n_masks),
+      decay_(weight_decay(n_masks + 1, examples.rows.rows())),
       batches_(backend, examples.rows, n_entries, batch_entries(n_entries, examples.rows.rows()),
                stream.at(0)),
-      trainer_(
-          backend,
-          untrained_network(width_for(n_masks), std::ssize(class_names(examples)), stream.at(1)),
-          batches_.max_rows()),
+      trainer_(backend, untrained_network(n_masks, std::ssize(class_names(examples)), stream.at(1)),
+               batches_.max_rows()),
       labels_(backend, examples.labels) {
   for (auto* array : {&readings_, &features_, &standardised_, &gradient_}) {
     *array = Array<float>(backend, batches_.max_rows(), width_for(n_masks));
@@ -52,8 +52,8 @@ void ClassRefinement::step(const Array<float>& masks, double progress,
   backend_.run(
       CrossEntropyGradient{n, scores.cols, batches_.source_rows(), labels_.data(), scores.data});
 
-  trainer_.descend(settings.guide_rate * (1 - settings.guide_slowing * progress),
-                   settings.guide_decay, gradient_.top(n));
+  trainer_.descend(settings.guide_rate * (1 - settings.guide_slowing * progress), decay_,
+                   gradient_.top(n));
   backend_.run(ColumnProducts{1, width, n, gradient_.data(), standardised_.data(),
                               gradient_means_.data(), gradient_products_.data()});
   backend_.run(StandardiseBack{n, width, standardised_.data(), scales_.data(),

@@ -21,6 +21,7 @@ class ClassRefinement {
  private:
   Backend& backend_;
   Index n_masks_;
+  double decay_;
   Batches batches_;
   NetworkTrainer trainer_;
   Array<std::int32_t> labels_;

@@ -82,6 +82,10 @@ ByteMatrix refine_pools(const Examples& examples, Index n_classes, const Pools& 
                            settings.first_draws, context);
   masks.soften(settings.classes.softening);
   MaskSchedule schedule = refining_schedule(settings.classes, refinement.n_batches());
+  if (pools.n_places() < pools.n_columns()) {
+    schedule.n_steps *= settings.pruned_slowness;
+    schedule.learning_rate /= double(settings.pruned_slowness);
+  }
   // Its noise guards against overfitting, but few masks for many classes underfit.
   schedule.sampled = 2 * pools.n_masks() > n_classes;
   schedule.cell_cost = settings.cell_cost / double(examples.rows.rows());

@@ -203,9 +203,8 @@ Design design_count_classifier(const Examples& rows, const CountClassifierOption
   const auto folds = validation.tuning_folds();
   std::vector<DepthScores> by_fold(folds.size());
   ScoredMasks trained;
-  const bool is_large =
-      (pools && !pools->is_panel() && totals.n_entries > settings.large_entries) ||
-      options.method == CountMethod::gradient;
+  const bool is_large = (pools && totals.n_entries > settings.large_entries) ||
+                        options.method == CountMethod::gradient;
   const Index n_designs = 1 + std::ssize(folds);
   parallel_blocks(context, n_designs, is_large ? n_designs : 1, [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {

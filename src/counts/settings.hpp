@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "fewsense/matrix.hpp"
@@ -96,6 +97,8 @@ struct Settings {
   Index least_batch_rows = 64;
   /// Fewer steps cannot drive every cell to 0 or 1.
   Index least_steps = 300;
+  /// Pools that are pruned descend this many times as slowly, to recover from each round.
+  Index pruned_slowness = 2;
   /// A cell must earn this many nats over all the rows, which keeps rare columns out.
   double cell_cost = 0.08;
   /// The network that guides the masks is narrow, as it is thrown away. Its rate falls by this
@@ -103,7 +106,6 @@ struct Settings {
   Index guide_units = 48;
   double guide_rate = 0.03;
   double guide_slowing = 0.7;
-  double guide_decay = 0.03;
   /// The gradient runs back through this many updates of the topics' amounts.
   int refined_updates = 20;
   /// Plain means spread a row over more topics than geometric ones do, most of all when a few masks
@@ -124,9 +126,11 @@ struct Settings {
   /// lie below to have taught much, and rows above are no easier for their depth.
   double least_total_quantile = 0.01;
   double most_total_quantile = 0.82;
+  /// A network has at least this many units, or two for each class up to this many for each input.
   Index decoder_units = 64;
+  Index most_units_for_an_input = 8;
   double decoder_rate = 0.02;
-  /// The weight decay is this times the inputs over the rows, within these bounds.
+  /// A network's weight decay is this times the inputs over the rows, within these bounds.
   double decay_factor = 25;
   double least_decay = 0.03;
   double most_decay = 0.7;
@@ -151,9 +155,19 @@ struct Settings {
   /// What the summary says of each mask comes from this many rows.
   Index described_rows = 20'000;
   /// Small steps share threads poorly, so designs of fewer non-zeros than this run side by side.
+  /// Larger ones would double the memory.
   Index large_entries = 4'000'000;
 };
 
 constexpr Settings settings;
+
+constexpr double weight_decay(Index n_inputs, Index n_rows) {
+  return std::clamp(settings.decay_factor * double(n_inputs) / double(n_rows), settings.least_decay,
+                    settings.most_decay);
+}
+
+constexpr Index hidden_units(Index least, Index n_inputs, Index n_classes) {
+  return std::max(least, std::min(2 * n_classes, settings.most_units_for_an_input * n_inputs));
+}
 
 }  // namespace fewsense::counts
