@@ -139,6 +139,7 @@ def test_a_spectral_cascades_page_says_that_it_is_simulated():
     page = Page(report_html(model))
     assert "Measure until sure" in page.text
     assert "simulated accuracy" in page.text
+    assert "steps, on average" in page.text
     assert f"{model.mean_cost_:.4g}" in page.pictures["Measuring until sure"]
 
 

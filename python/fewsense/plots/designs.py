@@ -87,7 +87,7 @@ def _draw_masks(design: _core.Design, places: Places, X: Any, y: Any) -> Figure:
         below.set_xlabel(places.x_title)
     numbers = np.arange(len(masks))
     below.pcolormesh(x, numbers, masks, cmap="Blues", vmin=0, vmax=1.25, rasterized=True)
-    below.hlines(numbers + 0.5, x.min(), x.max(), "white", linewidth=2)
+    below.hlines(numbers + 0.5, 0, 1, "white", lw=2, transform=below.get_yaxis_transform())
     title = "mask" if len(masks) == design.measurements.count else f"the first {len(masks)} masks"
     below.set(ylabel=title, yticks=numbers, ylim=(len(masks) - 0.5, -0.5))
     below.grid(False)

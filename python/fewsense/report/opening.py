@@ -7,13 +7,13 @@ from fewsense import _core, _native
 from fewsense.io.descriptions import (
     counted_measurements,
     is_spectral,
-    is_timed,
     measurement_noun,
     purpose,
     simulation_caveat,
 )
 from fewsense.io.devices import Device, device_groups, devices_of, has_limits, n_devices
 from fewsense.io.quantities import common_units, output_labels, output_units, variable_name
+from fewsense.io.spectral_figures import spectral_sentences
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, table, tag
 from fewsense.results import (
@@ -224,9 +224,7 @@ def recommendation(
     if assessment and figure:
         leads[0] += f" {_claim(figure, assessment)}"
     leads.append(_cost(design, assessment))
-    if isinstance(total := json.loads(design.notes.get("photons_for_1_percent", "null")), float):
-        needed = f"an exposure of {total:.3g}" if is_timed(design) else f"{total:,.0f} photons"
-        leads.append(f"In simulation, an error of 1% needs {needed}.")
+    leads.append(" ".join(spectral_sentences(design)) if is_spectral(design) else "")
     for text in filter(None, leads):
         yield tag("p", text, kind="lead")
     for verdict in filter(None, map(Curve.verdict, curves)):

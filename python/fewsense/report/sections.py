@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fewsense import _core, evaluation, plots
+from fewsense import _core, _native, evaluation, plots
 from fewsense.io.descriptions import gain_meaning
 from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
@@ -53,7 +53,8 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any, existing: list[int]) 
         yield picture(plots.cascade(design), "Measuring until sure", caption)
     places = Places(design)
     has_backdrop = places.is_flat or X is not None or design.summary.column_means.size
-    if kind != "all_columns" and (kind != "sensors" or (places.is_ordered and has_backdrop)):
+    is_list = kind == "all_columns" or _native.is_panel(design)
+    if not is_list and (kind != "sensors" or (places.is_ordered and has_backdrop)):
         drawing = plots.measurements(design, X, y, existing=existing)
         yield picture(drawing, *_MEASUREMENT_CAPTIONS[kind])
     if kind == "sensors":
@@ -68,6 +69,7 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
     scores = assessment.designed
     if scores.confusion.size:
         caption = "The percentage of each class that got each answer."
+        caption += " Samples that got none are left out." * ("unsure_rate" in scores.figures)
         yield picture(plots.confusion(design, scores), "What is mistaken for what", caption)
     if scores.calibration.size:
         caption = "Points on the line can be taken at their word. Larger ones hold more samples."
