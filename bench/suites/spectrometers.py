@@ -1,5 +1,6 @@
 """Spectral designs on instruments that depart from their references, and on real samples."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -178,6 +179,7 @@ def decode_raster(name, data):
 
 
 def comparisons(data_folder):
+    warnings.filterwarnings("ignore", "this design cannot tell apart|many samples")
     solvents = partial(load, data_folder, "raman_solvents")
     yield Comparison(
         "five solvents on a faulty instrument, error",

@@ -15,6 +15,7 @@ from fewsense._options import Columns, Seed
 from fewsense.estimator import Classifier, Designer
 from fewsense.io.layout import Layout
 from fewsense.io.spectra import axis_of, spectrum_layout
+from fewsense.io.spectral_figures import note_light_needed
 from fewsense.maps import ChemicalMap, decode_map, read_raster
 from fewsense.scores import accuracy
 
@@ -110,17 +111,22 @@ class _Spectral(Designer):
 class SpectrumClassifier(_Spectral, Classifier):
     """Masks and exposure shares that tell substances apart from few photons.
 
-    Readings that fit no reference decode to None, and give every class the same probability.
+    Readings that fit no reference, or might as well be another substance's, decode to None. Their
+    probabilities are all but equal, and `nearest` gives their best match.
 
     Attributes
     ----------
     masks_, shares_, gains_ : ndarray
         Masks x bins of 0 and 1, each mask's share of the exposure, and what it adds to the rest.
     error_rate_ : float
-        A simulation of the instrument, on replicates that took no part in the design.
+        A simulation of the instrument, on replicates that took no part in the design: the
+        share of samples that are not named rightly.
+    refusal_rate_, stranger_rate_ : float
+        The part of those that get no name, and the share of simulated substances outside the
+        library that get one; None for a closed set.
     held_out_ : ndarray of bool
         False for a substance without replicates. It is simulated from its own reference, so its
-        error shows photon noise alone, and not how samples differ.
+        error shows photon noise and drift, but not how samples differ.
     confusion_ : ndarray
         From the same simulation, true x named classes.
     confusable_ : list of pairs
@@ -216,6 +222,13 @@ class SpectrumClassifier(_Spectral, Classifier):
         """The share of rows named rightly from their mean readings, without photon noise."""
         return accuracy(column_or_1d(y), self.predict(X), sample_weight)
 
+    def recalibrate(self, readings: Any, y: Any, groups: Any = None) -> Self:
+        """Keep the masks, and fit the decoder again to real counts of known samples."""
+        super().recalibrate(readings, y, groups)
+        if "photons_for_1_percent" in self.design_.notes:
+            note_light_needed(self)
+        return self
+
     def _samples(self, X: Any, y: Any) -> _core.Examples | None:
         check_is_fitted(self)
         if X is None:
@@ -238,7 +251,8 @@ class SpectrumClassifier(_Spectral, Classifier):
 class SpectrumUnmixer(_Spectral):
     """Masks and exposure shares that measure the amounts of substances in a mixture.
 
-    An amount of 1 gives the light of one reference: `photons` of it, or its count rates.
+    An amount of 1 gives the light of one reference: `photons` of it, or its count rates. With
+    `amount_unit="references"` it is that reference as supplied.
 
     Attributes
     ----------
@@ -247,7 +261,10 @@ class SpectrumUnmixer(_Spectral):
     substances_ : ndarray
         The names of the amounts, in the order in which they first appear in `fit`.
     variances_, variance_ : ndarray, float
-        Each amount's Cramér-Rao variance at the typical amounts, and their sum.
+        Each amount's Cramér-Rao variance at the typical amounts, and their sum. After
+        `fit_mixtures`, its mean squared error on held-out mixtures.
+    stranger_rate_ : float
+        The share of simulated samples with a contaminant that `recognises` passes.
     """
 
     _task = "spectrum_unmixer"
@@ -320,12 +337,9 @@ class SpectrumUnmixer(_Spectral):
 
         A DataFrame of amounts names the substances. An average mixture gives `photons`.
         """
-        table = amounts if np.ndim(amounts) == 2 else np.reshape(amounts, (-1, 1))
-        self._has_mixtures = True
-        try:
-            return self.fit(spectra, table, groups, axis=axis, unit=unit)
-        finally:
-            del self._has_mixtures
+        if not hasattr(amounts, "columns"):
+            amounts = np.reshape(amounts, (len(amounts), -1))
+        return self.fit(spectra, amounts.astype(float), groups, axis=axis, unit=unit)
 
     def shares_of_light(self, amounts: ArrayLike) -> NDArray[np.float64]:
         """Decoded amounts, samples x substances, as each substance's share of their light."""
@@ -333,7 +347,9 @@ class SpectrumUnmixer(_Spectral):
         return _core.shares_of_light(self.design_, np.atleast_2d(np.asarray(amounts, float)))
 
     def _add_answers(self, examples: _core.Examples, y: Any) -> None:
-        if np.ndim(y) == 2 and (np.shape(y)[1] > 1 or hasattr(self, "_has_mixtures")):
+        # One column of whole numbers or text names pure spectra.
+        is_table = np.ndim(y) == 2 and (np.shape(y)[1] > 1 or np.asarray(y).dtype.kind == "f")
+        if is_table:
             examples.targets = np.asarray(y, np.float64)
             examples.output_names = list(map(str, getattr(y, "columns", ())))
         elif y is not None:

@@ -187,8 +187,9 @@ double Descent::fill_worth(const MaskSet& masks) {
   std::ranges::fill(worth_, 0);
   for (Index reading = 0; reading < counts_.rows(); ++reading) {
     const Index mask = reading % n_masks_;
-    // A longer exposure does not average away what the edges misplace.
-    const double gained = 1 - noise_[reading].efficiency() * noise_[reading].edges;
+    // A longer exposure does not average away what the edges misplace, nor the samples' scatter.
+    const double gained =
+        1 - noise_[reading].efficiency() * (noise_[reading].edges + noise_[reading].scatter);
     worth_[mask] -= gained *
                     as_vector(gradient_.row(reading)).dot(as_vector(counts_.row(reading))) /
                     share(masks.weights[mask]);

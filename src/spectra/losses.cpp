@@ -251,13 +251,17 @@ Matrix amount_covariance(const Matrix& counts, const MixtureRows& rows) {
 
 Matrix problem_counts(const MaskProblem& problem, const Instrument& instrument,
                       const Measurements& measurements) {
+  // The ideal spectrometer has no dead time.
+  Instrument ideal = instrument;
+  ideal.dead_time = 0;
   Matrix counts = counts_through(instrument, measurements, problem.light).transposed();
   const std::vector<double> exposures = reading_exposures(instrument, measurements);
   const std::vector<double> errors = edge_errors(instrument, measurements, problem.edge_variances);
   for (Index i = 0; i < counts.rows(); ++i) {
     if (!exposures.empty()) as_vector(counts.row(i)) += exposures[i] * as_vector(problem.dark);
-    discount(problem, instrument, exposures.empty() ? HUGE_VAL : exposures[i],
-             errors[i] * errors[i], counts.row(i));
+    discount(problem, exposures.empty() ? ideal : instrument,
+             exposures.empty() ? total_of(instrument) : exposures[i], errors[i] * errors[i],
+             counts.row(i));
   }
   return counts;
 }

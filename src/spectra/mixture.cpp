@@ -82,11 +82,12 @@ Matrix regress_mixtures(const Examples& examples, Mixture& mixture) {
   solve_cholesky(gram, mixture.spectra);
   multiply(amounts, mixture.spectra, residuals.view(), -1, 1);
   as_eigen(residuals).array().rowwise() /= noise.array();
-  Scatter scatter =
-      leading_scatter(residuals, targets.rows() - n - 1, settings.replicates.n_mixture_directions);
+  // Half of the directions are left to show what fresh mixtures have beyond the rest.
+  const Index n_free = targets.rows() - n - 1;
+  Scatter scatter = leading_scatter(residuals, n_free,
+                                    std::min(settings.replicates.n_mixture_directions, n_free / 2));
   as_eigen(scatter.directions).array().rowwise() *= noise.array();
-  // The relative error of a bin. That of a mask is less, as its bins average.
-  mixture.spread = std::sqrt(scatter.remainder / means.mean());
+  mixture.dispersion = scatter.remainder;
   return scatter.directions;
 }
 
@@ -214,7 +215,14 @@ std::vector<double> reading_spreads(const Mixture& mixture, const Measurements& 
   CountModel model = empty_model(instrument, masks);
   model.spreads =
       Drift(instrument, masks.n_columns).spreads(instrument, masks, typical_light(mixture));
-  add_spread(model, mixture.spread);
+  if (mixture.dispersion == 0) return model.spreads;
+  const Matrix counts = counts_through(instrument, masks, typical_light(mixture));
+  model.spreads.resize(counts.cols());
+  for (Index i = 0; i < counts.cols(); ++i) {
+    const double exposure = model.exposures.empty() ? total_of(instrument) : model.exposures[i];
+    const double variance = mixture.dispersion * exposure / (counts(0, i) + least_count);
+    model.spreads[i] = std::min(1.0, std::hypot(model.spreads[i], std::sqrt(variance)));
+  }
   return model.spreads;
 }
 
@@ -231,14 +239,14 @@ MixtureProblem full_problem(const Mixture& mixture, const Matrix& contaminants) 
   const Matrix typical = typical_light(mixture);
   Matrix light(mixture.spectra.view().row_range(0, mixture.n_components()));
   for (const Matrix* const part : {&effects, &contaminants, &typical}) append_rows(light, *part);
-  const MixtureRows rows{
-      mixture.n_wanted,
-      mixture.n_components(),
-      effects.rows(),
-      contaminants.rows(),
-      std::hypot(mixture.spread, drift.n_effects() > 0 ? settings.drift.spread : 0),
-      mixture.tolerance};
+  const MixtureRows rows{mixture.n_wanted,
+                         mixture.n_components(),
+                         effects.rows(),
+                         contaminants.rows(),
+                         drift.n_effects() > 0 ? settings.drift.spread : 0,
+                         mixture.tolerance};
   MixtureProblem problem{variance_problem(std::move(light), rows, mixture.instrument), rows};
+  problem.dispersion = mixture.dispersion;
   problem.edge_variances = drift.edge_variances(typical);
   return problem;
 }

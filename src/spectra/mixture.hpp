@@ -20,8 +20,8 @@ struct Mixture {
   Index n_wanted = 0;
   /// (rows of `spectra` · effects) x bins: the random effects on each.
   Matrix effects;
-  /// The relative error of a bin that calibration mixtures show besides.
-  double spread = 0;
+  /// The variance of a bin's light over its mean, which calibration mixtures show besides.
+  double dispersion = 0;
   double tolerance = settings.samples.tolerance;
 
   Index n_components() const { return spectra.rows() - 1; }

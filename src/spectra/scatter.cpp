@@ -42,7 +42,6 @@ Scatter leading_scatter(const Matrix& residuals, Index n_free, Index most_direct
   Index count = 0;
   while (count < std::min(most_directions, size) && pairs.values[count] > least) ++count;
   Scatter scatter{Matrix(count, residuals.cols())};
-  const double kept_share = double(n_free) / double(n_free + 1);
   for (Index k = 0; k < count; ++k) {
     auto direction = as_eigen(scatter.directions).row(k);
     if (is_wide) {
@@ -51,7 +50,7 @@ Scatter leading_scatter(const Matrix& residuals, Index n_free, Index most_direct
       direction = as_eigen(pairs.vectors).row(k);
     }
     direction *= std::sqrt(pairs.values[k] - noise);
-    left -= kept_share * (pairs.values[k] - noise);
+    left -= pairs.values[k] - noise;
   }
   scatter.remainder = std::max(0.0, left / width);
   return scatter;

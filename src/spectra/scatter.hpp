@@ -18,7 +18,7 @@ struct Scatter {
 };
 
 /// That of residuals with `n_free` degrees of freedom, beyond a known variance of `noise` in each
-/// column. Few rows span few directions, so part of their variance is spread over all.
+/// column.
 Scatter leading_scatter(const Matrix& residuals, Index n_free, Index most_directions,
                         double noise = 0);
 

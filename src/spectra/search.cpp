@@ -81,10 +81,11 @@ ByteMatrix split_bands(const Bands& coarse, const Bands& fine, const ByteMatrix&
 ExcessNoise discount(const MaskProblem& problem, const Instrument& instrument, double exposure,
                      double edge_variance, std::span<double> counts) {
   const double dead_time = instrument.dead_time.value_or(0);
-  if (dead_time == 0 && problem.edge_variances.empty()) return {};
+  if (dead_time == 0 && problem.dispersion == 0 && problem.edge_variances.empty()) return {};
   const double mean =
       std::max(0.0, as_vector(counts).dot(as_vector(problem.typical))) + least_count;
-  const ExcessNoise noise{mean, dead_time * mean / exposure, edge_variance / mean};
+  const ExcessNoise noise{mean, dead_time * mean / exposure, edge_variance / mean,
+                          problem.dispersion * exposure};
   as_vector(counts) *= noise.efficiency();
   return noise;
 }
@@ -94,10 +95,11 @@ Measurements search_masks(const MaskProblem& problem, const Instrument& instrume
   const Index n_bins = problem.light.cols();
   const Bands coarse = merge_into_bands(problem.light, instrument, settings.search.n_bands);
   const double cost_of_reading = problem.loss_cost + double(coarse.light.size());
-  std::vector<MaskSet> finalists =
-      race_starts(Descent(problem, instrument, coarse, n_masks), n_masks, coarse.light.rows(),
-                  cost_of_reading * double(n_masks * n_detectors(instrument)),
-                  !problem.edge_variances.empty(), context);
+  std::vector<MaskSet> finalists = race_starts(
+      Descent(problem, instrument, coarse, n_masks), n_masks, coarse.light.rows(),
+      cost_of_reading * double(n_masks * n_detectors(instrument)),
+      !problem.edge_variances.empty() || std::ssize(problem.spectra) < problem.light.rows(),
+      context);
 
   const Bands fine = merge_into_bands(problem.light, instrument, n_bins);
   const Descent prototype(problem, instrument, fine, n_masks);

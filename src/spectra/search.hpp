@@ -21,20 +21,23 @@ struct MaskProblem {
   std::vector<Index> spectra;
   /// As `Drift::edge_variances` of such a sample.
   std::vector<double> edge_variances;
+  /// The variance of a bin's light over its mean, from sample to sample.
+  double dispersion = 0;
   Loss loss;
   /// Roughly the multiplications in one `loss` for each reading, which limits the search's effort.
   double loss_cost = 0;
 };
 
-/// Noise beyond Poisson's, over that: from the detector's dead time, and from a mask's edges. A
-/// reading tells as much as a Poisson one with its counts times `efficiency`.
+/// Noise beyond Poisson's, over that: from the detector's dead time, a mask's edges and the
+/// samples' scatter. A reading tells as much as a Poisson one with its counts times `efficiency`.
 struct ExcessNoise {
   /// A typical sample's count.
   double mean = 1;
   double dead_time = 0;
   double edges = 0;
+  double scatter = 0;
 
-  double efficiency() const { return 1 / (1 + dead_time + edges); }
+  double efficiency() const { return 1 / (1 + dead_time + edges + scatter); }
 };
 
 /// Multiplies one reading's counts of each component by that efficiency.

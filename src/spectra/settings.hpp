@@ -194,10 +194,10 @@ struct Settings {
     /// It forgoes what it would gain from references that are wrong by this fraction.
     double reference_error = 0.1;
     /// A name needs counts that favour it over the strangers by this factor.
-    double confirming_evidence = 30;
+    double confirming_evidence = 50;
     /// Counts that favour the strangers by this factor end the run. By Ville's inequality, those of
     /// a known class do so in at most one run of as many.
-    double refusing_evidence = 20;
+    double refusing_evidence = 14;
     double closed_set_refusing_evidence = 1e6;
     /// The relative error of one step's count, which keeps a long step from seeming too precise.
     double spread = 0.1;
@@ -214,7 +214,7 @@ struct Settings {
     /// A rate that is read for calibrating is taken to be as precise as this many counts.
     double calibration_counts = 1e4;
     /// References times masks, beyond which there are fewer runs.
-    double affordable_rates = 2e4;
+    double affordable_rates = 1e4;
   } cascade;
 };
 

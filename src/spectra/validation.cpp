@@ -199,24 +199,25 @@ ReplicateFolds store_folds(const std::vector<Split>& folds, const std::vector<Cl
 
 double held_out_bandwidth(const ReplicateFolds& folds, const Instrument& instrument,
                           Index n_classes) {
-  double distances = 0;
-  double n_fresh = 0;
+  std::vector<double> distances;
   for (Index fold = 0; fold < folds.tested.rows(); ++fold) {
     const auto [model, held_out] = stored_fold(folds, fold, instrument, n_classes);
     const Labelled trained{model.counts, model.labels};
     const Labelled clusters = cluster_replicates(trained);
     const Scatter scatter = replicate_scatter(trained, instrument);
     if (!(scatter.remainder > 0)) continue;
-    // A reference that is on both sides has no residual.
     const Matrix residuals = class_residuals(held_out, clusters, instrument);
-    for (Index row = 0; row < residuals.rows(); ++row) {
-      distances += scatter.distance(residuals.row(row)) / double(residuals.cols());
+    for (Index row = 0, tested = 0; row < folds.tested.cols(); ++row) {
+      if (folds.tested(fold, row) == 0) continue;
+      const double distance = scatter.distance(residuals.row(tested++)) / double(residuals.cols());
+      if (folds.trained(fold, row) == 0 && distance >= 0) distances.push_back(distance);
     }
-    n_fresh += as_vector(folds.tested.row(fold)).sum() -
-               as_vector(folds.tested.row(fold)).dot(as_vector(folds.trained.row(fold)));
   }
-  if (n_fresh == 0) return 1;
-  return std::clamp(distances / n_fresh, settings.replicates.least_bandwidth, 1e6);
+  if (distances.empty()) return 1;
+  // A mean would follow the few outliers, which the decoder's tails are for.
+  const auto upper = distances.begin() + 3 * std::ssize(distances) / 5;
+  std::ranges::nth_element(distances, upper);
+  return std::clamp(*upper, settings.replicates.least_bandwidth, 1e6);
 }
 
 std::vector<TestCase> test_cases(const ClassModel& model, const ReplicateFolds& folds) {

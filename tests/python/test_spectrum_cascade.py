@@ -127,7 +127,7 @@ def test_a_substance_that_is_not_in_the_library_is_refused(error_rate):
     assert not cascade.recognises(cascade.transform(DEMO.values[[1]]))[0]
     known = cascade.evaluate(np.tile(SHAPES, (500, 1)), np.tile(NAMES, 500))
     assert known.unsure_rate == pytest.approx(cascade.unsure_rate_, abs=0.02)
-    assert known.unsure_rate < 0.06
+    assert known.unsure_rate < 0.07
     assert known.n_steps.mean() == pytest.approx(cascade.summary_.spectra.mean_steps, rel=0.15)
 
 

@@ -55,6 +55,8 @@ def spectral_sentences(design: _core.Design) -> Iterator[str]:
         yield f"Costs are in {unit}. A sample takes {steps:.3g} steps, on average."
     if isinstance(total := facts["photons_for_1_percent"], float):
         yield f"In simulation, an error of 1% needs {light(total)}."
+    elif "photons_for_1_percent" in design.notes:
+        yield "In simulation, no light brings the error to 1% with these masks."
     if facts["amount_unit"]:
         yield _AMOUNT_UNITS[facts["amount_unit"]]
     if (passed := facts["stranger_rate"]) is None:
