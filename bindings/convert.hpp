@@ -76,6 +76,7 @@ void bind_evaluation(nb::module_& module);
 void bind_spectra(nb::module_& module);
 void bind_cascade(nb::module_& module);
 void bind_export(nb::module_& module);
+void bind_sensors(nb::module_& module);
 void bind_places(nb::module_& module);
 
 /// Takes BLAS and LAPACK from SciPy.

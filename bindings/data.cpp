@@ -75,6 +75,23 @@ void bind_data(nb::module_& module) {
           "n_columns"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), nb::keep_alive<0, 3>())
       .def_prop_ro("shape", [](const Data& data) { return std::pair(data.rows(), data.cols()); });
 
+  using Numbers = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+  nb::class_<Times>(module, "Times")
+      .def(
+          "__init__",
+          [](Times* self, const Numbers& values, bool are_dates) {
+            new (self) Times{{values.data(), values.data() + values.size()}, are_dates};
+          },
+          "values"_a, "are_dates"_a)
+      .def_prop_ro(
+          "values", [](const Times& times) { return to_array(times.values); },
+          nb::rv_policy::reference)
+      .def_ro("are_dates", &Times::are_dates)
+      .def("__getstate__", [](const Times& self) { return std::pair(self.values, self.are_dates); })
+      .def("__setstate__", [](Times& self, std::pair<std::vector<double>, bool> state) {
+        new (&self) Times{std::move(state.first), state.second};
+      });
+
   const PerRow<int> labels{&Examples::labels};
   const PerRow<Index> groups{&Examples::groups};
   const PerRow<double> weights{&Examples::weights};
@@ -87,6 +104,7 @@ void bind_data(nb::module_& module) {
       .def_rw("targets", &Examples::targets)
       .def_prop_rw("groups", groups.getter(), groups.setter(), nb::rv_policy::reference)
       .def_prop_rw("weights", weights.getter(), weights.setter(), nb::rv_policy::reference)
+      .def_rw("times", &Examples::times)
       .def_rw("time_ordered", &Examples::time_ordered)
       .def_rw("infer_groups", &Examples::infer_groups)
       .def_rw("column_names", &Examples::column_names)

@@ -21,5 +21,6 @@ NB_MODULE(_core, module) {
   bind_spectra(module);
   bind_cascade(module);
   bind_export(module);
+  bind_sensors(module);
   bind_places(module);
 }

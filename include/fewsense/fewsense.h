@@ -77,6 +77,15 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
                                 double* outputs, double* deviations, int32_t n_outputs,
                                 int32_t* label);
 
+/* The same for the next sample of a series, with the calendar and the samples that this handle was
+ * given before. The time is on the scale of those that made the design: for dates, seconds since
+ * 1970. If it is NaN, or the design was made without times, the sample is decoded alone. */
+fewsense_status fewsense_decode_at(fewsense_design* design, double time, const double* readings,
+                                   int32_t n_readings, double* outputs, double* deviations,
+                                   int32_t n_outputs);
+/* Forgets those samples. A time that is earlier than the one before does so too. */
+fewsense_status fewsense_reset(fewsense_design* design);
+
 /* Sets `suspects`, one for each reading, to 1 where a reading is impossible or contradicts the
  * others. fewsense_decode treats those as dead. One sample cannot show a sensor to be stuck. */
 fewsense_status fewsense_suspects(fewsense_design* design, const double* readings,
@@ -102,15 +111,9 @@ fewsense_status fewsense_run_sensors(const fewsense_run* run, int32_t* columns, 
 /* Takes the step's readings. A failure leaves the run as it was. */
 fewsense_status fewsense_run_update(fewsense_run* run, const double* readings, int32_t n_readings);
 /* The label, which is FEWSENSE_UNSURE until the run is over, the likeliest class's probability, and
- * the cost so far. Any of them may be NULL. For targets, the label ends as 0 and there is no
- * probability (NaN). */
+ * the cost so far. Any of them may be NULL. */
 fewsense_status fewsense_run_result(const fewsense_run* run, int32_t* label, double* probability,
                                     double* cost);
-/* The outputs so far, as fewsense_decode gives them. `deviations` may be NULL. */
-fewsense_status fewsense_run_outputs(const fewsense_run* run, double* outputs, double* deviations,
-                                     int32_t n_outputs);
-/* How many of this sample's readings were impossible, and were taken as dead; -1 for NULL. */
-int32_t fewsense_run_n_suspects(const fewsense_run* run);
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,9 @@ struct SensorOptions {
   bool time_ordered = false;
   /// Design for the worst loss of this many sensors, counting a device as one.
   Index survive = 0;
+  /// candidates x columns. If it is given, a sensor reads one candidate's weighted sum, and all the
+  /// members above speak of candidates in place of columns.
+  Matrix catalogue;
 };
 
 struct SensorClassifierOptions : SensorOptions {
@@ -73,11 +77,18 @@ struct SensorRegressorOptions : SensorOptions {
   enum class Method : std::uint8_t { automatic, random };
 
   Method method = Method::automatic;
+  /// How much later than the readings the answer is: a number on the scale of the times, or for
+  /// dates a number of steps or a text such as "6h". Without times it counts rows.
+  std::optional<std::string> horizon;
 };
 
 struct SensorReconstructorOptions : SensorOptions {
   /// `qr` is Manohar, Brunton, Kutz and Brunton (2018).
   enum class Method : std::uint8_t { automatic, qr, random };
+
+  /// What the search makes small: the field's weighted squared error, or the determinant of the
+  /// covariance of the modes' amounts.
+  enum class Criterion : std::uint8_t { variance, determinant };
 
   SensorReconstructorOptions() { time_ordered = true; }
 
@@ -85,6 +96,15 @@ struct SensorReconstructorOptions : SensorOptions {
   /// The modes that the field is built from. If empty, `qr` takes one for each sensor, and the
   /// other methods a hundred or more.
   std::optional<Index> n_modes;
+  Criterion criterion = Criterion::variance;
+  /// How much each column's squared error counts.
+  std::vector<double> weights;
+  /// A name for each column, or one for all. The columns of each name are scaled together to the
+  /// same mean variance. If empty they share one, unless their spreads are too far apart for that.
+  std::vector<std::string> units;
+  /// How much later than the readings the answer is: a number on the scale of the times, or for
+  /// dates a number of steps or a text such as "6h". Without times it counts rows.
+  std::optional<std::string> horizon;
 };
 
 /// Needs `examples.labels`. The decoder gives calibrated probabilities.
@@ -101,5 +121,25 @@ Design design_sensor_regressor(const Examples& examples, const SensorRegressorOp
 Design design_sensor_reconstructor(const Examples& examples,
                                    const SensorReconstructorOptions& options,
                                    const Context& context = {});
+
+/// A reconstructor from a model, whose field is a sum of `modes.rows` (modes x columns) with no
+/// mean. `variances` are those of their amounts; if empty, any amounts are as likely as others.
+Design design_sensors_from_modes(const Examples& modes, std::span<const double> variances,
+                                 const SensorReconstructorOptions& options,
+                                 const Context& context = {});
+
+/// The same, where `covariance.rows` is the field's covariance: columns x columns.
+Design design_sensors_from_covariance(const Examples& covariance,
+                                      const SensorReconstructorOptions& options,
+                                      const Context& context = {});
+
+enum class TableKind : std::uint8_t { snapshots, modes, covariance };
+
+/// What a table looks like. A covariance is symmetric; modes are nearly orthogonal, and smooth.
+TableKind guess_table_kind(const Data& table, const Context& context = {});
+
+/// A catalogue of sums of neighbouring columns: for each width in turn, a band that starts at every
+/// `step`th column.
+Matrix band_catalogue(Index n_columns, std::span<const Index> widths, Index step = 1);
 
 }  // namespace fewsense

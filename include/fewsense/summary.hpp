@@ -12,6 +12,18 @@
 
 namespace fewsense {
 
+/// How well the sensors of a design from a model tell its modes apart.
+struct ModeSummary {
+  /// With Φ the modes at the sensors, over their noise if that is known: the log of det Φ Φᵀ, and
+  /// the ratio of Φ's greatest singular value to its least.
+  double log_determinant = 0;
+  double condition_number = 0;
+  /// modes x modes: the modal assurance criterion, or squared cosine, of each two at the sensors.
+  Matrix assurance;
+  /// The field's, by the model, if that says how much it varies.
+  std::optional<double> relative_error;
+};
+
 /// Each list is in the order of `Measurements::sensors`.
 struct SensorSummary {
   /// The rank of the device that each sensor belongs to, from 0.
@@ -20,6 +32,9 @@ struct SensorSummary {
   std::vector<double> costs;
   /// SSPOC's s: columns x directions.
   Matrix weights;
+  /// With a catalogue, its rows that are the design's `projections`.
+  std::vector<Index> candidates;
+  std::optional<ModeSummary> modes;
 };
 
 struct TopicModel {
@@ -130,6 +145,8 @@ struct Summary {
   std::vector<double> losses;
   /// For fields, counts and projections. NaN for a column that was never valid.
   std::vector<double> column_means;
+  /// For a field whose columns count unequally, the factor on each one's squared error.
+  std::vector<double> column_weights;
 
   SensorSummary sensors;
   CountSummary counts;

@@ -11,6 +11,7 @@ _MODULE_OF = {
     "SensorClassifier": "sensors",
     "SensorRegressor": "sensors",
     "SensorReconstructor": "sensors",
+    "bands": "sensors",
     "CountClassifier": "counts",
     "CountTopics": "counts",
     "SpectrumClassifier": "spectra",

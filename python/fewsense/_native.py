@@ -272,6 +272,10 @@ def reading_names(design: _core.Design, column_names: Sequence[str] = ()) -> lis
         names = column_names or design.column_names
         columns = measurements.sensors or range(measurements.n_columns)
         return [names[column] if names else f"x{column}" for column in columns]
+    if (candidates := design.summary.sensors.candidates).size:
+        named = json.loads(design.notes.get("candidates", "[]"))
+        is_named = isinstance(named, list) and len(named) == len(candidates)
+        return [str(name) for name in named] if is_named else [f"candidate_{k}" for k in candidates]
     if (names := column_names or design.column_names) and is_panel(design):
         return [names[column] for column in measurements.masks.argmax(1)]
     stem = "mask" if measurements.kind == Kind.masks else "projection"

@@ -3,6 +3,7 @@
 import inspect
 import json
 import textwrap
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewsense import _core, _native
+from fewsense._times import duration_text
 
 #: Indices, names, or a flag for each column.
 Columns: TypeAlias = int | str | Iterable[int | str] | ArrayLike
@@ -33,6 +35,10 @@ _FORM_TYPES = {
     "masks": "array of shape (masks, columns)",
     "weights": "array of shape (projections, columns)",
     "shares": "array of float",
+    "duration": "float, str or timedelta",
+    "catalogue": "array or DataFrame of shape (candidates, columns)",
+    "importance": "array or dict",
+    "units": "str, list of str or dict",
 }
 
 
@@ -101,6 +107,23 @@ def _region(name: Any, region: Any, names: Sequence[str], n_columns: int) -> dic
     return {"name": str(name), **region, "columns": columns}
 
 
+def _catalogue(table: Any, names: Sequence[str]) -> dict[str, object]:
+    """As a design file holds a matrix, which is compact and may have NaN."""
+    if names and set(names) <= set(getattr(table, "columns", ())):
+        table = table[list(names)]
+    dense = table.toarray() if hasattr(table, "toarray") else _native.with_nan(table)
+    weights = np.ascontiguousarray(dense, "<f8")
+    if weights.ndim != 2 or not weights.size:
+        raise ValueError(f"catalogue has the shape {weights.shape}, not candidates x columns")
+    return {"type": "float64", "shape": weights.shape, "base64": b64encode(weights.data).decode()}
+
+
+def candidate_names(catalogue: Any) -> list[str]:
+    """Those in a DataFrame's index, if it has any."""
+    names = list(catalogue.index) if hasattr(catalogue, "columns") else []
+    return names if all(isinstance(name, str) for name in names) else []
+
+
 def converted(option: _core.Option, value: Any, names: Sequence[str], n_columns: int) -> object:
     """A parameter's value as its task takes it, with columns as indices."""
     if value is None:
@@ -108,7 +131,7 @@ def converted(option: _core.Option, value: Any, names: Sequence[str], n_columns:
     match option.form:
         case "columns":
             return _native.column_indices(option.name, value, names, n_columns)
-        case "per_column":
+        case "per_column" | "importance":
             numbers = np.ravel(_by_column(option.name, value, names, n_columns)).astype(float)
             # As text, a value that is not finite reaches the check that names its column.
             return [x if np.isfinite(x) else str(x).replace("nan", "NaN") for x in numbers.tolist()]
@@ -116,6 +139,12 @@ def converted(option: _core.Option, value: Any, names: Sequence[str], n_columns:
             return np.ravel(value)
         case "names":
             return list(map(str, np.ravel(value)))
+        case "units":
+            return list(map(str, np.ravel(_by_column(option.name, value, names, n_columns))))
+        case "duration":
+            return duration_text(value)
+        case "catalogue":
+            return _catalogue(value, names)
         case "places":
             places = np.asarray(value, dtype=float)
             return places[:, np.newaxis] if places.ndim == 1 else places

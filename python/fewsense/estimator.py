@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
 from types import SimpleNamespace
@@ -22,6 +22,7 @@ from fewsense import _core, _native
 from fewsense._doubts import Doubts
 from fewsense._groups import Groups, set_groups
 from fewsense._options import Seed, converted, documented
+from fewsense._times import set_times
 
 
 def _print_progress(stage: str, fraction: float) -> None:
@@ -38,11 +39,12 @@ def running(
     return _native.running(n_threads, seed, device, progress)
 
 
-def _with_warnings(answers: _core.Answers) -> _core.Answers:
+def with_warnings(answers: _core.Answers, stacklevel: int = 4) -> _core.Answers:
+    """The same answers, after warning of any doubts about their readings."""
     doubts = Doubts()
     doubts.add(answers)
     for message in doubts.messages():
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=stacklevel)
     return answers
 
 
@@ -82,12 +84,21 @@ class Designer(TransformerMixin, BaseEstimator):
         """
         return self._fit(X, y, groups)
 
-    def _fit(self, X: Any, y: Any, groups: Groups, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Groups,
+        sample_weight: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        designer: Callable[[_core.Recipe, _core.Examples, _core.Context], _core.Design] = _core.fit,
+    ) -> Self:
         self.__dict__.pop("design_", None)
         recipe, examples = self._prepare(X, y, groups)
         _native.set_weights(examples, sample_weight)
+        set_times(examples, times)
         with self._running(self._seed()) as context:
-            design = _core.fit(recipe, examples, context)
+            design = designer(recipe, examples, context)
         self._annotate(design)
         self._adopt(design)
         for message in design.warnings:
@@ -125,13 +136,19 @@ class Designer(TransformerMixin, BaseEstimator):
 
     def recalibrate(self, readings: ArrayLike, y: ArrayLike, groups: Groups = None) -> Self:
         """Keep the measurements, and fit the decoder again to real readings of known samples."""
+        return self._recalibrate(readings, y, groups, None)
+
+    def _recalibrate(
+        self, readings: ArrayLike, y: ArrayLike, groups: Groups, times: ArrayLike | None
+    ) -> Self:
         examples = _core.Examples(self._readings(readings))
+        set_times(examples, times)
         self._add_known_answers(examples, y)
         set_groups(examples, readings, groups)
         with self._running(self._seed()) as context:
             self._adopt(self.design_.recalibrated(examples, context))
         for message in self.design_.warnings:
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -267,12 +284,12 @@ class Designer(TransformerMixin, BaseEstimator):
     def _decode(self, readings: Any, return_std: bool = False) -> _core.Answers:
         table = self._readings(readings)
         with self._running() as context:
-            return _with_warnings(self.design_.decode(table, context, return_std))
+            return with_warnings(self.design_.decode(table, context, return_std))
 
     def _predict(self, X: Any, return_std: bool = False) -> _core.Answers:
         rows = self._rows(X)
         with self._running() as context:
-            return _with_warnings(self.design_.predict(rows, context, return_std))
+            return with_warnings(self.design_.predict(rows, context, return_std))
 
     def _answer(self, answers: _core.Answers, return_std: bool) -> Any:
         return (answers.values, answers.deviations) if return_std else answers.values

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from fewsense import _core, _native
 from fewsense._groups import Groups, set_groups
+from fewsense._times import set_times
 from fewsense.results import Assessment, Curve, Result, Scores
 
 __all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
@@ -61,12 +62,17 @@ def evaluate(
     *,
     metric: str | None = None,
     sample_weight: ArrayLike | None = None,
+    times: ArrayLike | None = None,
 ) -> Scores:
-    """Score a fitted design on rows, which should have taken no part in it."""
+    """Score a fitted design on rows, which should have taken no part in it.
+
+    With `times` they are a series, which starts cold, and is also scored by the calendar alone.
+    """
     design = design_of(model)
     examples = _examples(design, X, y)
     set_groups(examples, X, groups)
     _native.set_weights(examples, sample_weight)
+    set_times(examples, times)
     with _native.running(getattr(model, "n_threads", None)) as context:
         return Scores(_native.from_json(_core.evaluate(design, examples, context, metric or "")))
 
@@ -113,6 +119,7 @@ def _joblib_runner(model: Any, X: Any, examples: _core.Examples, n_jobs: int | N
         "time_ordered",
         "infer_groups",
         "weights",
+        "times",
         "column_names",
         "output_names",
     )
@@ -139,6 +146,7 @@ def _cross_validate(
         )
     options["groups_source"] = set_groups(examples, data[0], data[2])
     _native.set_weights(examples, data[3])
+    set_times(examples, data[4])
     options["existing"] = _existing_parts(
         options["existing"], _core.find_task(recipe.task).measures, examples
     )
@@ -156,6 +164,7 @@ def assess(
     *,
     metric: str | None = None,
     sample_weight: ArrayLike | None = None,
+    times: ArrayLike | None = None,
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
@@ -174,7 +183,7 @@ def assess(
             return _core.assess(recipe, *rest)
         return _core.assess(design if keep else copy.copy(design), *rest)
 
-    data = (X, y, groups, sample_weight)
+    data = (X, y, groups, sample_weight, times)
     return Assessment(
         _cross_validate(
             run, model, data, n_jobs, existing=existing, n_splits=n_splits, metric=metric
@@ -200,6 +209,7 @@ def curves(
     published: bool = True,
     metric: str | None = None,
     sample_weight: ArrayLike | None = None,
+    times: ArrayLike | None = None,
     existing: Any = None,
     n_splits: int | None = None,
     n_jobs: int | None = None,
@@ -208,7 +218,12 @@ def curves(
     options = {"against": list(against), "values": values, "target": target, "n_splits": n_splits}
     options |= {"published": published, "metric": metric}
     traced = _cross_validate(
-        _core.curves, model, (X, y, groups, sample_weight), n_jobs, existing=existing, **options
+        _core.curves,
+        model,
+        (X, y, groups, sample_weight, times),
+        n_jobs,
+        existing=existing,
+        **options,
     )
     return [Curve(members) for members in traced]
 

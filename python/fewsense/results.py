@@ -24,6 +24,7 @@ CONTENDERS = {
 }
 SERIES = CONTENDERS | {"designed": "this method"}
 LOSSES = ("relative_error", "rmse", "log_loss")
+_RIVALS = {"calendar_alone": "the calendar alone", "persistence": "persistence"}
 _MOST_RECALLS = 12
 SHARES = ("accuracy", "balanced_accuracy", "coverage", "unsure_rate", "calibration_error")
 
@@ -133,10 +134,16 @@ class Assessment(Result):
                 count = f"{scores.count} measurement" + "s" * (scores.count != 1)
                 size = f"cost {cost.value:.3g}" if cost else count
                 lines.append(f"{title:<21}{size:>19}  {estimate_text(name, scores)}")
-        if name in self.designed.unmeasured:
+        figures = self.designed.figures
+        rivals = [rival for rival in _RIVALS if rival in figures and name == "relative_error"]
+        lines += [f"{_RIVALS[key]:<42}{estimate_text(name, figures[key])}" for key in rivals]
+        if name in self.designed.unmeasured and "calendar_alone" not in rivals:
             lines.append(
                 f"{'without measuring':<42}{figure_text(name, self.designed.unmeasured[name])}"
             )
+        if name == "relative_error":
+            in_units = estimate_text("rmse", figures["rmse"])
+            lines.append(f"this design's {SCORE_NAMES['rmse']}, in the data's units: {in_units}")
         lines += [f"{subject}: {text}" for subject, text in self.differences().items()]
         if name == "balanced_accuracy":
             lines += self.designed.recall_lines()

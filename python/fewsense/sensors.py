@@ -1,7 +1,8 @@
 """Designs whose measurements are single columns: pixels, probes, bands, genes or questions."""
 
 import json
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,19 +10,33 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from fewsense import _core, _native
-from fewsense._options import ClassWeight, Columns, Devices, PerColumn, Regions, Seed
+from fewsense._options import (
+    ClassWeight,
+    Columns,
+    Devices,
+    PerColumn,
+    Regions,
+    Seed,
+    candidate_names,
+    converted,
+)
 from fewsense._reconstructor import Reconstructor
+from fewsense._series import TakesTimes
+from fewsense._times import Duration
 from fewsense.estimator import Classifier, WeighsRows
 
 
 class _SensorDesigner(WeighsRows):
+    catalogue: Any
+
     def get_support(self, indices: bool = False) -> NDArray[np.bool_] | NDArray[np.intp]:
-        """A flag for each column, or the chosen columns' indices, rising.
+        """A flag for each column or candidate, or the chosen ones' indices, rising.
 
         Readings, and so `transform`'s columns, are in the order of `sensors_` instead.
         """
         check_is_fitted(self)
-        chosen = np.isin(np.arange(self.n_features_in_), self.sensors_)
+        count = self.n_features_in_ if self.catalogue is None else np.shape(self.catalogue)[0]
+        chosen = np.isin(np.arange(count), self.sensors_)
         return np.flatnonzero(chosen) if indices else chosen
 
     def __sklearn_tags__(self) -> Any:
@@ -29,9 +44,24 @@ class _SensorDesigner(WeighsRows):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _converted(
+        self, option: _core.Option, value: object, column_names: Sequence[str]
+    ) -> object:
+        if self.catalogue is None or option.form in ("catalogue", "importance", "units"):
+            return super()._converted(option, value, column_names)
+        count = (*np.shape(self.catalogue), 0)[0]
+        return converted(option, value, candidate_names(self.catalogue), count)
+
+    def _annotate(self, design: _core.Design) -> None:
+        super()._annotate(design)
+        if names := candidate_names(self.catalogue):
+            chosen = [names[k] for k in design.summary.sensors.candidates]
+            design.set_note("candidates", json.dumps(chosen))
+
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)
-        self.sensors_ = np.array(design.measurements.sensors or range(self.n_features_in_))
+        chosen = design.summary.sensors.candidates.tolist() or design.measurements.sensors
+        self.sensors_ = np.array(chosen or range(self.n_features_in_))
 
 
 class SensorClassifier(_SensorDesigner, Classifier):
@@ -66,6 +96,8 @@ class SensorClassifier(_SensorDesigner, Classifier):
         coordinates: ArrayLike | None = None,
         min_distance: float | None = None,
         noise: PerColumn | None = None,
+        survive: int = 0,
+        catalogue: ArrayLike | None = None,
         time_ordered: bool = False,
         random_state: Seed = 0,
         n_threads: int | None = None,
@@ -88,6 +120,8 @@ class SensorClassifier(_SensorDesigner, Classifier):
         self.coordinates = coordinates
         self.min_distance = min_distance
         self.noise = noise
+        self.survive = survive
+        self.catalogue = catalogue
         self.time_ordered = time_ordered
         self.random_state = random_state
         self.n_threads = n_threads
@@ -100,7 +134,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         self.sensor_weights_ = weights if weights.size else None
 
 
-class SensorRegressor(RegressorMixin, _SensorDesigner):
+class SensorRegressor(RegressorMixin, _SensorDesigner, TakesTimes):
     """Chooses the few columns that predict other quantities, each with a standard deviation.
 
     Attributes
@@ -118,6 +152,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         n_sensors: int | None = None,
         *,
         method: str = "auto",
+        horizon: Duration | None = None,
         include: Columns | None = None,
         exclude: Columns | None = None,
         costs: PerColumn | None = None,
@@ -127,6 +162,8 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         coordinates: ArrayLike | None = None,
         min_distance: float | None = None,
         noise: PerColumn | None = None,
+        survive: int = 0,
+        catalogue: ArrayLike | None = None,
         time_ordered: bool = False,
         random_state: Seed = 0,
         n_threads: int | None = None,
@@ -135,6 +172,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
     ) -> None:
         self.n_sensors = n_sensors
         self.method = method
+        self.horizon = horizon
         self.include = include
         self.exclude = exclude
         self.costs = costs
@@ -144,6 +182,8 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         self.coordinates = coordinates
         self.min_distance = min_distance
         self.noise = noise
+        self.survive = survive
+        self.catalogue = catalogue
         self.time_ordered = time_ordered
         self.random_state = random_state
         self.n_threads = n_threads
@@ -170,6 +210,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
             examples.output_names = list(names)
 
     def _annotate(self, design: _core.Design) -> None:
+        super()._annotate(design)
         design.set_note("flat_targets", json.dumps(self._flat))
 
     def _adopt(self, design: _core.Design) -> None:
@@ -182,7 +223,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner):
         return (values, answers.deviations[:, columns]) if return_std else values
 
 
-class SensorReconstructor(_SensorDesigner, Reconstructor):
+class SensorReconstructor(_SensorDesigner, TakesTimes, Reconstructor):
     """Chooses the few columns from which whole rows can be rebuilt, with standard deviations.
 
     Attributes
@@ -201,6 +242,10 @@ class SensorReconstructor(_SensorDesigner, Reconstructor):
         *,
         method: str = "auto",
         n_modes: int | None = None,
+        criterion: str = "variance",
+        weights: PerColumn | None = None,
+        units: str | ArrayLike | Mapping[str, str] | None = None,
+        horizon: Duration | None = None,
         include: Columns | None = None,
         exclude: Columns | None = None,
         costs: PerColumn | None = None,
@@ -210,6 +255,8 @@ class SensorReconstructor(_SensorDesigner, Reconstructor):
         coordinates: ArrayLike | None = None,
         min_distance: float | None = None,
         noise: PerColumn | None = None,
+        survive: int = 0,
+        catalogue: ArrayLike | None = None,
         time_ordered: bool = True,
         random_state: Seed = 0,
         n_threads: int | None = None,
@@ -219,6 +266,10 @@ class SensorReconstructor(_SensorDesigner, Reconstructor):
         self.n_sensors = n_sensors
         self.method = method
         self.n_modes = n_modes
+        self.criterion = criterion
+        self.weights = weights
+        self.units = units
+        self.horizon = horizon
         self.include = include
         self.exclude = exclude
         self.costs = costs
@@ -228,8 +279,33 @@ class SensorReconstructor(_SensorDesigner, Reconstructor):
         self.coordinates = coordinates
         self.min_distance = min_distance
         self.noise = noise
+        self.survive = survive
+        self.catalogue = catalogue
         self.time_ordered = time_ordered
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device
         self.verbose = verbose
+
+    def fit_modes(self, modes: Any, variances: ArrayLike | None = None) -> Self:
+        """Design from a model: mode shapes or a Jacobian, as modes x columns, and not centred.
+
+        `variances` are those of the modes' amounts. Without them, any amounts are equally likely.
+        """
+        given = [] if variances is None else np.ravel(variances).astype(float).tolist()
+
+        def designer(
+            recipe: _core.Recipe, table: _core.Examples, context: _core.Context
+        ) -> _core.Design:
+            return _core.fit_modes(recipe, table, given, context)
+
+        return self._fit(modes, None, "none", designer=designer)
+
+    def fit_covariance(self, C: Any) -> Self:
+        """Design from the covariance, columns x columns, of a field whose mean is zero."""
+        return self._fit(C, None, "none", designer=_core.fit_covariance)
+
+
+def bands(n_columns: int, widths: int | Iterable[int], step: int = 1) -> NDArray[np.float64]:
+    """A `catalogue` of sums of neighbouring columns: for each width, one from every `step`th."""
+    return _core.band_catalogue(n_columns, np.ravel(np.array(widths)).tolist(), step)

@@ -17,8 +17,10 @@ void remark_on_guessing(const Scores& scores, std::vector<std::string>& remarks)
            scores.figures.at(name).low > scores.unmeasured.at(name);
   };
   if (scores.figures.contains("relative_error") &&
-      !(scores.figures.at("relative_error").high < 1)) {
-    remarks.emplace_back("these data do not show that the design is better than not measuring");
+      !(scores.figures.at("relative_error").high < scores.unmeasured.at("relative_error"))) {
+    remarks.push_back(concat(
+        "these data do not show that the design is better than ",
+        scores.unmeasured.at("relative_error") < 1 ? "the calendar alone" : "not measuring"));
   }
   if (!scores.figures.contains("accuracy") || beats_guess("accuracy") ||
       beats_guess("balanced_accuracy"))

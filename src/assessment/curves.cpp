@@ -10,7 +10,7 @@
 namespace fewsense {
 namespace {
 
-using Values = std::set<double>;
+using Points = std::set<double>;
 
 class CurveTracer {
  public:
@@ -25,7 +25,7 @@ class CurveTracer {
       return std::ranges::count(options.against, against);
     };
     if (wanted(Against::noise) > 0) {
-      const Values levels = values_for(Against::noise, {0, 0.05, 0.1, 0.2, 0.5, 1});
+      const Points levels = values_for(Against::noise, {0, 0.05, 0.1, 0.2, 0.5, 1});
       own_.noise.assign(levels.begin(), levels.end());
     }
     own_.failures = wanted(Against::failure) > 0;
@@ -58,7 +58,7 @@ class CurveTracer {
     return !options_.values.empty() && against == options_.against[0];
   }
 
-  Values values_for(Against against, Values defaults) const {
+  Points values_for(Against against, Points defaults) const {
     if (!has_values(against)) return defaults;
     for (const double value : options_.values) {
       const bool counted = against == Against::measurements || against == Against::rows;
@@ -76,13 +76,13 @@ class CurveTracer {
     return exposure->as<double>();
   }
 
-  Values default_sizes(Against against) const {
+  Points default_sizes(Against against) const {
     const double own = own_size(against);
     if (against == Against::photons) return {own / 8, own / 4, own / 2, own, own * 2, own * 4};
     const auto most = double(validation_.examples().rows.cols());
     // A recipe that reads every column says nothing of how many are needed.
     const double centre = own < most ? own : std::min(own, 32.0);
-    Values sizes{centre};
+    Points sizes{centre};
     for (const double factor : {0.125, 0.25, 0.5, 2.0, centre <= 10 ? 4.0 : 2.0}) {
       sizes.insert(std::clamp(std::round(centre * factor), 1.0, most));
     }
@@ -126,7 +126,7 @@ class CurveTracer {
 
   void trace_sizes(Curve& curve) {
     const Against against = curve.against;
-    Values sizes = values_for(against, default_sizes(against));
+    Points sizes = values_for(against, default_sizes(against));
     std::vector<Planned> planned;
     const auto plan = [&](const char* series, double x,
                           const std::optional<Configuration>& configuration) {
@@ -179,7 +179,7 @@ class CurveTracer {
   }
 
   /// Doubles the size until the target is met, then halves the gap below the least that meets it.
-  void seek_target(Values tried, Curve& curve) {
+  void seek_target(Points tried, Curve& curve) {
     constexpr int max_doublings = 3;
     constexpr int max_halvings = 4;
     const bool counted = curve.against == Against::measurements;
@@ -213,7 +213,7 @@ class CurveTracer {
   void trace_rows(Curve& curve) {
     require_held_out_rows("rows");
     const auto all = double(designed_[0]->n_training_rows);
-    Values defaults;
+    Points defaults;
     for (const double share : {1.0 / 16, 0.125, 0.25, 0.5, 1.0})
       defaults.insert(std::ceil(all * share));
     std::vector<Planned> planned;
@@ -254,7 +254,12 @@ class CurveTracer {
     const CrossValidation::Entry entry = validation_.plan(own_, options_.n_splits.value_or(usual));
     validation_.run();
     curve.basis = validation_.basis(entry);
-    curve.chosen = Matrix(1, validation_.examples().rows.cols());
+    Index width = validation_.examples().rows.cols();
+    // A catalogue may have more candidates than that.
+    for (const JobResult* result : entry) {
+      if (!result->columns.empty()) width = std::max(width, result->columns.back() + 1);
+    }
+    curve.chosen = Matrix(1, width);
     auto& points = curve.series["designed"];
     for (const JobResult* result : entry) {
       if (!result->outcomes.rows.empty())

@@ -14,10 +14,13 @@
 namespace fewsense {
 namespace {
 
-std::vector<Index> columns_read(const Measurements& measurements) {
+/// With a catalogue, its candidates.
+std::vector<Index> columns_read(const Design& design) {
+  const Measurements& measurements = design.measurements;
   if (measurements.kind == Measurements::Kind::all_columns)
     return index_range(measurements.n_columns);
-  std::vector<Index> columns = measurements.sensors;
+  std::vector<Index> columns = design.summary.sensors.candidates;
+  if (columns.empty()) columns = measurements.sensors;
   std::ranges::sort(columns);
   for (Index column = 0; column < measurements.masks.cols(); ++column) {
     for (Index mask = 0; mask < measurements.masks.rows(); ++mask) {
@@ -57,7 +60,7 @@ JobResult execute(const Job& job, const Examples& examples, Context context) {
   if (const auto& devices = design.summary.sensors.devices; !devices.empty()) {
     result.size = std::ranges::max(devices) + 1;
   }
-  result.columns = columns_read(design.measurements);
+  result.columns = columns_read(design);
   result.reads_columns = find_task(job.task).measures == Measurements::Kind::sensors;
 
   context.seed = Stream(job.seed, "scoring").at(job.split).key();

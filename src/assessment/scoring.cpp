@@ -7,6 +7,7 @@
 
 #include "assessment/baselines.hpp"
 #include "assessment/scored_rows.hpp"
+#include "assessment/series_scoring.hpp"
 #include "catalog/tasks.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
@@ -15,6 +16,7 @@
 #include "evaluation/scorer.hpp"
 #include "evaluation/weights.hpp"
 #include "fewsense/cascade.hpp"
+#include "fewsense/series.hpp"
 #include "spectra/replicates.hpp"
 
 namespace fewsense {
@@ -71,10 +73,14 @@ std::vector<double> stated_noise(const Design& design) {
   const auto given =
       noise->is_number() ? std::vector{noise->as<double>()} : noise->as<std::vector<double>>();
   if (given.size() == 1) return std::vector(design.n_readings(), given[0]);
-  require(std::ssize(given) == design.measurements.n_columns, "noise does not match the columns");
+  const std::vector<Index>& candidates = design.summary.sensors.candidates;
+  require(!candidates.empty() || std::ssize(given) == design.measurements.n_columns,
+          "noise does not match the columns");
   std::vector<double> by_sensor;
-  by_sensor.reserve(design.measurements.sensors.size());
-  for (const Index column : design.measurements.sensors) by_sensor.push_back(given[column]);
+  for (const Index read : candidates.empty() ? design.measurements.sensors : candidates) {
+    require(0 <= read && read < std::ssize(given), "noise does not match the candidates");
+    by_sensor.push_back(given[read]);
+  }
   return by_sensor.empty() ? given : by_sensor;
 }
 
@@ -99,6 +105,8 @@ ErrorScale error_scale_for(const Design& design, const Examples& rows, const Exa
                    std::vector<double>(design.n_outputs(), 1)};
   if (design.question == Question::amounts) return plain;
   plain.centre = design.summary.column_means;
+  if (std::ssize(design.summary.column_weights) == design.n_outputs())
+    plain.weights = design.summary.column_weights;
   if (std::ssize(plain.centre) != design.n_outputs()) return error_scale_of(source.rows, false);
   return plain;
 }
@@ -170,6 +178,7 @@ Outcomes TestSet::outcomes_of(const Data& readings) const {
                                           design_.summary.topics.components, words_.held_out.view(),
                                           context_)};
   }
+  if (takes_times(design_)) return series_outcomes(design_, samples_, readings, scale_, context_);
   // Whole fields for every row could be larger than the caller's own data.
   constexpr Index cells_at_once = 2'000'000;
   const Index step = std::max<Index>(128, cells_at_once / design_.n_outputs());

@@ -5,16 +5,20 @@
 #include <cstdio>
 #include <memory>
 #include <new>
+#include <optional>
 
 #include "core/require.hpp"
 #include "design/decoder.hpp"
 #include "fewsense/cascade.hpp"
+#include "fewsense/series.hpp"
 
 struct fewsense_design {
   fewsense::Design design;
   std::vector<double> workspace;
   /// The latest readings, with the suspect ones dead.
   std::vector<double> screened;
+  /// Unless the design has classes.
+  std::optional<fewsense::SeriesRun> series;
 };
 
 struct fewsense_run {
@@ -114,6 +118,8 @@ fewsense_status fewsense_load(const char* path, fewsense_design** design) {
     loaded->design = fewsense::load_design(&given(path, "path"));
     loaded->workspace.resize(loaded->design.decoder->workspace_size());
     loaded->screened.resize(loaded->design.n_readings());
+    if (loaded->design.question != fewsense::Question::label)
+      loaded->series.emplace(loaded->design);
     *design = loaded.release();
   });
 }
@@ -194,6 +200,24 @@ fewsense_status fewsense_decode(fewsense_design* design, const double* readings,
     const bool has_classes = design->design.question == fewsense::Question::label;
     const Index answer = has_classes ? fewsense::likeliest_class(values, 0) : 0;
     set_if_wanted(label, recognised ? answer : FEWSENSE_UNSURE);
+  });
+}
+
+fewsense_status fewsense_decode_at(fewsense_design* design, double time, const double* readings,
+                                   int32_t n_readings, double* outputs, double* deviations,
+                                   int32_t n_outputs) {
+  return guarded([&] {
+    auto& series = given(design, "design").series;
+    require(series.has_value(), "a design with classes takes no times: use fewsense_decode");
+    const auto values = array_of(outputs, "outputs", n_outputs, design->design.n_outputs());
+    series->update(time, array_of(readings, "readings", n_readings, design->design.n_readings()),
+                   values, {deviations, deviations == nullptr ? 0 : values.size()});
+  });
+}
+
+fewsense_status fewsense_reset(fewsense_design* design) {
+  return guarded([&] {
+    if (auto& series = given(design, "design").series) series->restart();
   });
 }
 

@@ -408,6 +408,11 @@ Design design_cascade(std::string_view task, Examples examples, const Options& f
   if constexpr (is_classifier<Options>) is_weighted |= !fixed.class_weight.empty();
   require(!is_weighted,
           "a cascade counts every sample alike, so it takes no weights but balanced classes");
+  require(fixed.catalogue.empty(), "a cascade takes no catalogue: apply the filters to the data");
+  if constexpr (!is_classifier<Options>) {
+    require(!fixed.horizon && examples.times.values.empty(),
+            "a cascade takes neither times nor a horizon");
+  }
   Design design =
       begin_learning(task, Record::of(WithCascade{fixed, options}), question, examples, context);
   check_cascade_options(options, question);

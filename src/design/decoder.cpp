@@ -40,6 +40,9 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
   if (measurements.kind == Measurements::Kind::sensors) {
     return read_columns(rows, measurements.sensors, context);
   }
+  if (!design.summary.sensors.candidates.empty()) {
+    return candidate_readings(rows, measurements.projections, context, design.column_names);
+  }
   ValueRule rule = reading_rule();
   if (measurements.kind == Measurements::Kind::all_columns) {
     check_values(rows, rule, "the data", context, design.column_names);
@@ -63,6 +66,11 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
 void Decoder::check(const Design& design) const {
   require(n_readings() == design.measurements.count(), "the decoder takes ", n_readings(),
           " readings, but there are ", design.measurements.count(), " measurements");
+  const Summary& summary = design.summary;
+  require(summary.sensors.candidates.empty() ||
+              (std::ssize(summary.sensors.candidates) == design.measurements.projections.rows() &&
+               design.measurements.kind == Measurements::Kind::projections),
+          "the candidates do not match the projections");
 }
 
 int likeliest_class(std::span<const double> probabilities, Index row) {

@@ -60,6 +60,28 @@ std::optional<Matrix> sums_if_all_obey(const Data& rows, const Matrix& weights, 
   return sums;
 }
 
+Matrix candidate_readings(const Data& rows, const Matrix& weights, const Context& context,
+                          std::span<const std::string> column_names) {
+  if (auto sums = sums_if_all_obey(rows, weights, {}, context)) return std::move(*sums);
+  check_values(rows, {.may_be_missing = true}, "the data", context, column_names);
+  Matrix used = weights;
+  for (double& weight : used) weight = double(weight != 0);
+  Matrix sums = Matrix::unset(rows.rows(), weights.rows());
+  parallel_blocks(context, rows.rows(), 64, [&](Index begin, Index end) {
+    Matrix cells = Matrix::unset(end - begin, rows.cols());
+    rows.read_block(begin, 0, cells.view());
+    Matrix gaps = cells;
+    for (double& cell : gaps) cell = double(std::isnan(cell));
+    std::ranges::replace_if(cells, [](double cell) { return std::isnan(cell); }, 0.0);
+    const auto block = sums.view().row_range(begin, end);
+    multiply(cells, transpose(weights), block);
+    Matrix n_gaps = Matrix::unset(block.rows, block.cols);
+    multiply(gaps, transpose(used), n_gaps);
+    for (Index k = 0; k < n_gaps.size(); ++k) block.data[k] += n_gaps.data()[k] > 0 ? NAN : 0;
+  });
+  return sums;
+}
+
 void fill_spoiled_sums(const Data& rows, const Matrix& weights, std::span<const double> means,
                        Matrix& sums, const Context& context) {
   parallel_blocks(context, rows.rows(), 64, [&](Index begin, Index end) {

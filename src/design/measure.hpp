@@ -19,4 +19,9 @@ std::optional<Matrix> sums_if_all_obey(const Data& rows, const Matrix& weights, 
 void fill_spoiled_sums(const Data& rows, const Matrix& weights, std::span<const double> means,
                        Matrix& sums, const Context& context);
 
+/// What a catalogue's candidates read: weighted sums that are missing only if a cell that they
+/// weigh is. Refuses infinities; the names serve only that message.
+Matrix candidate_readings(const Data& rows, const Matrix& weights, const Context& context,
+                          std::span<const std::string> column_names);
+
 }  // namespace fewsense

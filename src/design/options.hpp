@@ -76,6 +76,9 @@ enum class Form : std::uint8_t {
   duration,
   /// A table of candidates x columns.
   catalogue,
+  /// A number for each column, of how much it counts, and a name for each, of its unit.
+  importance,
+  units,
 };
 
 constexpr std::array<std::string_view, 17> names_of(Role) {
@@ -85,10 +88,10 @@ constexpr std::array<std::string_view, 17> names_of(Role) {
           "time_order",    "stopping"};
 }
 
-constexpr std::array<std::string_view, 16> names_of(Form) {
-  return {"plain",     "numbers", "names",    "columns",  "per_column", "spectrum",
-          "per_class", "devices", "regions",  "places",   "distance",   "masks",
-          "weights",   "shares",  "duration", "catalogue"};
+constexpr std::array<std::string_view, 18> names_of(Form) {
+  return {"plain",     "numbers", "names",    "columns",   "per_column", "spectrum",
+          "per_class", "devices", "regions",  "places",    "distance",   "masks",
+          "weights",   "shares",  "duration", "catalogue", "importance", "units"};
 }
 
 struct Option {

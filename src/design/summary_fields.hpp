@@ -6,10 +6,19 @@
 
 namespace fewsense {
 
+void visit_fields(ModeSummary& modes, auto&& visit) {
+  visit("log_determinant", modes.log_determinant);
+  visit("condition_number", modes.condition_number);
+  visit("assurance", modes.assurance);
+  visit("relative_error", modes.relative_error);
+}
+
 void visit_fields(SensorSummary& sensors, auto&& visit) {
   visit("devices", sensors.devices);
   visit("costs", sensors.costs);
   visit("weights", sensors.weights);
+  visit("candidates", sensors.candidates);
+  visit("modes", sensors.modes);
 }
 
 void visit_fields(TopicModel& topics, auto&& visit) {
@@ -78,6 +87,7 @@ void visit_fields(Summary& summary, auto&& visit) {
   visit("gains", summary.gains);
   visit("losses", summary.losses);
   visit("column_means", summary.column_means);
+  visit("column_weights", summary.column_weights);
   visit("sensors", summary.sensors);
   visit("counts", summary.counts);
   visit("topics", summary.topics);

@@ -10,6 +10,9 @@ namespace fewsense {
 enum ErrorTerm : std::uint8_t {
   weighted_squares,
   weighted_unmeasured_squares,
+  /// Of a series' rivals, where it has them.
+  weighted_calendar_squares,
+  weighted_persistence_squares,
   plain_squares,
   plain_unmeasured_squares,
   n_cells,

@@ -179,6 +179,15 @@ void Scorer::add_error_figures() {
                                 Range::positive, 1, true};
   figures_["rmse"] = {term(plain_squares), term(n_cells), Range::positive,
                       std::sqrt(sum(plain_unmeasured_squares) / sum(n_cells)), true};
+  const auto add_rival = [&](const char* name, ErrorTerm column) {
+    if (sum(column) > 0)
+      figures_[name] = {term(column), term(weighted_unmeasured_squares), Range::positive, {}, true};
+  };
+  add_rival("calendar_alone", weighted_calendar_squares);
+  add_rival("persistence", weighted_persistence_squares);
+  if (figures_.contains("calendar_alone")) {
+    figures_["relative_error"].unmeasured = std::min(1.0, estimate("calendar_alone").value);
+  }
   if (sum(n_intervals) > 0)
     figures_["coverage"] = {term(n_covered), term(n_intervals), Range::proportion};
 }

@@ -44,7 +44,7 @@ void visit_fields(Stages& stages, auto&& visit) {
 /// need no others, and must have no reduction.
 Matrix model_outputs(const Stages& stages, MatrixView<const double> readings);
 
-class Pipeline final : public Decoder {
+class Pipeline : public Decoder {
  public:
   /// Refuses stages that do not fit together.
   explicit Pipeline(Stages stages);

@@ -8,6 +8,7 @@
 #include "design/task.hpp"
 #include "design/usable.hpp"
 #include "learning/calibration.hpp"
+#include "sensors/catalogue.hpp"
 #include "sensors/class_training.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
@@ -203,9 +204,11 @@ Design design_sensor_classifier(const Examples& given, const SensorClassifierOpt
                                 const Context& context) {
   using namespace sensors;
   using Method = SensorClassifierOptions::Method;
-  Examples examples = given;
+  std::vector<std::string> notes;
+  Examples examples = through_catalogue(given, options.catalogue, notes, context);
   Design design =
       begin_learning("sensor_classifier", Record::of(options), Question::label, examples, context);
+  design.warnings.insert(design.warnings.end(), notes.begin(), notes.end());
   const bool published = options.method == Method::sspoc;
   Problem problem(examples, options, published ? Units::shared : Units::own, context);
   problem.targets = class_codes(problem.examples);
@@ -249,6 +252,7 @@ Design design_sensor_classifier(const Examples& given, const SensorClassifierOpt
     problem.record(ranking, design);
     finish(in_use.of(problem, problem.readings(ranking.devices)), trial);
   }
+  record_catalogue(given, options.catalogue, design);
   return with_class_weights(std::move(design));
 }
 

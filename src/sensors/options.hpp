@@ -25,6 +25,16 @@ constexpr std::array<std::string_view, 3> names_of(SensorReconstructorOptions::M
   return {"auto", "qr", "random"};
 }
 
+constexpr std::array<std::string_view, 2> names_of(SensorReconstructorOptions::Criterion) {
+  return {"variance", "determinant"};
+}
+
+constexpr Option horizon_option{
+    Role::model,
+    "Answer for this much later: a number on the scale of the times or, for dates, a number of "
+    "steps or a time such as 6h.",
+    Form::duration};
+
 void visit_fields(Region& region, auto&& visit) {
   visit("name", region.name);
   visit("columns", region.columns);
@@ -67,6 +77,13 @@ void visit_shared_fields(SensorOptions& options, auto&& visit) {
             "The standard deviation of noise that the sensors will add and the data does not have.",
             Form::per_column});
   visit("time_ordered", options.time_ordered, time_ordered_option);
+  visit("survive", options.survive,
+        Option{Role::tuning, "Design for the worst loss of this many sensors."});
+  visit("catalogue", options.catalogue,
+        Option{Role::instrument,
+               "Filters or lights to choose from, as candidates x columns. A sensor then reads one "
+               "candidate's weighted sum, and the limits speak of candidates.",
+               Form::catalogue});
 }
 
 void visit_fields(SensorClassifierOptions& options, auto&& visit) {
@@ -89,6 +106,7 @@ void visit_fields(SensorClassifierOptions& options, auto&& visit) {
 void visit_fields(SensorRegressorOptions& options, auto&& visit) {
   visit_shared_fields(options, visit);
   visit("method", options.method, Option{Role::method, "Our search, or the chance baseline."});
+  visit("horizon", options.horizon, horizon_option);
 }
 
 void visit_fields(SensorReconstructorOptions& options, auto&& visit) {
@@ -98,6 +116,20 @@ void visit_fields(SensorReconstructorOptions& options, auto&& visit) {
   visit("n_modes", options.n_modes,
         Option{Role::tuning,
                "The modes that a field is built from; for QR, one for each sensor by default."});
+  visit("criterion", options.criterion,
+        Option{Role::tuning,
+               "What to make small: the field's error, or that of the modes' coefficients."});
+  visit("weights", options.weights,
+        Option{Role::model,
+               "How much each column's squared error counts. For a file's grid of latitude and "
+               "longitude, the default is each cell's area.",
+               Form::importance});
+  visit("units", options.units,
+        Option{Role::model,
+               "A name for each column's unit, or one for all. Each unit's columns are scaled "
+               "together, so that none counts for more by having larger numbers.",
+               Form::units});
+  visit("horizon", options.horizon, horizon_option);
 }
 
 }  // namespace fewsense

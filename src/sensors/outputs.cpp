@@ -11,25 +11,31 @@
 #include "sensors/gaussian.hpp"
 
 namespace fewsense::sensors {
-namespace {
 
-/// The fewest leading values whose tail sums to no more than `negligible`, and at least one.
 Index n_significant(std::span<const double> values, double negligible) {
   Index count = std::ssize(values);
   for (double tail = 0; count > 1 && (tail += values[count - 1]) <= negligible;) --count;
   return count;
 }
 
-/// The directions, among the modes, along which the model's answers vary: components x modes.
-Matrix answer_axes(const RadialBasis& model, const Readings& readings, double error,
+namespace {
+
+/// The directions, among the modes, along which the model's answers vary: components x modes. Those
+/// that are left out add to the covariance of its errors.
+Matrix answer_axes(const RadialBasis& model, const Readings& readings, Matrix& errors,
                    const Context& context) {
   const std::vector<Index> rows = sample_rows(index_range(readings.values.rows()), {},
                                               2000 / readings.copies, Stream(0, "axes"));
   const Matrix answers = outputs_of(model, readings.model_inputs(rows, Stream(0, "axes")));
   const Eigenpairs axes = symmetric_eigen(second_moments(answers, context));
   // A linear model has no more than its readings and its constant, and keeps them all.
-  const Index count = model.centres.empty() ? std::min(model.weights.rows(), model.weights.cols())
-                                            : n_significant(axes.values, 1e-3 * error);
+  const Index count = model.centres.empty()
+                          ? std::min(model.weights.rows(), model.weights.cols())
+                          : n_significant(axes.values, 1e-3 * as_eigen(errors).trace());
+  for (Index k = count; k < axes.vectors.rows() && axes.values[k] > 0; ++k) {
+    const auto axis = as_vector(axes.vectors.row(k));
+    as_eigen(errors).noalias() += axes.values[k] * axis * axis.transpose();
+  }
   return Matrix(axes.vectors.view().row_range(0, count));
 }
 
@@ -39,6 +45,16 @@ Outputs::Outputs(const CentredData& data, Modes some_modes, const Context& conte
     : data(data), modes(std::move(some_modes)) {
   if (modes.singular_values.empty()) modes = {{0.0}, Matrix(1, data.cols())};
   scores = mode_scores(data, modes, context);
+  mode_variances.resize(scores.cols());
+  as_vector(mode_variances) = as_eigen(scores).colwise().squaredNorm() / double(scores.rows());
+}
+
+Matrix Outputs::patterns(MatrixView<const double> mixtures, const Context& context) const {
+  Matrix found = product(context, mixtures, modes.directions);
+  const auto scales = as_vector(data.scale()).array();
+  const Eigen::ArrayXd units = (scales > 0).select(scales.inverse(), 0);
+  as_eigen(found).array().rowwise() *= units.transpose();
+  return found;
 }
 
 Matrix Outputs::leading_scores(Index n_sensors) const {
@@ -67,19 +83,17 @@ void Outputs::add_model(RadialBasis model, std::optional<Forest> trees,
                         const Context& context, Stages& stages) const {
   Matrix axes(scores.cols(), scores.cols());
   as_eigen(axes).setIdentity();
-  if (!trees) axes = answer_axes(model, readings, as_eigen(error_covariance).trace(), context);
+  Matrix excess = error_covariance;
+  if (!trees) axes = answer_axes(model, readings, excess, context);
   model.weights = product(context, model.weights, transpose(axes));
   stages.models = {{std::move(model)}};
   if (trees) stages.models.push_back({std::move(*trees)});
-  Values& values = stages.values.emplace(Values{
-      Matrix(axes.rows(), data.cols()), data.valid_means(), std::vector<double>(data.cols())});
+  Values& values = stages.values.emplace(
+      Values{patterns(axes, context), data.valid_means(), std::vector<double>(data.cols())});
   // A column's error is that of the modes in it, and the variance that no mode has.
-  Matrix excess = error_covariance;
-  as_eigen(excess).diagonal() -= as_eigen(scores).colwise().squaredNorm() / double(scores.rows());
+  as_eigen(excess).diagonal() -= as_vector(mode_variances);
   parallel_blocks(context, data.cols(), 512, [&](Index begin, Index end) {
     const auto directions = modes.directions.view().block(0, begin, scores.cols(), end - begin);
-    const auto patterns = values.patterns.view().block(0, begin, axes.rows(), end - begin);
-    multiply(axes, directions, patterns);
     Matrix image(directions.rows, directions.cols);
     multiply(excess, directions, image);
     for (Index j = begin; j < end; ++j) {
@@ -87,7 +101,6 @@ void Outputs::add_model(RadialBasis model, std::optional<Forest> trees,
       const auto direction = as_eigen(directions).col(j - begin);
       const double variance =
           data.variance()[j] + unit * unit * direction.dot(as_eigen(image).col(j - begin));
-      as_eigen(patterns).col(j - begin) *= unit;
       values.deviations[j] =
           data.missing()[j] < 1 ? std::sqrt(std::max(variance, 1e-12 * data.variance()[j])) : NAN;
     }

@@ -20,6 +20,9 @@ struct Outputs {
   /// Of all the outputs, on the scale of the amounts.
   double variance() const;
 
+  /// Some mixtures of the modes (mixtures x modes) in the outputs' own units: mixtures x outputs.
+  Matrix patterns(MatrixView<const double> mixtures, const Context& context) const;
+
   /// Ends the stages with a model of the amounts. `error_covariance` is that of its errors on new
   /// rows, to which the standard deviations add whatever the modes leave out.
   /// The answer of `trees`, if there are any, is added to the model's.
@@ -28,8 +31,13 @@ struct Outputs {
 
   const CentredData& data;
   Modes modes;
-  /// rows x modes.
+  /// rows x modes. A series replaces them with what its calendar leaves.
   Matrix scores;
+  /// Of the scores as they first were.
+  std::vector<double> mode_variances;
 };
+
+/// The fewest leading values whose tail sums to no more than `negligible`, and at least one.
+Index n_significant(std::span<const double> values, double negligible);
 
 }  // namespace fewsense::sensors

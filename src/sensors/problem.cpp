@@ -5,6 +5,7 @@
 
 #include "core/eigen.hpp"
 #include "core/examples.hpp"
+#include "core/linalg.hpp"
 #include "core/order.hpp"
 #include "core/require.hpp"
 #include "design/usable.hpp"
@@ -51,7 +52,7 @@ void normalise(CentredData& data, Units units) {
 }
 
 Problem::Problem(const Examples& all, const SensorOptions& options, Units units,
-                 const Context& context)
+                 const Context& context, const Scaling& scaling)
     : context(context),
       units(units),
       examples(training_rows(all, context, warnings)),
@@ -60,6 +61,7 @@ Problem::Problem(const Examples& all, const SensorOptions& options, Units units,
       validation(examples, settings.enough_held_out, context.seed,
                  settings.most_tuning_cells / (n_rows() * data.cols())) {
   normalise(data, units);
+  if (scaling) data.set_scale(scaling(data.variance(), warnings));
   noise = scaled_noise(options, data);
   if (std::ranges::max(noise) > 0)
     noise_copies = 2 * std::clamp<Index>(settings.noisy_rows / 2 / n_rows(), 1, 16);
@@ -80,6 +82,14 @@ void Problem::expect_to_read(std::vector<Index> columns) {
 }
 
 Matrix Problem::cells(std::span<const Index> rows, std::span<const Index> columns) const {
+  Matrix found = whole_cells(rows, columns);
+  if (known.basis.empty()) return found;
+  const Matrix loadings = read_columns(known.loadings, columns, context);
+  multiply(context, take_rows(known.basis, rows), loadings, found, -1.0, 1.0);
+  return found;
+}
+
+Matrix Problem::whole_cells(std::span<const Index> rows, std::span<const Index> columns) const {
   std::vector<Index> places;
   for (const Index column : columns) {
     const auto place = std::ranges::lower_bound(kept_columns_, column);
@@ -153,6 +163,11 @@ void Problem::set_decoder(Stages stages, const Readings& readings, double uncert
 }
 
 void Problem::record(const Ranking& ranking, Design& design) const {
+  record_ranking(rules, ranking, design);
+  design.warnings.insert(design.warnings.end(), warnings.begin(), warnings.end());
+}
+
+void record_ranking(const Rules& rules, const Ranking& ranking, Design& design) {
   design.measurements.kind = Measurements::Kind::sensors;
   design.measurements.sensors = rules.columns_of(ranking.devices);
   Summary& summary = design.summary;
@@ -167,17 +182,15 @@ void Problem::record(const Ranking& ranking, Design& design) const {
     if (!ranking.gains.empty()) share_out(ranking.gains[rank], summary.gains);
     if (has_costs) share_out(rules.costs[device], summary.sensors.costs);
   }
-  design.warnings.insert(design.warnings.end(), warnings.begin(), warnings.end());
 }
 
-Modes modes_for_sensors(const Problem& problem, std::optional<Index> n_modes, Index usual,
-                        int max_rounds) {
-  const Index most = std::min(problem.n_rows(), problem.data.cols());
+Modes modes_for_sensors(const CentredData& data, std::optional<Index> n_modes, Index usual,
+                        const Context& context, int max_rounds) {
+  const Index most = std::min(data.rows(), data.cols());
   require(!n_modes || (*n_modes > 0 && *n_modes <= most), "n_modes is ", n_modes.value_or(0),
-          ", but must be between 1 and ", most, " for ", problem.n_rows(), " rows and ",
-          problem.data.cols(), " feature(s)");
-  Modes modes = leading_modes(problem.data, n_modes.value_or(std::min(usual, most)),
-                              problem.context, max_rounds);
+          ", but must be between 1 and ", most, " for ", data.rows(), " rows and ", data.cols(),
+          " feature(s)");
+  Modes modes = leading_modes(data, n_modes.value_or(std::min(usual, most)), context, max_rounds);
   require(!modes.singular_values.empty(),
           "every column is constant, so sensors would learn nothing");
   return modes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -14,9 +15,21 @@ namespace fewsense::sensors {
 /// A table's columns each have their own units, while a field's share theirs.
 enum class Units : std::uint8_t { own, shared };
 
+/// A factor for each column, from their variances. It may add warnings.
+using Scaling =
+    std::function<std::vector<double>(std::span<const double>, std::vector<std::string>&)>;
+
+/// A part of the cells that needs no measuring, as rows x k times k x columns. The basis is about
+/// orthonormal.
+struct KnownPart {
+  Matrix basis;
+  FloatMatrix loadings;
+};
+
 /// The rows, limits and validation folds that one design is made from.
 struct Problem {
-  Problem(const Examples& all, const SensorOptions& options, Units units, const Context& context);
+  Problem(const Examples& all, const SensorOptions& options, Units units, const Context& context,
+          const Scaling& scaling = {});
 
   Index n_rows() const { return data.rows(); }
   /// The centred and scaled cells of some columns, in some rows.
@@ -49,22 +62,29 @@ struct Problem {
   Validation validation;
   /// rows x a few centred quantities that stand for the answer when columns are screened.
   Matrix targets;
+  /// While this is set, `cells` leave it out, so that a search looks only for the rest.
+  KnownPart known;
   /// A class counts in every choice as its share of the rows to this power. The root keeps a rare
   /// class from being passed over; 0 makes the classes equal.
   double class_power = 0.5;
 
  private:
+  Matrix whole_cells(std::span<const Index> rows, std::span<const Index> columns) const;
+
   /// Rising, and rows x those.
   std::vector<Index> kept_columns_;
   Matrix kept_cells_;
 };
 
+/// Sets the design's measurements and their part of its summary.
+void record_ranking(const Rules& rules, const Ranking& ranking, Design& design);
+
 /// Scales each column to unit variance, or all alike to a mean variance of one.
 void normalise(CentredData& data, Units units);
 
-/// The user's `n_modes` of the problem's data, checked, or else `usual`; fewer if its rank is less.
-Modes modes_for_sensors(const Problem& problem, std::optional<Index> n_modes, Index usual,
-                        int max_rounds = 6);
+/// The user's `n_modes` of some data, checked, or else `usual`; fewer if its rank is less.
+Modes modes_for_sensors(const CentredData& data, std::optional<Index> n_modes, Index usual,
+                        const Context& context, int max_rounds = 6);
 
 /// The design that the limits leave no choice in, or for the chance baseline one drawn at random.
 /// Empty if a search is needed.

@@ -88,7 +88,8 @@ void design_by_qr(Problem& problem, std::optional<Index> n_modes, Design& design
   const Rules& rules = problem.rules;
   const Context& context = problem.context;
   const Index per_device = std::ssize(rules.columns_of(rules.allowed)) / std::ssize(rules.allowed);
-  Modes modes = modes_for_sensors(problem, n_modes, rules.expected_count() * per_device);
+  Modes modes = modes_for_sensors(problem.data, n_modes, rules.expected_count() * per_device,
+                                  problem.context);
   const Index rank = modes.directions.rows();
   const Devices devices = pivots(problem, modes.directions);
 

@@ -85,6 +85,14 @@ FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squar
   if (on_squares) as_eigen(weights).bottomRows(m) = as_eigen(weights).middleRows(n_series, m);
   FloatMatrix sums = problem.data.select_rows(pool.rows).combine_rows(weights, problem.context,
                                                                       on_squares ? m : 0);
+  const KnownPart& known = problem.known;
+  if (!known.basis.empty()) {
+    const FloatMatrix basis(take_rows(known.basis, pool.rows).view());
+    const FloatMatrix overlaps =
+        product(problem.context, weights.view().row_range(0, n_series + m), basis);
+    multiply(problem.context, overlaps, known.loadings, sums.view().row_range(0, n_series + m), -1,
+             1);
+  }
   const Eigen::MatrixXf explained = (as_eigen(series) * as_eigen(pool.targets) / n).cast<float>();
 
   FloatMatrix gains(n_series + 1 + Index(on_squares), sums.cols());
@@ -97,6 +105,10 @@ FloatMatrix screen_columns(const Pool& pool, const Matrix& series, bool on_squar
     for (Index j = begin; j < end; ++j) {
       left[j - begin] = float(problem.data.variance()[j] * std::pow(problem.data.scale()[j], 2) +
                               std::pow(problem.noise[j], 2) + settings.screening_nugget);
+    }
+    for (Index k = 0; k < known.loadings.rows(); ++k) {
+      left -= as_vector(known.loadings.row(k).subspan(begin, block.cols)).array().square() /
+              float(problem.n_rows());
     }
     for (Index t = 0; t <= n_series; ++t) {
       for (Index k = 0; k < m; ++k) {

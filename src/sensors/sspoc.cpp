@@ -67,7 +67,8 @@ SspocResult run_sspoc(Problem& problem, std::optional<Index> n_modes, double cou
   require_between("coupling", coupling, 0, 1e6);
   const Index n_classes = std::ssize(class_names(problem.examples));
   const Modes modes =
-      modes_for_sensors(problem, n_modes, std::max(problem.rules.expected_count(), n_classes - 1));
+      modes_for_sensors(problem.data, n_modes,
+                        std::max(problem.rules.expected_count(), n_classes - 1), problem.context);
   const Index rank = modes.directions.rows();
   const Matrix scores = mode_scores(problem.data, modes, problem.context);
   const std::vector<double> costs = column_weights(problem.rules, problem.data.cols());

@@ -1,7 +1,7 @@
 #include "sensors/tasks.hpp"
 
 #include "pipeline/format_1.hpp"
-#include "pipeline/pipeline.hpp"
+#include "pipeline/series.hpp"
 #include "sensors/options.hpp"
 
 namespace fewsense {
@@ -19,7 +19,16 @@ Design refit_classifier(const Design& design, const Examples& readings, const Co
 }
 
 Design refit_regressor(const Design& design, const Examples& readings, const Context& context) {
-  return with_decoder_of(design, design_sensor_regressor(readings, {}, context));
+  SensorRegressorOptions options;
+  options.horizon =
+      Record::parse(design.recipe.options).as_options<SensorRegressorOptions>().horizon;
+  Design refitted = with_decoder_of(design, design_sensor_regressor(readings, options, context));
+  const SeriesPipeline* const old = series_pipeline(design);
+  if (old != nullptr && old->timed() && readings.times.values.empty()) {
+    refitted.warnings.emplace_back(
+        "the readings have no times, so the new decoder uses neither the calendar nor the past");
+  }
+  return refitted;
 }
 
 }  // namespace
@@ -45,7 +54,7 @@ std::vector<Task> sensor_tasks() {
            .options = describe_options<SensorRegressorOptions>(),
            .gain_unit = "share of the variance",
            .fit = fit_with<SensorRegressorOptions, design_sensor_regressor>,
-           .read_decoder = Pipeline::read,
+           .read_decoder = SeriesPipeline::read,
            .migrate_format_1 = migrate,
            .refit = refit_regressor},
           {.name = "sensor_reconstructor",
@@ -56,7 +65,7 @@ std::vector<Task> sensor_tasks() {
            .gain_unit = "share of the variance",
            .published_method = "qr",
            .fit = fit_with<SensorReconstructorOptions, design_sensor_reconstructor>,
-           .read_decoder = Pipeline::read,
+           .read_decoder = SeriesPipeline::read,
            .migrate_format_1 = migrate}};
 }
 

@@ -2,170 +2,86 @@
 // the reconstructor share one method.
 
 #include <algorithm>
-#include <array>
 
 #include "core/eigen.hpp"
 #include "core/order.hpp"
-#include "core/parallel.hpp"
 #include "core/require.hpp"
-#include "design/task.hpp"
 #include "design/usable.hpp"
+#include "learning/bad_cells.hpp"
+#include "sensors/catalogue.hpp"
 #include "sensors/everything.hpp"
-#include "sensors/gaussian.hpp"
-#include "sensors/nonlinear.hpp"
+#include "sensors/field_scales.hpp"
+#include "sensors/mode_posterior.hpp"
 #include "sensors/options.hpp"
-#include "sensors/patterns.hpp"
 #include "sensors/qr.hpp"
-#include "sensors/screening.hpp"
+#include "sensors/series_training.hpp"
 #include "sensors/settings.hpp"
-#include "sensors/value_choice.hpp"
+#include "sensors/value_search.hpp"
 #include "sensors/value_training.hpp"
 
 namespace fewsense::sensors {
 namespace {
 
-using Pools = std::vector<std::unique_ptr<Pool>>;
-
-constexpr auto& value_nuggets = settings.value_nuggets;
-
-double tune_value_nugget(const Problem& problem, const Pools& pools, const Matrix& scores) {
-  std::vector<double> errors(value_nuggets.size());
-  parallel_for(problem.context, std::ssize(value_nuggets), [&](Index n) {
-    std::vector<Readings> readings;
-    for (const auto& pool : std::span(pools).first(pools.size() - 1)) {
-      ExplainedVariance objective(*pool, value_nuggets[n]);
-      readings.push_back(problem.readings(pool->search().best_forward(objective)));
-    }
-    errors[n] =
-        tune_line(problem, transformed(readings, pools.back()->is_ranked), scores).loss.mean();
-  });
-  return value_nuggets[steadiest_least(errors)];
+/// For very many readings, or a field that is read whole.
+void decode_everything(Problem& problem, const Outputs& outputs, bool reads_field, Design& design) {
+  const ReducedReadings sums(problem, reads_field);
+  const auto [in_use, trial] =
+      reads_field ? ValueChoice{{}, best_line(problem, sums.in_folds(), outputs.scores)}
+                  : best_value_model(problem, sums.in_folds(), outputs.scores, false);
+  record_everything(problem, design);
+  design.decoder = sums.decoder(train_value_decoder(
+      problem, outputs, in_use.of(problem, sums.in_all_rows()), trial, design.summary));
 }
 
-Ranking rank_for_values(const Pool& pool, double nugget, const Patterns& patterns) {
-  ExplainedVariance objective(pool, nugget);
-  const Search search = pool.search();
-  const Devices design = search.with_exchanges(objective, patterns.devices);
-  const Pool chosen(pool.problem, pool.rows, design);
-  ExplainedVariance empty(chosen, nugget);
-  Ranking ranking = rank_devices(empty, design, search.n_leading(design, patterns.devices));
-  credit_patterns(patterns, ranking);
-  return ranking;
-}
-
-Ranking rank_nonlinearly(const Pool& pool, double nugget, const Devices& start) {
-  Ranking found = search_nonlinearly(pool, start);
-  if (!found.gains.empty()) return found;
-  ExplainedVariance empty(pool, nugget);
-  return rank_devices(empty, found.devices, std::ssize(pool.problem.rules.required));
-}
-
-/// Where a kernel does far better than a line, the nugget that was tuned for a line says little.
-/// Each nugget then gives a design, and the kernel's own errors choose among them.
-Ranking best_for_kernel(const Pool& pool, const Matrix& scores, const RidgeTrial& trial) {
-  std::vector<Ranking> rankings(value_nuggets.size());
-  std::vector<double> merits(value_nuggets.size());
-  parallel_for(pool.problem.context, std::ssize(merits), [&](Index n) {
-    rankings[n] = rank_for_values(pool, value_nuggets[n], {});
-    const Readings readings = pool.problem.readings(rankings[n].devices).transformed(trial.ranked);
-    merits[n] = -held_out_error(pool.problem, readings, scores, trial);
-  });
-  return rankings[argmax(merits)];
-}
-
-/// A design for each pool, and how those of the folds did.
-struct ValueProposal {
-  std::vector<Ranking> rankings;
-  ValueChoice choice;
-};
-
-/// Repeats the whole search in each fold, so that the held-out rows judge it fairly.
-ValueProposal search_for_values(Problem& problem, const Matrix& scores, bool is_field,
-                                Summary& summary) {
-  const Pools pools = gather_pools(problem);
-  const Index n_pools = std::ssize(pools);
-  report_progress(problem.context, "tuning the search", 0.2);
-  const double nugget = tune_value_nugget(problem, pools, scores);
-  summary.search = "explained variance";
-  summary.settings["nugget"] = nugget;
-  const auto propose = [&](bool is_in_order, const auto& ranking_in) {
-    ValueProposal proposal{std::vector<Ranking>(n_pools)};
-    std::vector<Readings> readings(n_pools - 1);
-    parallel_for(problem.context, n_pools, [&](Index i) {
-      proposal.rankings[i] = ranking_in(i);
-      if (i < n_pools - 1) readings[i] = problem.readings(proposal.rankings[i].devices);
-    });
-    proposal.choice = best_value_model(problem, readings, scores, is_in_order);
-    return proposal;
-  };
-  report_progress(problem.context, "choosing sensors", 0.5);
-  ValueProposal best =
-      propose(false, [&](Index i) { return rank_for_values(*pools[i], nugget, {}); });
-  if (is_field) {
-    if (best.choice.trial.is_curved)
-      best.rankings.back() = best_for_kernel(*pools.back(), scores, best.choice.trial);
-    return best;
-  }
-  const auto challenge = [&](std::string_view search, bool is_owed, const auto& ranking_in) {
-    ValueProposal rival = propose(true, ranking_in);
-    if (!is_owed && !is_worth_its_risk(problem, rival.choice.trial, best.choice.trial)) return;
-    best = std::move(rival);
-    summary.search = search;
-  };
-  std::vector<Patterns> patterns(n_pools);
-  const auto find_in = [&](Index i) {
-    patterns[i] = find_patterns(*pools[i], best.rankings[i].devices);
-  };
-  find_in(n_pools - 1);
-  if (!patterns.back().devices.empty()) {
-    parallel_for(problem.context, n_pools - 1, find_in);
-    // The folds' luck in having them already may not hold in all the rows.
-    const bool by_luck = std::ranges::all_of(index_range(n_pools - 1), [&](Index i) {
-      return patterns[i].lie_within(best.rankings[i].devices);
-    });
-    challenge("explained variance and patterns", by_luck,
-              [&](Index i) { return rank_for_values(*pools[i], nugget, patterns[i]); });
-  }
-  if (best.choice.is_nonlinear() && can_search_nonlinearly(problem)) {
-    challenge("pruning and trees' gains", false, [&](Index i) {
-      return rank_nonlinearly(*pools[i], nugget, best.rankings[i].devices);
-    });
-  }
-  return best;
-}
-
-void design_for_values(Problem& problem, const Outputs& outputs, bool at_random, Design& design) {
+/// `fixed` is the design, unless it is to be searched for.
+void design_for_values(const Pairs& pairs, Problem& problem, Outputs& outputs, const Devices& fixed,
+                       Design& design) {
   const bool is_field = design.question == Question::field;
-  const Rules& rules = problem.rules;
-  problem.targets = outputs.leading_scores(rules.expected_count());
-  Summary& summary = design.summary;
-  const auto finish = [&](const Readings& raw, const ValueChoice& choice) {
-    const RidgeTrial& trial = choice.trial;
-    const Readings readings = choice.in_use.of(problem, raw).transformed(trial.ranked);
-    problem.set_decoder(train_value_decoder(problem, outputs, readings, trial, summary), readings,
-                        outputs.variance(), design);
-  };
-  if (needs_reduction(problem) || (is_field && rules.reads_everything())) {
-    const ReducedReadings sums(problem, is_field);
-    const auto [in_use, trial] =
-        is_field ? ValueChoice{{}, best_line(problem, sums.in_folds(), outputs.scores)}
-                 : best_value_model(problem, sums.in_folds(), outputs.scores, false);
-    record_everything(problem, design);
-    design.decoder = sums.decoder(train_value_decoder(
-        problem, outputs, in_use.of(problem, sums.in_all_rows()), trial, summary));
-  } else if (const Devices fixed = design_without_search(problem, at_random); !fixed.empty()) {
-    const Readings readings = problem.readings(fixed);
-    if (rules.reads_everything()) {
-      record_everything(problem, design);
-    } else {
-      problem.record(outputs.gains_in_order(problem, fixed), design);
-    }
-    finish(readings, best_value_model(problem, {&readings, 1}, outputs.scores, false));
-  } else {
-    const auto [rankings, choice] = search_for_values(problem, outputs.scores, is_field, summary);
-    problem.record(outputs.as_shares_of_all(problem, rankings.back()), design);
-    finish(problem.readings(rankings.back().devices), choice);
+  const bool reads_everything = problem.rules.reads_everything();
+  const bool reads_field = is_field && reads_everything && !pairs.has_own_field();
+  problem.targets = outputs.leading_scores(problem.rules.expected_count());
+  std::optional<SeriesTraining> series;
+  if (pairs.timeline) series.emplace(pairs, problem, outputs);
+  if (needs_reduction(problem) || reads_field) {
+    decode_everything(problem, outputs, reads_field, design);
+    if (series) series->add_to(design, {}, {}, outputs);
+    return;
   }
+
+  // Sensors are chosen, and credited, for what the calendar cannot tell.
+  const bool has_calendar = series && series->has_calendar();
+  const Matrix anomalies = has_calendar ? series->anomalies(outputs.scores) : Matrix();
+  if (has_calendar) {
+    problem.known = series->known_part();
+    problem.targets =
+        Matrix(anomalies.view().block(0, 0, anomalies.rows(), problem.targets.cols()));
+  }
+  std::vector<Devices> designs;
+  std::optional<ValueChoice> choice;
+  if (fixed.empty()) {
+    ValueProposal found = search_for_values(problem, has_calendar ? anomalies : outputs.scores,
+                                            is_field, design.summary);
+    problem.record(outputs.as_shares_of_all(problem, found.rankings.back()), design);
+    for (Ranking& ranking : found.rankings) designs.push_back(std::move(ranking.devices));
+    if (!has_calendar) choice = std::move(found.choice);
+  } else if (designs = {fixed}; reads_everything) {
+    record_everything(problem, design);
+  } else {
+    problem.record(outputs.gains_in_order(problem, fixed), design);
+  }
+  problem.known = {};
+
+  if (!choice) {
+    std::vector<Readings> in_folds(std::max<std::size_t>(1, designs.size() - 1));
+    for (std::size_t f = 0; f < in_folds.size(); ++f) in_folds[f] = problem.readings(designs[f]);
+    choice = best_value_model(problem, in_folds, outputs.scores, false);
+  }
+  const Readings readings = choice->in_use.of(problem, problem.readings(designs.back()))
+                                .transformed(choice->trial.ranked);
+  problem.set_decoder(
+      train_value_decoder(problem, outputs, readings, choice->trial, design.summary), readings,
+      outputs.variance(), design);
+  if (series) series->add_to(design, designs, choice->trial.loss, outputs);
 }
 
 /// Enough modes for what the sensors can see, in no more than about 200 MB.
@@ -176,6 +92,47 @@ Index usual_modes(const Problem& problem, Index n_outputs) {
   return std::max(count, std::min(wanted, 20'000'000 / n_outputs));
 }
 
+/// The design that best fixes the amounts of the leading modes. What they leave is taken for noise.
+Devices by_determinant(const Problem& problem, const Outputs& outputs,
+                       std::optional<Index> n_modes) {
+  const Rules& rules = problem.rules;
+  const Index rank = std::min(outputs.scores.cols(), n_modes.value_or(expected_readings(rules)));
+  Matrix weights = Matrix(outputs.scores.view().block(0, 0, problem.n_rows(), rank)).transposed();
+  as_eigen(weights).rowwise().normalize();
+  as_eigen(weights) /= std::sqrt(double(problem.n_rows()));
+  Matrix responses = problem.data.combine_rows(weights, problem.context).transposed();
+  const double left = std::max(1e-8, 1 - as_eigen(responses).rowwise().squaredNorm().mean());
+  as_eigen(responses).array().colwise() /=
+      (as_vector(problem.noise).array().square() + left).sqrt();
+  const Matrix no_metric;
+  ModePosterior empty(responses, no_metric, rules, problem.context);
+  const Devices found = search_modes(responses, no_metric, rules, problem.context);
+  return rank_devices(empty, found, std::ssize(rules.required)).devices;
+}
+
+/// The field that is wanted for each of the problem's rows, with its units on a par.
+CentredData wanted_field(const Pairs& pairs, const Problem& problem, const Scaling& scaling) {
+  if (!pairs.has_own_field()) return problem.data;
+  std::vector<std::string> said_already;
+  const Examples rows = without_bad_cells({.rows = pairs.field(problem), .time_ordered = true},
+                                          problem.context, said_already);
+  CentredData field(rows.rows, problem.context);
+  field.set_scale(scaling(field.variance(), said_already));
+  fill_missing_cells(field, true, problem.context);
+  return field;
+}
+
+void warn_of_a_model(const Data& table, const Context& context, Design& design) {
+  const TableKind kind = guess_table_kind(table, context);
+  if (kind == TableKind::snapshots) return;
+  design.warnings.emplace_back(
+      kind == TableKind::modes
+          ? "the rows look like mode shapes, but were taken for snapshots; if they are modes, use "
+            "fit_modes, or --modes on the command line"
+          : "the table looks like a covariance, but its rows were taken for snapshots; if it is "
+            "one, use fit_covariance, or --covariance on the command line");
+}
+
 }  // namespace
 }  // namespace fewsense::sensors
 
@@ -184,18 +141,21 @@ namespace fewsense {
 Design design_sensor_regressor(const Examples& given, const SensorRegressorOptions& options,
                                const Context& context) {
   using namespace sensors;
-  Examples examples = given;
+  Pairs pairs(given, options, options.horizon.value_or(""), context);
+  Examples& examples = pairs.examples;
   Design design =
       begin_learning("sensor_regressor", Record::of(options), Question::targets, examples, context);
+  design.warnings.insert(design.warnings.end(), pairs.warnings.begin(), pairs.warnings.end());
   require(!examples.targets.empty(), "predicting quantities needs targets for each row");
   check_values(examples.targets, {}, "the table of targets", context, examples.output_names);
   Problem problem(examples, options, Units::own, context);
   CentredData targets(problem.examples.targets, context);
   normalise(targets, Units::own);
   const Index n_modes = std::max<Index>(256, usual_modes(problem, targets.cols()));
-  const Outputs outputs(targets, leading_modes(targets, n_modes, context), context);
-  design_for_values(problem, outputs, options.method == SensorRegressorOptions::Method::random,
-                    design);
+  Outputs outputs(targets, leading_modes(targets, n_modes, context), context);
+  const bool at_random = options.method == SensorRegressorOptions::Method::random;
+  design_for_values(pairs, problem, outputs, design_without_search(problem, at_random), design);
+  record_catalogue(given, options.catalogue, design);
   return design;
 }
 
@@ -203,23 +163,40 @@ Design design_sensor_reconstructor(const Examples& given, const SensorReconstruc
                                    const Context& context) {
   using namespace sensors;
   using Method = SensorReconstructorOptions::Method;
-  Examples examples = given;
+  Pairs pairs(given, options, options.horizon.value_or(""), context);
   Design design = begin_learning("sensor_reconstructor", Record::of(options), Question::field,
-                                 examples, context);
+                                 pairs.examples, context);
+  design.warnings.insert(design.warnings.end(), pairs.warnings.begin(), pairs.warnings.end());
+  warn_of_a_model(given.rows, context, design);
   SensorOptions limits = options;
   if (options.method == Method::qr && !limits.n_sensors && !limits.budget)
     limits.n_sensors = options.n_modes;
-  Problem problem(examples, limits, Units::shared, context);
-  design.summary.column_means = problem.data.valid_means();
+  const Scaling scaling = [&](std::span<const double> variances, auto& warnings) {
+    return field_scales(variances, options, warnings);
+  };
+  const bool reads_columns = options.catalogue.empty();
+  Problem problem(pairs.examples, limits, reads_columns ? Units::shared : Units::own, context,
+                  reads_columns ? scaling : Scaling());
+  CentredData field = wanted_field(pairs, problem, scaling);
+  const std::vector<double> scales = field.scale();
+  field.set_scale(weighted_scales(scales, options.weights, given.column_names));
+  design.summary.column_means = field.valid_means();
+  design.summary.column_weights = error_weights(scales, options.weights);
   if (options.method == Method::qr && !problem.rules.reads_everything()) {
+    require(!pairs.has_own_field(), "method 'qr' takes neither a horizon nor a catalogue");
     design_by_qr(problem, options.n_modes, design);
     return design;
   }
-  const Outputs outputs(
-      problem.data,
-      modes_for_sensors(problem, options.n_modes, usual_modes(problem, problem.data.cols()), 2),
-      context);
-  design_for_values(problem, outputs, options.method == Method::random, design);
+
+  const Index n_modes = usual_modes(problem, field.cols());
+  Outputs outputs(field, modes_for_sensors(field, options.n_modes, n_modes, context, 2), context);
+  Devices fixed = design_without_search(problem, options.method == Method::random);
+  if (fixed.empty() && options.criterion == SensorReconstructorOptions::Criterion::determinant) {
+    fixed = by_determinant(problem, outputs, options.n_modes);
+    design.summary.search = "determinant";
+  }
+  design_for_values(pairs, problem, outputs, fixed, design);
+  record_catalogue(given, options.catalogue, design);
   return design;
 }
 

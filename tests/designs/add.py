@@ -29,6 +29,10 @@ SPECTRA = 0.1 + np.exp(-(((AXIS - np.array([[600], [900], [1200]])) / 200) ** 2)
 NAMES = ["acetone", "benzene", "toluene"]
 WIDE = np.hstack([COUNTS[:24], RNG.poisson(2, (24, 254))])
 CURVE = np.sin(PHASES * np.arange(1, 4) / 3)
+HOURS = np.datetime64("2024-01-01T00") + np.arange(96)
+TIDES = (
+    np.sin(np.arange(96)[:, None] * [0.4, 0.4, np.pi / 12] + np.arange(3)) + COUNTS[:96, :3] / 50
+)
 REAL_INSTRUMENT = {"dark": 0.05, "background": 0.01, "leakage": 0.02, "two_detectors": True}
 BRANCHES = SQUARE[:240]
 BRANCHED = (abs(np.where(BRANCHES[:, 0] > 0, *BRANCHES[:, 1:].T)) > 0.5 + BRANCHES[:, 0] / 3) * 1
@@ -41,6 +45,12 @@ DESIGNS = {
     "sensor_regressor": (fs.SensorRegressor(2), SQUARE[:40], np.sin(3 * SQUARE[:40, 0])),
     "sensor_reconstructor": (fs.SensorReconstructor(3, method="qr"), WAVES, None),
     "sensor_reconstructor_everything": (fs.SensorReconstructor(None), WAVES[:30], None),
+    "sensor_reconstructor_series": (fs.SensorReconstructor(1), TIDES, None),
+    "sensor_regressor_catalogue": (
+        fs.SensorRegressor(2, catalogue=fs.bands(6, 2)),
+        COUNTS[:40],
+        COUNTS[:40, 0],
+    ),
     "sensor_cascade": (fs.Cascade(fs.SensorClassifier(3, decoder="linear")), TABLE, LABELS),
     "sensor_cascade_latent": (fs.Cascade(max_cost=2), BRANCHES, BRANCHED),
     "sensor_regressor_cascade": (
@@ -99,7 +109,8 @@ for name, (model, X, y) in DESIGNS.items():
     path = FOLDER / f"{name}.json"
     if path.exists():
         continue
-    model.fit(X, y, **({"axis": AXIS, "unit": "1/cm"} if X is SPECTRA else {}))
+    extra = {"axis": AXIS, "unit": "1/cm"} if X is SPECTRA else {}
+    model.fit(X, y, **({"times": HOURS} if X is TIDES else extra))
     if name in ("sensor_classifier", "spectrum_unmixer"):
         fs.assess(model, X, y)
     model.save(path)

@@ -293,7 +293,7 @@ def test_a_design_reads_the_layer_that_it_was_made_from():
 
 @pytest.mark.parametrize(
     ("name", "what"),
-    [("a.sav", "an SPSS file"), ("a.exo", "an Exodus"), ("a.dat", "a binary file")],
+    [("a.sav", "an SPSS file"), ("a.vti", "polygonal VTK"), ("a.dat", "a binary file")],
 )
 def test_other_binary_files_are_named_for_what_they_are(name, what):
     Path(name).write_bytes(b"$FL2\xff\x00\x01\x02" * 9)

@@ -8,13 +8,34 @@ import numpy as np
 
 from fewsense import _core, _native
 from fewsense._doubts import Doubts
-from fewsense.io import Dataset
+from fewsense.io import Dataset, cells
 from fewsense.io.descriptions import column_labels
+
+_SECONDS_IN_A_MONTH = 2_629_746
 
 
 def identifiers(data: Dataset) -> dict[str, Any]:
     """The one vector that names the rows, if there is one, for an output to repeat."""
     return {data.identifier: data.variables[data.identifier]} if data.identifier else {}
+
+
+def answer_names(data: Dataset, design: _core.Design) -> dict[str, Any]:
+    """The same, but a forecast is named by the time that it is for."""
+    names, horizon = identifiers(data), _core.horizon_of(design)
+    if not horizon or data.time_variables != tuple(names) or data.times is None:
+        return names
+    if data.times.dtype.kind != "M":
+        is_counted = cells.is_number(str(data.variables[data.time_variables[0]][0]))
+        return {data.time_variables[0]: data.times + horizon} if is_counted else names
+    import pandas as pd
+
+    months = horizon / _SECONDS_IN_A_MONTH
+    is_months = round(months) > 0 and abs(months / round(months) - 1) < 0.03
+    is_months &= not _native.from_json(design.recipe.options)["horizon"].endswith(tuple("sdhw"))
+    later = pd.DateOffset(months=round(months)) if is_months else pd.Timedelta(seconds=horizon)
+    return {
+        data.time_variables[0]: np.array((pd.DatetimeIndex(data.times) + later).astype(str), str)
+    }
 
 
 def json_records(header: Sequence[str], columns: Sequence[Any]) -> Iterator[str]:
@@ -57,8 +78,21 @@ class Answerer:
         self.header.append("suspects")
         self._reading_names, self.doubts = np.array(reading_names, object), Doubts()
 
-    def decode(self, readings: Any, context: _core.Context) -> _core.Answers:
-        answers = self._design.decode(_native.as_data(readings), context, self._with_std)
+    def decode(
+        self,
+        readings: Any,
+        context: _core.Context,
+        times: _core.Times | None = None,
+        run: _core.SeriesRun | None = None,
+    ) -> _core.Answers:
+        """With times they are a whole record, or else the next samples of a `run`."""
+        table = _native.as_data(readings)
+        if times is None:
+            answers = self._design.decode(table, context, self._with_std)
+        elif run is None:
+            answers = _core.decode_series(self._design, table, times, context, self._with_std)
+        else:
+            answers = run.decode(table, times, context, self._with_std)
         self.doubts.add(answers)
         return answers
 

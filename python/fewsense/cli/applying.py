@@ -65,6 +65,8 @@ def measure(
     if (np.abs(readings) < 2**53).all() and (readings % 1 == 0).all():
         readings = readings.astype(np.int64)
     names, table = identifiers(samples.data), Readings(design, samples.reading)
+    if samples.uses_times:
+        names |= {name: samples.data.variables[name] for name in samples.data.time_variables}
     write_columns(output, [*names, *table.headings], [*names.values(), *table.columns(readings)])
 
 
@@ -96,7 +98,7 @@ def evaluate(
     answers, groups = _answers(design, samples), samples.groups()
     with blamed_on(samples.files):
         scores = evaluation.evaluate(
-            design, samples.data.values, answers, groups, metric=metric, **samples.weights()
+            design, samples.data.values, answers, groups, metric=metric, **samples.by_row()
         )
     seen = samples.fingerprint() == source_of(design).get("fingerprint")
     held_out = evaluation.stored_assessment(design) if seen else None
@@ -156,5 +158,5 @@ def report(
         page["remarks"] = terminal.remarks_made()
         data = (samples.rows(), _answers(design, samples), samples.groups())
         with working(model := from_design(design), samples):
-            write_report(model, output, *data, **page, **samples.weights())
+            write_report(model, output, *data, **page, **samples.by_row())
     terminal.say(f"Wrote {output}")

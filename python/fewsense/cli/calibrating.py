@@ -46,7 +46,8 @@ def calibrate(design_file: str, path: Path, output: Path, **arguments: Any) -> N
     with blamed_on(path), warnings.catch_warnings(record=True) as cautions:
         warnings.simplefilter("always", UserWarning)
         values = readings.matched(samples.data).values
-        model = from_design(design).recalibrate(values, answers, samples.groups())
+        timed = {} if (times := readings.times(samples.data)) is None else {"times": times}
+        model = from_design(design).recalibrate(values, answers, samples.groups(), **timed)
     terminal.remark(str(caution.message) for caution in cautions)
     model.save(output)
     terminal.say(f"Calibrated on {values.shape[0]:,} samples. Wrote {output}")

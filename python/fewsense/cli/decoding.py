@@ -9,14 +9,15 @@ import click
 
 from fewsense import _core, _native
 from fewsense.cli import options, terminal
-from fewsense.cli.answers import Answerer, identifiers, json_records
+from fewsense.cli.answers import Answerer, answer_names, json_records
 from fewsense.cli.readings import Readings
 from fewsense.cli.streaming import decode_stream
 from fewsense.io import Layout, atomic, write_fields
 from fewsense.io.files import blamed_on, suffix
+from fewsense.io.meshes import WRITTEN_MESHES, write_meshes
 from fewsense.io.writing import write_columns, write_npy
 
-_FIELD_ENDINGS = (".nc", ".png", ".tif", ".tiff", "")  # none is a folder of images
+_FIELD_ENDINGS = (".nc", ".png", ".tif", ".tiff", *WRITTEN_MESHES, "")  # "" is a folder
 
 
 @options.with_reading("keep", "names", "shape", "order", "coordinates")
@@ -32,7 +33,7 @@ _FIELD_ENDINGS = (".nc", ".png", ".tif", ".tiff", "")  # none is a folder of ima
     "-o",
     "--output",
     type=options.output_path,
-    help="A .csv or .npy file; for fields also .nc, .png, .tif or a folder for images.",
+    help="A .csv or .npy file; for fields also .nc, .png, .tif, a mesh or a folder for images.",
 )
 @click.option(
     "--probabilities",
@@ -68,10 +69,10 @@ def decode(
         return
     data = readings.read(Path("/dev/stdin") if str(path) == "-" else path)
     with blamed_on(path), _native.running() as context:
-        answers = answerer.decode(data.values, context)
+        answers = answerer.decode(data.values, context, readings.times(data))
         suspects = answerer.suspects(data.values, answers, context)
     terminal.remark(answerer.doubts.messages())
-    names = identifiers(data)
+    names = answer_names(data, design)
     header = [*names, *answerer.header]
     columns = [*names.values(), *answerer.columns(answers), suspects]
     if output and ending == ".npy":
@@ -84,13 +85,13 @@ def decode(
     elif output and ending in drawn:
         layout = Layout.from_notes(design.notes, design.n_outputs)
         with blamed_on(output):
-            write_fields(
-                output,
-                answers.values,
-                layout,
-                answers.deviations if answers.deviations.size else None,
-                names,
-            )
+            std = answers.deviations if answers.deviations.size else None
+            if ending in WRITTEN_MESHES:
+                times = data.times if data.times is not None and data.times.dtype == float else None
+                later = None if times is None else (times + _core.horizon_of(design)).tolist()
+                write_meshes(output, answers.values, layout, std, later)
+            else:
+                write_fields(output, answers.values, layout, std, names)
     elif as_json:
         text = f"[{', '.join(json_records(header, columns))}]"
         with (

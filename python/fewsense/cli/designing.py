@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from fewsense import evaluation
-from fewsense.cli import LazyGroup, options, terminal
+from fewsense._options import candidate_names
+from fewsense.cli import LazyGroup, fields, options, terminal
 from fewsense.cli.problems import existing_design, family_command, pose, working
 from fewsense.cli.showing import print_design
 from fewsense.cli.tasks import FAMILIES, lacks_size
@@ -45,23 +46,26 @@ def _design(
         raise click.UsageError(f"say how many {family} with -n; `fewsense curve` helps to choose")
     assess, existing = arguments.pop("assess"), arguments.pop("existing")
     scoring = {name: arguments.pop(name) for name in ("metric", "n_splits", "n_jobs")}
-    model, samples = pose(family, paths, arguments)
+    extra = fields.FieldOptions.taken_from(arguments)
+    model, samples = pose(family, paths, arguments, extra)
+    fit_model = extra.model_fitter(model, samples)
+    samples.uses_times &= fit_model is None
     scoring["existing"] = existing_design(existing, samples, family == "sensors")
     data, layout = (samples.rows(), samples.answers(), samples.groups()), samples.data.layout
     axis = (
         {"axis": layout.axes[0].values, "unit": layout.axes[0].units} if family == "spectra" else {}
     )
-    remarks, weights = [], samples.weights()
+    remarks, by_row = [], samples.by_row()
     with working(model, samples):
-        design = model.fit(*data, **axis, **weights).design_
+        design = (fit_model() if fit_model else model.fit(*data, **axis, **by_row)).design_
         design.set_note("layout", layout.to_note())
         design.set_note("source", samples.note())
         if hasattr(model, "photons_for_error"):
             with suppress(ValueError):  # substances that cannot be told apart are a warning already
                 design.set_note("photons_for_1_percent", json.dumps(model.photons_for_error(0.01)))
         try:
-            if assess:
-                evaluation.assess(model, *data, **(scoring | weights))
+            if assess and not fit_model and not fields.looks_like_a_model(design, samples):
+                evaluation.assess(model, *data, **(scoring | by_row))
         except ValueError as error:
             if options.given(scoring):
                 raise
@@ -105,11 +109,11 @@ def _curve(
     scoring["values"] = (
         options.numbers(scoring["values"], "--values") if scoring["values"] else None
     )
-    model, samples = pose(family, paths, arguments)
+    model, samples = pose(family, paths, arguments, fields.FieldOptions.taken_from(arguments))
     scoring["existing"] = existing_design(scoring["existing"], samples, family == "sensors")
-    data, weights = (samples.rows(), samples.answers(), samples.groups()), samples.weights()
+    data, by_row = (samples.rows(), samples.answers(), samples.groups()), samples.by_row()
     with working(model, samples):
-        result = evaluation.curve(model, *data, **(scoring | weights))
+        result = evaluation.curve(model, *data, **(scoring | by_row))
     if output and suffix(output) == ".csv":
         points = ((name, point) for name, series in result.series.items() for point in series)
         rows = ([name, point.x, point.value, point.low, point.high] for name, point in points)
@@ -122,6 +126,8 @@ def _curve(
     terminal.say(terminal.json_text(result, 2) if as_json else str(result))
     if scoring["against"] == "resamples" and not as_json:
         names, shares = samples.data.names, result.chosen
+        if (catalogue := getattr(model, "catalogue", None)) is not None:
+            names = candidate_names(catalogue) or [f"candidate_{k}" for k in range(len(shares))]
         columns = sorted(shares.nonzero()[0].tolist(), key=lambda column: -shares[column])[:40]
         label = names.__getitem__ if names else samples.data.layout.describe
         terminal.say(
@@ -134,7 +140,7 @@ def _curve(
 
 design = LazyGroup(
     FAMILIES,
-    partial(family_command, base=_design),
+    partial(family_command, base=_design, takes_models=True),
     name="design",
     subcommand_metavar="FAMILY DATA...",
     help="""Choose what to measure, say how well it should work, and save the design.

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 import fewsense
 from fewsense import _core
-from fewsense.cli import options, terminal
+from fewsense._options import candidate_names
+from fewsense.cli import fields, options, terminal
 from fewsense.cli.columns import Columns
-from fewsense.cli.samples import Samples, read_samples
+from fewsense.cli.samples import Samples, read_samples, times_of
 from fewsense.cli.tasks import FAMILIES, click_option, declared, flag_of, tasks_of
-from fewsense.io import cells
+from fewsense.io import Dataset, cells
 from fewsense.io.files import FileError, blamed_on
 from fewsense.io.pools import absent_text
 from fewsense.io.spectra import read_spectra
@@ -66,13 +68,15 @@ _RUNNING_OPTIONS = [
 ]
 
 
-def family_command(family: str, base: click.Command) -> click.Command:
+def family_command(family: str, base: click.Command, takes_models: bool = False) -> click.Command:
     """`base`, with the options of a family's tasks. Its callback gets the family first."""
     tasks = tasks_of(family)
     extras = [options.labels_option, options.groups_option]
     extras += [options.targets_option] if "targets" in tasks else []
     extras += _SPECTRA_OPTIONS if family == "spectra" else [options.weight_option, *_CLASS_OPTIONS]
     extras += [_PANEL_OPTION] if family == "counts" else []
+    if family == "sensors":
+        extras += fields.OPTIONS + (fields.MODEL_OPTIONS if takes_models else [])
     if "cascade" in tasks:
         extras.append(
             click.option(
@@ -97,7 +101,9 @@ def family_command(family: str, base: click.Command) -> click.Command:
     return options.with_reading()(command)
 
 
-def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple[Any, Samples]:
+def pose(
+    family: str, paths: Sequence[Path], arguments: dict[str, Any], extra: fields.FieldOptions
+) -> tuple[Any, Samples]:
     """The unfitted estimator that the arguments ask for, and its samples."""
     from fewsense.estimator import estimator_class
 
@@ -128,7 +134,10 @@ def pose(family: str, paths: Sequence[Path], arguments: dict[str, Any]) -> tuple
         cause = f"with --{reason}" if reason else f"without --{' or --'.join(flags)}"
         raise ValueError(f"{flag_of(unknown[0])} does not apply to designs made {cause}")
     with blamed_on(samples.files):
-        parameters |= _converted(task, parameters, samples)
+        parameters |= _converted(task, parameters, samples, extra)
+    if any(option.form == "duration" for option in task.options):
+        wanted = not extra.no_times and parameters.get("time_ordered") is not False
+        samples.uses_times = wanted and _is_a_series(samples)
     model = estimator_class(task.name)(**parameters)
     return fewsense.Cascade(model, **own) if stepwise or own else model, samples
 
@@ -153,9 +162,32 @@ def _for_cells(family: str, parameters: dict[str, Any]) -> dict[str, Any]:
     return parameters | {"efficiency_cv": _CELLS_EFFICIENCY_CV}
 
 
-def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dict[str, Any]:
+def _is_a_series(samples: Samples) -> bool:
+    """Whether the rows have times, which are not merely a year or a batch that many share."""
+    times = times_of(samples.data, samples.data.layout)
+    steps = np.empty(0) if times is None else np.diff(times.values)
+    return bool(2 * (np.abs(steps) > 0).sum() > len(steps))
+
+
+def _converted(
+    task: _core.Task, texts: dict[str, Any], samples: Samples, extra: fields.FieldOptions
+) -> dict[str, Any]:
     """Parameters as the estimators take them."""
     data, reading = samples.data, samples.reading
+    of_form = {option.form: option.name for option in task.options}
+    values: dict[str, Any] = {}
+    if name := of_form.get("importance"):
+        values[name] = extra.weights(texts.get(name), samples)
+    elif extra.focus:
+        raise ValueError("--focus applies only to designs that rebuild whole rows")
+    if name := of_form.get("units"):
+        values[name] = _units(texts.get(name), samples)
+    if (name := of_form.get("catalogue")) and (
+        catalogue := extra.catalogue(texts.get(name), samples)
+    ) is not None:
+        values[name] = catalogue
+        # The limits then speak of its candidates.
+        data = Dataset(np.zeros((1, len(catalogue))), candidate_names(catalogue) or None)
     columns, spectral = Columns(data, reading), task.family == "spectra"
 
     def per_column(text: str) -> Any:
@@ -187,9 +219,7 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
         "regions": lambda texts: {text: region(text) for text in texts},
         "names": lambda texts: list(options.split(texts)),
     }
-    of_form = {option.form: option.name for option in task.options}
     of_role = {option.role: option.name for option in task.options}
-    values: dict[str, Any] = {}
     if samples.data.in_time_order and "time_order" in of_role:
         values[of_role["time_order"]] = texts.get(of_role["time_order"], True)
     if data.devices and "devices" in of_form:
@@ -219,6 +249,15 @@ def _converted(task: _core.Task, texts: dict[str, Any], samples: Samples) -> dic
                     f"{flag_of(name)} needs the columns' places: give --shape or --coordinates"
                 )
     return values
+
+
+def _units(text: str | None, samples: Samples) -> Any:
+    """A variable or file of them, one name for all, or else what the file says."""
+    if text is None:
+        return samples.data.layout.unit_names()
+    if text in samples.data.variables or Path(text.rpartition(":")[0] or text).is_file():
+        return as_labels(per_sensor(samples.data, text, samples.reading)[0], text).tolist()
+    return options.split([text])
 
 
 def _background(file: str, axis: list[float], is_relative: bool) -> Any:

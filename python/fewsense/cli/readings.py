@@ -9,7 +9,7 @@ import numpy as np
 
 from fewsense import _core, _native
 from fewsense.cli import terminal
-from fewsense.cli.samples import remarks_for_design, source_of
+from fewsense.cli.samples import remarks_for_design, source_of, times_of
 from fewsense.io import Dataset, Layout, ReadOptions, cells, read
 from fewsense.io.categories import indicators, sources
 from fewsense.io.delimited import Table, is_note, open_table
@@ -34,6 +34,11 @@ class Readings:
         self.design, parts, source = design, design.measurements, source_of(design)
         layout = Layout.from_notes(design.notes, parts.n_columns)
         self.labels = _native.reading_names(design)
+        #: The columns that held the times, if the design was made with any.
+        self.time_names = tuple(source.get("times", ()))
+        self._whole_layout = layout
+        # A design from Python does not say where its times were.
+        self._takes_times = bool(self.time_names) or (not source and _core.takes_times(design))
         self.layout = Layout(variable=layout.variable, units=layout.units)
         if parts.kind == _native.Kind.sensors:
             self.labels, self.layout = (
@@ -61,6 +66,17 @@ class Readings:
                 np.where(shares.any(axis=1) & ~np.isnan(shares[:, 0]), shares.argmax(axis=1), -1)
             ]
         return [found[heading] for heading in self.headings]
+
+    def times(self, data: Dataset) -> _core.Times | None:
+        """Those of some samples, if the design can use them."""
+        times = times_of(data, self._whole_layout) if self._takes_times else None
+        if times is None and self._takes_times:
+            self._takes_times = bool(data.time_variables)
+            terminal.remark(
+                ["the readings have no times, so each row is decoded alone"]
+                * (not self._takes_times)
+            )
+        return times
 
     def levels(self, category: str) -> list[str]:
         return [self.labels[place][len(category) + 1 :] for place in self.categories[category]]
@@ -145,6 +161,8 @@ class TableOfReadings:
         naming += sorted(bookkeeping(names).keys() & unread)
         self._identifier = next(iter(naming), None)
         self._times = time_columns({names[j]: np.array(sample[j], object) for j in extras})
+        if readings.time_names and {names[j] for j in unread}.issuperset(readings.time_names):
+            self._times = readings.time_names
         self._unread = unread
         self._dead: list[int] = []
         #: The heading of the column that names the samples, if there is one.

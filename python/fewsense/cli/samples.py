@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fewsense import _core
 from fewsense._groups import Groups, find_identifier, is_identifier
+from fewsense._times import as_times, model_days
 from fewsense.cli import options, terminal
 from fewsense.io import Dataset, Layout, ReadOptions, read
 from fewsense.io.dataset import SET_ASIDE
@@ -50,6 +51,8 @@ class Samples:
     stamp: str
     #: The ending of the first file.
     format: str = ""
+    #: Whether a design should be given the rows' times, if they have any.
+    uses_times: bool = False
 
     def rows(self) -> Any:
         """The rows, carrying their columns' names."""
@@ -95,12 +98,15 @@ class Samples:
             }
             return find_identifier(named, self._labels("labels")) if named else None
 
-    def weights(self) -> dict[str, Any]:
-        """`sample_weight` as a keyword, if it was asked for."""
-        if (name := self.asked.get("sample_weight")) is None:
-            return {}
-        with blamed_on(self.files):
-            return {"sample_weight": as_numbers(look_up(self.data, name, self.reading), name)}
+    def by_row(self) -> dict[str, Any]:
+        """`sample_weight` and `times` as keywords, where they apply."""
+        found: dict[str, Any] = {}
+        if self.uses_times and (times := times_of(self.data, self.data.layout)) is not None:
+            found["times"] = times
+        if (name := self.asked.get("sample_weight")) is not None:
+            with blamed_on(self.files):
+                found["sample_weight"] = as_numbers(look_up(self.data, name, self.reading), name)
+        return found
 
     def _labels(self, option: str) -> NDArray[Any] | None:
         if (name := self.asked.get(option)) is None:
@@ -134,6 +140,7 @@ class Samples:
         marks = {"fingerprint": self.fingerprint(), "stamp": self.stamp, "form": json.dumps(form)}
         devices, missing = self.data.devices or (), self.reading.missing + self.data.missing
         categories = [name for name in dict.fromkeys(devices) if name in self.data.variables]
+        inside |= {"times": self.data.time_variables} if self.uses_times else {}
         return json.dumps(
             inside | marks | {"format": self.format, "categories": categories, "missing": missing}
         )
@@ -145,6 +152,16 @@ class Samples:
         rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
         content = np.nan_to_num(np.asarray(rows, np.float32)).tobytes()
         return hashlib.sha256(content).hexdigest()[:16]
+
+
+def times_of(data: Dataset, layout: Layout) -> _core.Times | None:
+    """The rows' times, if they are known. The design's `layout` has any model's calendar."""
+    calendar = (layout.parts or (layout,))[0].netcdf.get("calendar", "")
+    if data.layout.netcdf.get("calendar", "") != calendar:
+        data = replace(data, layout=Layout(netcdf={"calendar": calendar}))
+    if data.times is None:
+        return None
+    return model_days(data.times, calendar) if calendar else as_times(data.times)
 
 
 def read_samples(
@@ -309,4 +326,5 @@ def read_for(
                 expected = layout.take([place[name] for name in wanted])
             data = matched(data, wanted, expected, n_columns, "the design")
         terminal.remark(data.remarks[count:])
-    return replace(samples, data=replace(data, names=names or None, layout=layout))
+    data = replace(data, names=names or None, layout=layout)
+    return replace(samples, data=data, uses_times="times" in source)

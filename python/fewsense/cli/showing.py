@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from fewsense import _core
-from fewsense._native import Kind
+from fewsense._native import Kind, reading_names
 from fewsense.cli import options, terminal
 from fewsense.evaluation import stored_assessment
 from fewsense.io.descriptions import (
@@ -27,6 +27,12 @@ from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 
 _MOST_LINES = 100
+_MODE_TITLES = {
+    "log_determinant": "log-determinant of the modes' information",
+    "condition_number": "condition number",
+    "worst_assurance": "greatest modal assurance between two modes",
+    "relative_error": "relative error of the field",
+}
 _NOT_ASSESSED = "It has not been assessed; `fewsense evaluate` scores it on new data."
 _CASCADE_TEXT = """\
 {basis:<27}mean cost  {errors}
@@ -56,6 +62,12 @@ def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
         rows = [
             {"sensor": rank, "name": name, "column": column}
             for rank, (column, name) in enumerate(named, 1)
+        ]
+    elif summary.sensors.candidates.size:
+        chosen = zip(summary.sensors.candidates.tolist(), reading_names(design), strict=True)
+        rows = [
+            {"sensor": rank, "name": name, "candidate": candidate}
+            for rank, (candidate, name) in enumerate(chosen, 1)
         ]
     elif measurements.kind == Kind.masks:
         names = mask_contents(design)
@@ -96,6 +108,23 @@ def _table(rows: list[dict[str, Any]]) -> str:
     return text
 
 
+def _mode_facts(modes: Any) -> dict[str, Any]:
+    """With None for what is infinite, as it is where there are fewer readings than modes."""
+    facts = {name: value for name, value in vars(modes).items() if name != "assurance"}
+    facts = {name: None if x is None or np.isinf(x) else x for name, x in facts.items()}
+    worst = np.triu(modes.assurance, 1).max(initial=0)
+    return facts | {"worst_assurance": float(worst), "assurance": modes.assurance.tolist()}
+
+
+def _mode_text(facts: dict[str, Any]) -> str:
+    lines = (
+        f"{title:<52}{facts[key]:.4g}"
+        for key, title in _MODE_TITLES.items()
+        if facts[key] is not None
+    )
+    return "\n".join(["By the model, at these sensors:", *lines])
+
+
 def _facts(design: _core.Design) -> dict[str, Any]:
     summary = design.summary
     facts: dict[str, Any] = {
@@ -109,6 +138,7 @@ def _facts(design: _core.Design) -> dict[str, Any]:
         "topics": [{"topic": k, "words": words} for k, words in enumerate(topic_words(design, 10))],
         "photons_for_1_percent": json.loads(design.notes.get("photons_for_1_percent", "null")),
         "cascade": summary.cascade and vars(summary.cascade),
+        "modes": summary.sensors.modes and _mode_facts(summary.sensors.modes),
         "search": summary.search,
         "decoder": summary.decoder,
         "settings": summary.settings,
@@ -136,6 +166,8 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
         if design.question == _core.Question.label:
             errors, unsure = "errors", f", and unsure of {facts['cascade']['unsure_rate']:.2%}"
         yield _CASCADE_TEXT.format(basis=basis, errors=errors, unsure=unsure, **facts["cascade"])
+    if facts["modes"]:
+        yield _mode_text(facts["modes"])
     yield str(facts["assessment"] or _NOT_ASSESSED)
     if isinstance(total := facts["photons_for_1_percent"], float):
         timed = is_timed(design)

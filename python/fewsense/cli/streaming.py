@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from fewsense import _core, _native
-from fewsense.cli.answers import Answerer, identifiers, json_records
+from fewsense.cli.answers import Answerer, answer_names, json_records
 from fewsense.cli.readings import Readings, TableOfReadings
 from fewsense.io import csv_line
 from fewsense.io.delimited import Table
@@ -24,15 +24,20 @@ def decode_stream(stream: Any, readings: Readings, answerer: Answerer, as_json: 
     if table.has_header and not as_json:
         print(csv_line(header), end="", flush=True)
 
-    def answer(values: Any, names: list[Any], lines: Any, context: _core.Context) -> None:
+    run = _core.SeriesRun(readings.design) if _core.takes_times(readings.design) else None
+
+    def answer(
+        values: Any, times: _core.Times | None, names: list[Any], lines: Any, context: _core.Context
+    ) -> None:
         try:
-            answers = answerer.decode(values, context)
+            answers = answerer.decode(values, context, times, run)
         except ValueError as error:
             if len(lines) == 1:
                 raise ValueError(f"line {lines[0]}: {error}") from None
             # Answers the lines before the one at fault, and names that.
             for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
-                answer(values[half], [name[half] for name in names], lines[half], context)
+                some = times and _core.Times(times.values[half], times.are_dates)
+                answer(values[half], some, [name[half] for name in names], lines[half], context)
             return
         columns = [*names, *answerer.columns(answers), answerer.suspects(values, answers, context)]
         sys.stdout.write(
@@ -42,4 +47,5 @@ def decode_stream(stream: Any, readings: Readings, answerer: Answerer, as_json: 
 
     with _native.running() as context:
         for data, lines in samples:
-            answer(data.values, list(identifiers(data).values()), lines, context)
+            names = list(answer_names(data, readings.design).values())
+            answer(data.values, readings.times(data), names, lines, context)

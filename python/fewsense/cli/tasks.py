@@ -25,6 +25,10 @@ _METAVARS = {
     "masks": "FILE",
     "weights": "FILE",
     "shares": "NUMBERS",
+    "duration": "TIME",
+    "catalogue": "FILE",
+    "importance": "NUMBER_NAME_OR_FILE",
+    "units": "NAME_OR_FILE",
 }
 _REPEATABLE = ("names", "columns", "regions")
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.export import c_counts, c_pipeline
+from fewsense.export import c_counts, c_pipeline, c_series
 from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
 from fewsense.io.writing import atomic
@@ -18,6 +18,7 @@ from fewsense.io.writing import atomic
 #: A writer defines `FS_answer`, which c/frame.h calls, and returns a few typical samples' readings.
 #: The first whose field a decoder has is its own.
 _WRITERS = {
+    "series": c_series.write,
     "transforms": c_pipeline.write,
     "least_total": c_counts.write_classes,
     "amounts": c_counts.write_topics,

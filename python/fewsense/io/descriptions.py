@@ -23,6 +23,8 @@ def is_timed(design: Any) -> bool:
 
 def measurement_noun(design: Any) -> str:
     """What one measurement is called: "sensor", "mask" or "projection"."""
+    if design.summary.sensors.candidates.size:
+        return "sensor"
     return str(design.measurements.kind.name).removesuffix("s")
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,6 +65,10 @@ class Layout:
         The grid is an image whose last dimension is its bands, however many.
     netcdf : dict
         The dimensions, coordinates and attributes with which to write a field back.
+    mesh : dict
+        The `nodes` and `cells` of a mesh, and whether the values are `at_nodes`.
+    parts : tuple of Layout
+        Those of several variables that lie side by side. The last of `points` then numbers them.
     """
 
     shape: tuple[int, ...] = ()
@@ -75,6 +80,8 @@ class Layout:
     column_major: bool = False
     has_bands: bool = False
     netcdf: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    mesh: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    parts: tuple[Layout, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def is_colour(self) -> bool:
@@ -95,6 +102,15 @@ class Layout:
 
     def describe(self, column: int) -> str:
         """The place in words: "row 21, column 31" or "34°N 142°E". Counting starts at 0."""
+        if self.parts:
+            numbers = self.points[-1].values
+            part = self.parts[int(numbers[column])]
+            own = column - bisect.bisect_left(numbers, numbers[column])
+            return f"{part.variable} at {part.describe(own)}"
+        if self.mesh and self.shape:
+            node, component = divmod(column, self.shape[1])
+            place = _join([(axis, column) for axis in self.points])
+            return f"{'node' if self.mesh['at_nodes'] else 'cell'} {node}.{component} ({place})"
         if self.points:
             known = [(axis, column) for axis in self.points if math.isfinite(axis.values[column])]
             return f"column {column} ({_join(known)})".removesuffix(" ()")
@@ -144,12 +160,46 @@ class Layout:
             return _core.earth_coordinates(*(by_units[units].tolist() for units in _COMPASS))
         return np.column_stack(list(positions.values())) if positions else None
 
-    def to_note(self) -> str:
-        """The JSON that a design keeps as its note "layout"."""
+    def each_variable(self, n_columns: int) -> Iterator[tuple[Layout, slice]]:
+        """The layout and the columns of each variable, or of the only one."""
+        numbers = self.points[-1].values if self.parts else [0.0] * n_columns
+        for k, part in enumerate(self.parts or (self,)):
+            yield part, slice(bisect.bisect_left(numbers, k), bisect.bisect_right(numbers, k))
+
+    def areas(self) -> NDArray[np.float64] | None:
+        """Each column's share of the Earth's surface, if they are the cells of a grid on a map."""
+        if self.parts:
+            each = [areas for part in self.parts if (areas := part.areas()) is not None]
+            return np.concatenate(each) if len(each) == len(self.parts) else None
+        places = self.places()
+        if len(self.shape) < 2 or not places.keys() >= {"lat", "lon"}:
+            return None
+        angles = self.on_grid(np.array([places["lat"], places["lon"]]))
+        along = [k for k in range(len(self.shape)) if (abs(np.diff(angles, axis=k + 1)) > 0).any()]
+        if len(along) != 2:
+            return None
+        level = angles[:, *(slice(None) if k in along else 0 for k in range(len(self.shape)))]
+        return _core.cell_areas(*level)[tuple(self.cells()[along])]
+
+    def unit_names(self) -> list[str] | None:
+        """For the option `units`: a name for each column, or one for all; None if unknown."""
+        if self.parts:
+            names = [part.units or part.variable for part in self.parts]
+            return [names[int(number)] for number in self.points[-1].values]
+        if any(self.column_units):
+            return [unit or f"column {j}" for j, unit in enumerate(self.column_units)]
+        return [self.units or "field"] if self.units or self.shape or self.points else None
+
+    def _stored(self) -> dict[str, Any]:
         parts = {**vars(self), "shape": list(self.shape)}
         parts["axes"] = [vars(axis) for axis in self.axes]
         parts["points"] = [vars(axis) for axis in self.points]
-        text = json.dumps({name: part for name, part in parts.items() if part})
+        parts["parts"] = [part._stored() for part in self.parts]
+        return {name: part for name, part in parts.items() if part}
+
+    def to_note(self) -> str:
+        """The JSON that a design keeps as its note "layout"."""
+        text = json.dumps(self._stored(), default=np.ndarray.tolist)
         is_strict = "NaN" not in text and "Infinity" not in text
         return text if is_strict else json.dumps(json.loads(text, parse_constant=lambda _: None))
 
@@ -157,27 +207,34 @@ class Layout:
     def from_notes(cls, notes: Mapping[str, str], n_columns: int) -> Layout:
         """The layout in a design's notes, or an empty one if they hold none."""
         try:
-            stored = dict(json.loads(notes.get("layout", "{}")))
-            axes, points = (
-                tuple(
-                    Axis(str(axis["name"]), _floats(axis["values"]), str(axis["units"]))
-                    for axis in stored.get(part, ())
-                )
-                for part in ("axes", "points")
-            )
-            shape = tuple(map(int, stored.get("shape", ())))
-            own, netcdf = (
-                tuple(map(str, stored.get("column_units", ()))),
-                dict(stored.get("netcdf", {})),
-            )
+            layout = cls._from_stored(dict(json.loads(notes.get("layout", "{}"))))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError("the layout in the design's notes is damaged") from error
-        variable, units = (str(stored.get(part, "")) for part in ("variable", "units"))
-        column_major, has_bands = (bool(stored.get(part)) for part in ("column_major", "has_bands"))
-        has_bands &= len(shape) == 3
+        return layout.checked(n_columns)
+
+    @classmethod
+    def _from_stored(cls, stored: dict[str, Any]) -> Layout:
+        axes, points = (
+            tuple(
+                Axis(str(axis["name"]), _floats(axis["values"]), str(axis["units"]))
+                for axis in stored.get(part, ())
+            )
+            for part in ("axes", "points")
+        )
+        shape = tuple(map(int, stored.get("shape", ())))
         return cls(
-            shape, axes, points, variable, units, own, column_major, has_bands, netcdf
-        ).checked(n_columns)
+            shape,
+            axes,
+            points,
+            variable=str(stored.get("variable", "")),
+            units=str(stored.get("units", "")),
+            column_units=tuple(map(str, stored.get("column_units", ()))),
+            column_major=bool(stored.get("column_major")),
+            has_bands=bool(stored.get("has_bands")) and len(shape) == 3,
+            netcdf=dict(stored.get("netcdf", {})),
+            mesh=dict(stored.get("mesh", {})),
+            parts=tuple(cls._from_stored(dict(part)) for part in stored.get("parts", ())),
+        )
 
     def checked(self, n_columns: int) -> Layout:
         """This layout, after making sure that it places exactly `n_columns` columns."""
@@ -188,6 +245,12 @@ class Layout:
         lengths = {len(self.column_units) or n_columns, *(len(p.values) for p in self.points)}
         if sizes not in ((), self.shape) or not lengths <= {n_columns}:
             raise ValueError(f"the coordinates do not place {n_columns} columns")
+        if self.parts:
+            numbers = self.points[-1].values if self.points else []
+            if numbers != sorted(numbers) or set(numbers) != set(range(len(self.parts))):
+                raise ValueError("the variables do not lie side by side")
+            for part, columns in self.each_variable(n_columns):
+                part.checked(columns.stop - columns.start)
         return self
 
 

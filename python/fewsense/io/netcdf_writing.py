@@ -28,6 +28,21 @@ def write_netcdf(
     """The field and its standard deviation. `row_names` holds one named vector at most."""
     import xarray as xr
 
+    variables = [
+        _as_dataset(fields[:, columns], part, None if std is None else std[:, columns], row_names)
+        for part, columns in layout.each_variable(fields.shape[1])
+    ]
+    xr.merge(variables, join="exact", compat="override").to_netcdf(path, engine="netcdf4")
+
+
+def _as_dataset(
+    fields: NDArray[np.float64],
+    layout: Layout,
+    std: NDArray[np.float64] | None,
+    row_names: Mapping[str, NDArray[Any]],
+) -> Any:
+    import xarray as xr
+
     record = layout.netcdf or _described(layout, fields.shape[1])
     coordinates = {
         name: xr.Variable(
@@ -59,7 +74,7 @@ def write_netcdf(
         whole = whole.transpose(*record["dimensions"], missing_dims="ignore")
     elif "time" in record and len(fields) == 1:  # a snapshot's time is a scalar
         whole = whole.squeeze(row)
-    whole.to_netcdf(path, engine="netcdf4")
+    return whole
 
 
 def _described(layout: Layout, n_columns: int) -> dict[str, Any]:

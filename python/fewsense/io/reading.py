@@ -17,9 +17,11 @@ from fewsense.io.dataset import Dataset, ReadOptions
 from fewsense.io.delimited import TABLES
 from fewsense.io.files import blamed_on, check_size, check_unpacked, open_file, suffix, text_blocks
 from fewsense.io.matching import check_variable, matched
+from fewsense.io.meshes import MESHES, in_counting_order, read_mesh
 from fewsense.io.missing import MissingCodes
 from fewsense.io.names import as_text, distinct, folded, listed
 from fewsense.io.netcdf import NETCDF, read_netcdf
+from fewsense.io.several import side_by_side
 from fewsense.io.stored import place_columns
 from fewsense.io.tables import read_table
 from fewsense.io.variables import look_up, read_points
@@ -29,6 +31,7 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys(TABLES, read_table),
     **dict.fromkeys((".h5", ".hdf5", ".he5", ".h5ad"), arrays.read_hdf5),
     **dict.fromkeys(NETCDF, read_netcdf),
+    **dict.fromkeys(MESHES, read_mesh),
     **dict.fromkeys((".parquet", ".pq", ".feather", ".arrow"), typed_tables.read_arrow),
     **dict.fromkeys((".libsvm", ".svm", ".svmlight"), counts.read_libsvm),
     **dict.fromkeys((".ldac", ".lda-c"), counts.read_ldac),
@@ -38,7 +41,8 @@ _READERS: dict[str, Reader] = {
     ".mat": arrays.read_matlab,
     ".mtx": counts.read_matrix_market,
 }
-_FRAGILE = (arrays.read_hdf5, read_netcdf, arrays.read_matlab, counts.read_matrix_market)
+_OF_VARIABLES = (arrays.read_hdf5, read_netcdf, arrays.read_matlab, arrays.read_npz, read_mesh)
+_FRAGILE = (arrays.read_hdf5, read_netcdf, arrays.read_matlab, counts.read_matrix_market, read_mesh)
 _TABULAR = (read_table, typed_tables.read_arrow, typed_tables.read_arff)
 #: Formats that we do not read, by what they are and what to save them as.
 _OTHER_FORMATS = {
@@ -51,8 +55,7 @@ _OTHER_FORMATS = {
     ("a JSON", "CSV"): ".json .jsonl",
     ("a pickle", ".npz or CSV"): ".pkl .pickle .joblib .pt",
     ("a LabVIEW TDMS", "CSV"): ".tdms",
-    ("an Exodus mesh", ".npz, with X and coords"): ".exo .e .ex2 .exii",
-    ("a VTK mesh", ".npz, with X and coords"): ".vtk .vtu .vtp .vts .vti",
+    ("a structured or polygonal VTK", ".vtu"): ".vtp .vts .vti .vtr",
     ("a GRIB", "NetCDF"): ".grib .grb .grib2 .grb2",
     ("a FITS", "TIFF or .npy"): ".fits .fit",
     ("a Loom", ".h5ad"): ".loom",
@@ -72,6 +75,12 @@ def read(
     """
     options = options or ReadOptions()
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+    if meshes := [path for path in files if suffix(path) in MESHES]:
+        # A shell lists step10 before step2.
+        files = sorted(files, key=in_counting_order) if meshes == sorted(files) else files
+    names = (options.variable or options.preferred or "").split(",")
+    if len(names) > 1 and all(_READERS.get(suffix(path)) in _OF_VARIABLES for path in files):
+        return _read_together(files, [name.strip() for name in names], options)
     parts = []
     for path in files:
         with blamed_on(path):
@@ -86,6 +95,19 @@ def read(
     data = data.with_categories(wanted)
     data.remarks += data.aside_remarks()
     return data
+
+
+def _read_together(files: list[Path], names: list[str], options: ReadOptions) -> Dataset:
+    """Each variable from all the files, or else from a file of its own."""
+    each = [replace(options, variable=name) for name in names]
+    try:
+        parts = [read(files, own) for own in each]
+    except ValueError:
+        if len(files) != len(names):
+            raise
+        parts = [read(file, own) for file, own in zip(files, each, strict=True)]
+    with blamed_on(listed(files, 3)):
+        return side_by_side(parts)
 
 
 def is_table(path: Path, options: ReadOptions) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
-from matplotlib.collections import EllipseCollection
+from matplotlib.collections import EllipseCollection, PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
@@ -67,6 +67,15 @@ class Places:
         n_columns = design.measurements.n_columns
         given = Layout(tuple(shape)).checked(n_columns)
         layout = given if shape else Layout.from_notes(design.notes, n_columns)
+        whole = layout
+        # Of several variables the first is drawn, and every sensor is marked on it.
+        layout, self.drawn = next(whole.each_variable(n_columns))
+        if whole.parts:
+            layout = Layout(points=whole.points[:-1], mesh=layout.mesh)
+        self.mesh = layout.mesh
+        if self.mesh:  # it is seen from its broadest side
+            broadest = sorted(layout.points, key=lambda axis: -np.ptp(axis.values))[:2]
+            layout = Layout(points=tuple(axis for axis in layout.points if axis in broadest))
         has_bands = layout.is_colour or layout.has_bands
         grid = layout.shape[:2] if has_bands else layout.shape
         self.points = layout.points[:2] if len(layout.points) >= 2 else ()
@@ -104,6 +113,36 @@ class Places:
         figure, panels = canvas(width, height * rows, nrows=rows, ncols=columns, squeeze=False)
         return figure, panels.ravel()
 
+    def _discs(self, values: NDArray[Any], axes: Any) -> EllipseCollection:
+        """Discs as wide as the spacing fill any points, however uneven, and leave holes empty."""
+        from scipy.spatial import KDTree
+
+        centres = np.column_stack([self.x, self.y])[self.drawn]
+        spacing = 1.4 * KDTree(np.unique(centres, axis=0)).query(centres, [4])[0][:, 0]
+        widths = np.minimum(spacing, 0.05 * np.ptp(centres, axis=0).max())
+        discs = EllipseCollection(widths, widths, [0], units="xy", offsets=centres)
+        discs.set(offset_transform=axes.transData, array=values)
+        return discs
+
+    def _faces(self, values: NDArray[Any]) -> PolyCollection | None:
+        """A mesh's own triangles and quadrilaterals, if it is a surface."""
+        blocks = [(kind, np.array(corners)) for kind, corners in self.mesh.get("cells", ())]
+        if not blocks or not all(
+            kind.startswith(("triangle", "quad", "line")) for kind, _ in blocks
+        ):
+            return None
+        nodes = np.array(self.mesh["nodes"])[:, ["xyz".index(axis.name) for axis in self.axes]]
+        starts = np.cumsum([0, *(len(corners) for _, corners in blocks)])
+        at_nodes = self.mesh["at_nodes"]
+        values = values.reshape(len(nodes) if at_nodes else starts[-1], -1).mean(axis=1)
+        outlines, shades = [], []
+        for (kind, corners), start in zip(blocks, starts, strict=False):
+            if not kind.startswith("line"):
+                outlines += list(nodes[corners[:, : 4 if kind.startswith("quad") else 3]])
+                own = values[corners].mean(axis=1) if at_nodes else values[start:][: len(corners)]
+                shades += own.tolist()
+        return PolyCollection(outlines, array=shades, edgecolors="face") if outlines else None
+
     def paint(
         self,
         axes: Any,
@@ -115,18 +154,13 @@ class Places:
     ) -> Any:
         """Draws a value for each column. Returns what a colour bar needs, or None for a line."""
         if not self.is_flat:
-            axes.plot(self.x, values, color=BLUE, linewidth=1)
+            axes.plot(self.x[self.drawn], values[self.drawn], color=BLUE, linewidth=1)
             axes.set(xlabel=self.x_title if labelled else "")
             return None
         if self.points:
-            from scipy.spatial import KDTree
-
-            # Discs as wide as the spacing fill a mesh, however uneven, and leave its holes empty.
-            centres = np.column_stack([self.x, self.y])
-            spacing = 1.4 * KDTree(centres).query(centres, [4])[0][:, 0]
-            widths = np.minimum(spacing, 0.05 * np.ptp(centres, axis=0).max())
-            drawn = EllipseCollection(widths, widths, [0], units="xy", offsets=centres)
-            drawn.set(offset_transform=axes.transData, array=values, cmap=cmap, rasterized=True)
+            values = np.asarray(values)[self.drawn]
+            drawn = self._faces(values) or self._discs(values, axes)
+            drawn.set(cmap=cmap, rasterized=True)
             drawn.set_clim(vmin, vmax)
             axes.add_collection(drawn)
             axes.autoscale()

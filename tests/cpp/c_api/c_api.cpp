@@ -10,6 +10,7 @@
 
 #include "fewsense/cascade.hpp"
 #include "fewsense/fewsense.h"
+#include "fewsense/series.hpp"
 #include "kernels/random.hpp"
 
 namespace {
@@ -87,6 +88,36 @@ class CInterface : public testing::Test {
   fewsense_design* handle_ = nullptr;
   fewsense_run* run_ = nullptr;
 };
+
+TEST_F(CInterface, KeepsASeriesStateWithoutAllocating) {
+  Times& times = examples_.times;
+  for (Index row = 0; row < rows_.rows(); ++row) {
+    times.values.push_back(double(row));
+    for (Index j = 0; j < 6; ++j) rows_(row, j) += 40 * std::sin(0.5 * double(row) + double(j));
+  }
+  load("sensor_reconstructor", R"({"n_sensors": 1})");
+  Matrix readings = design_.measure(rows_);
+  readings(12, 0) = NAN;
+  const Answers expected = decode_series(design_, readings, times, {}, true);
+  EXPECT_GT(expected.deviations(0, 1), 1.2 * expected.deviations(10, 1));
+  std::array<double, 6> field{};
+  std::array<double, 6> deviations{};
+  const auto decode = [&](Index row) {
+    return fewsense_decode_at(handle_, times.values[row], &readings(row, 0), 1, field.data(),
+                              deviations.data(), 6);
+  };
+  for (Index row = 0; row < 20; ++row) {
+    const long before = n_allocations;
+    const auto status = decode(row);
+    EXPECT_EQ(n_allocations, before);
+    ASSERT_EQ(status, FEWSENSE_OK) << fewsense_error_message();
+    EXPECT_NEAR(field[1], expected.values(row, 1), 1e-6);
+    EXPECT_NEAR(deviations[1], expected.deviations(row, 1), 1e-6);
+  }
+  ASSERT_EQ(fewsense_reset(handle_), FEWSENSE_OK);
+  ASSERT_EQ(decode(20), FEWSENSE_OK);
+  EXPECT_GT(deviations[1], 1.2 * expected.deviations(20, 1));
+}
 
 TEST_F(CInterface, NamesAWildReadingAndDecodesItAsDead) {
   load("sensor_classifier", R"({"n_sensors": 3})");
