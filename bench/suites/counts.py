@@ -63,6 +63,7 @@ def top_markers(X, y, n_genes):
 
 
 def spapros_genes(X, y, n_genes):
+    """Spapros 0.1.6 needs a NumPy that still has `in1d`."""
     import anndata
     import scanpy
     import spapros
