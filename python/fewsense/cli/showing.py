@@ -25,6 +25,7 @@ from fewsense.io.descriptions import (
 )
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
+from fewsense.io.pools import count_notes, mask_facts
 
 _MOST_LINES = 100
 _MODE_TITLES = {
@@ -75,6 +76,9 @@ def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
             {"mask": index, "size": int(mask.sum()), "holds": names[index]}
             for index, mask in enumerate(measurements.masks)
         ]
+        for fact, values in mask_facts(design).items():
+            for row, value in zip(rows, values, strict=True):
+                row[fact] = value
     elif measurements.kind == Kind.projections:
         rows = [{"projection": index} for index in range(measurements.count)]
     extras = {
@@ -169,6 +173,7 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
     if facts["modes"]:
         yield _mode_text(facts["modes"])
     yield str(facts["assessment"] or _NOT_ASSESSED)
+    yield from count_notes(design)
     if isinstance(total := facts["photons_for_1_percent"], float):
         timed = is_timed(design)
         needed = f"an exposure of {total:.3g}" if timed else f"{total:,.0f} photons"

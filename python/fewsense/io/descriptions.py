@@ -94,12 +94,13 @@ def column_labels(design: Any, columns: Iterable[int]) -> list[str]:
 
 
 def topic_words(design: Any, n_words: int) -> list[list[str]]:
-    """The labels of each topic's likeliest columns. A design without topics has none."""
+    """The labels of each topic's likeliest columns, of which an unused topic has none."""
     components = design.summary.topics.components
     tops = np.argsort(-components[:, : design.measurements.n_columns], kind="stable")[:, :n_words]
     names = np.reshape(column_labels(design, tops.ravel().tolist()), tops.shape)
     words: list[list[str]] = names.tolist()
-    return words
+    n_used = len(words) - design.summary.topics.n_unused
+    return [top if topic < n_used else [] for topic, top in enumerate(words)]
 
 
 def mask_contents(design: Any) -> list[list[str]]:
