@@ -460,6 +460,17 @@ def test_stepping_names_sensors_and_needs_a_cascade(design):
     assert json.loads(run("step d.json", ""))["names"][0] in ("=1+1", "<script>")
 
 
+def test_a_cascade_of_targets_is_designed_scored_and_stepped(survey):
+    survey[["a", "b", "c"]].assign(size=10 * survey["a"] + survey["b"]).to_csv("s.csv", index=False)
+    shown = run("design sensors s.csv -n 2 --targets size --max-deviation 5 --n-splits 1 -o d.json")
+    assert "mean cost  relative error" in shown
+    assert json.loads(run("evaluate d.json s.csv --json"))["figures"]["mean_cost"]["value"] < 1.5
+    step, answer, *_, dead = map(json.loads, run("step d.json", "0.5\n-9999\n0").splitlines()[:-1])
+    assert (step["names"], answer["cost"], dead["suspects"]) == (["a"], 1, ["a"])
+    assert answer["values"]["size"] == pytest.approx(5, abs=1)
+    assert answer["deviations"]["size"] < 5 < dead["deviations"]["size"]
+
+
 def test_projections():
     run("design projections t.csv -n 2 --labels kind --noise 0.1 --no-assess -o d.json")
     weights = table("export d.json").iloc[:, 1:]

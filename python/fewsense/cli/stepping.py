@@ -14,6 +14,19 @@ from fewsense.io.descriptions import column_labels
 from fewsense.io.files import blamed_on, lines_of
 
 
+def _answer(design: _core.Design, run: _core.CascadeRun) -> dict[str, Any]:
+    if run.deviations:
+        names = design.output_names or list(map(str, range(design.n_outputs)))
+        return {
+            "values": dict(zip(names, run.values, strict=True)),
+            "deviations": dict(zip(names, run.deviations, strict=True)),
+        }
+    nearest = design.output_names[np.argmax(run.probabilities)]
+    if run.label < 0:
+        return {"label": None, "probability": run.probability, "nearest": nearest}
+    return {"label": nearest, "probability": run.probability}
+
+
 @click.command()
 @options.design_argument
 def step(design_file: str) -> None:
@@ -49,9 +62,11 @@ def step(design_file: str) -> None:
         except ValueError as error:  # which leaves the run as it was
             send(error=f"line {number}: {error}")
         if run.is_over:
-            label = design.output_names[run.label] if run.label >= 0 else None
-            nearest = design.output_names[np.argmax(run.probabilities)]
-            unsure = {"nearest": nearest} if label is None else {}
-            send(label=label, probability=run.probability, cost=run.cost, **unsure)
+            suspects = [name_of[column] for column in run.suspects]
+            send(
+                **_answer(design, run),
+                cost=run.cost,
+                **({"suspects": suspects} if suspects else {}),
+            )
             run.restart()
         ask()
