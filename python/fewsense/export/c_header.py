@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.export import c_counts, c_pipeline, c_series
+from fewsense.export import c_counts, c_pipeline, c_sensor_cascade, c_series
 from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
 from fewsense.io.writing import atomic
@@ -20,6 +20,7 @@ from fewsense.io.writing import atomic
 _WRITERS = {
     "series": c_series.write,
     "transforms": c_pipeline.write,
+    "policy": c_sensor_cascade.write,
     "least_total": c_counts.write_classes,
     "amounts": c_counts.write_topics,
 }
