@@ -135,7 +135,8 @@ def forge(data, value):
 @given(data=st.data())
 def test_forged_notes_and_options_give_at_worst_a_message(tmp_path_factory, path, data):
     file = json.loads(path.read_bytes())
-    part = data.draw(st.sampled_from(["options", "notes", "details", "new note", "question"]))
+    found = "details" if "details" in file else "summary"
+    part = data.draw(st.sampled_from(["options", "notes", found, "new note", "question"]))
     if part == "new note":
         file["notes"][data.draw(st.sampled_from(NOTES))] = data.draw(VALUES)
     elif part == "question":
