@@ -35,6 +35,11 @@ def _examples(design: _core.Design, X: Any, y: Any, to_design: bool = False) -> 
     if y is None or design.question in (_core.Question.field, _core.Question.topics):
         return examples
     examples.output_names = design.output_names
+    if to_design and design.summary.spectra.from_mixtures:
+        # Among the mixtures' amounts are those of the nuisances.
+        examples.output_names = list(map(str, getattr(y, "columns", ())))
+        examples.targets = np.asarray(y, float).reshape(len(y), -1)
+        return examples
     if to_design and design.question == _core.Question.amounts:
         # The references' names, among which are those of the nuisances.
         examples.output_names = list(dict.fromkeys(map(str, np.ravel(y))))

@@ -9,7 +9,7 @@ import numpy as np
 from fewsense import _core, _native
 from fewsense._doubts import Doubts
 from fewsense.io import Dataset, cells
-from fewsense.io.descriptions import column_labels
+from fewsense.io.descriptions import column_labels, is_spectral
 
 _SECONDS_IN_A_MONTH = 2_629_746
 
@@ -75,6 +75,10 @@ class Answerer:
             self.header = [*names, *(f"{name}_std" for name in names if self._with_std)]
         if self._with_fit:
             self.header.append("fits_references")
+        self._with_nearest = self._classifies and is_spectral(design)
+        self._with_light = bool(design.summary.spectra.lights.size)
+        self.header += ["nearest"] * self._with_nearest
+        self.header += [f"{name}_share_of_light" for name in names if self._with_light]
         self.header.append("suspects")
         self._reading_names, self.doubts = np.array(reading_names, object), Doubts()
 
@@ -115,10 +119,14 @@ class Answerer:
         if self._classifies:
             top = answers.values[np.arange(len(answers.values)), answers.values.argmax(axis=1)]
             each = [answers.values.round(6)] if self._detailed else []
+            if self._with_nearest:
+                each.append(np.array(self._labels, object)[answers.labels])
             return [self.labels(answers), top.round(6), *each]
         blocks: list[Any] = [answers.values]
         if self._with_std:
             blocks.append(answers.deviations)
         if self._with_fit:
             blocks.append(answers.recognised)
+        if self._with_light:
+            blocks.append(_core.shares_of_light(self._design, answers.values))
         return blocks

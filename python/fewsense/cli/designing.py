@@ -1,7 +1,6 @@
 """`design` and `curve`, which take a family and its options."""
 
 import json
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from fewsense.cli.showing import print_design
 from fewsense.cli.tasks import FAMILIES, lacks_size
 from fewsense.io import atomic, write_csv
 from fewsense.io.files import suffix
+from fewsense.io.spectral_figures import note_light_needed
 
 
 @click.command()
@@ -44,6 +44,7 @@ def _design(
     options.check_output(output, *paths, *(v for v in arguments.values() if isinstance(v, str)))
     if lacks_size(family, options.given(arguments)):
         raise click.UsageError(f"say how many {family} with -n; `fewsense curve` helps to choose")
+    stranger_rate = arguments.pop("stranger_rate", None)
     assess, existing = arguments.pop("assess"), arguments.pop("existing")
     scoring = {name: arguments.pop(name) for name in ("metric", "n_splits", "n_jobs")}
     extra = fields.FieldOptions.taken_from(arguments)
@@ -52,17 +53,13 @@ def _design(
     samples.uses_times &= fit_model is None
     scoring["existing"] = existing_design(existing, samples, family == "sensors")
     data, layout = (samples.rows(), samples.answers(), samples.groups()), samples.data.layout
-    axis = (
-        {"axis": layout.axes[0].values, "unit": layout.axes[0].units} if family == "spectra" else {}
-    )
     remarks, by_row = [], samples.by_row()
     with working(model, samples):
-        design = (fit_model() if fit_model else model.fit(*data, **axis, **by_row)).design_
+        design = (fit_model() if fit_model else model.fit(*data, **by_row)).design_
         design.set_note("layout", layout.to_note())
         design.set_note("source", samples.note())
         if hasattr(model, "photons_for_error"):
-            with suppress(ValueError):  # substances that cannot be told apart are a warning already
-                design.set_note("photons_for_1_percent", json.dumps(model.photons_for_error(0.01)))
+            note_light_needed(model, stranger_rate)
         try:
             if assess and not fit_model and not fields.looks_like_a_model(design, samples):
                 evaluation.assess(model, *data, **(scoring | by_row))

@@ -37,6 +37,11 @@ _SPECTRA_OPTIONS = [
     click.option("--crop", type=(float, float), metavar="LOW HIGH", help="The range to keep."),
     click.option("--bins", type=int, help="The number of equal bins to gather the counts in."),
 ]
+_STRANGER_OPTION = click.option(
+    "--stranger-rate",
+    type=click.FloatRange(0.01, 0.8),
+    help="Say what light names only this share of unknown substances.  [default: 0.1]",
+)
 _CLASS_OPTIONS = [
     click.option(
         "--class-names", metavar="NAMES", help="Names, or a variable of them, for numbered labels."
@@ -72,11 +77,13 @@ def family_command(family: str, base: click.Command, takes_models: bool = False)
     """`base`, with the options of a family's tasks. Its callback gets the family first."""
     tasks = tasks_of(family)
     extras = [options.labels_option, options.groups_option]
-    extras += [options.targets_option] if "targets" in tasks else []
+    extras += [options.targets_option] if tasks.keys() & {"targets", "unmix"} else []
     extras += _SPECTRA_OPTIONS if family == "spectra" else [options.weight_option, *_CLASS_OPTIONS]
     extras += [_PANEL_OPTION] if family == "counts" else []
     if family == "sensors":
         extras += fields.OPTIONS + (fields.MODEL_OPTIONS if takes_models else [])
+    if family == "spectra" and any(option.name == "assess" for option in base.params):
+        extras.append(_STRANGER_OPTION)
     if "cascade" in tasks:
         extras.append(
             click.option(
@@ -126,6 +133,7 @@ def pose(
     if no_labels or "outputs" in roles.values():
         samples.asked.pop("labels", None)
     flags = [flag for flag in tasks if flag not in ("", "cascade")]
+    unmix |= family == "spectra" and "targets" in samples.asked
     reason = "unmix" if unmix else next((flag for flag in flags if flag in samples.asked), "")
     task = tasks[reason]
 
@@ -138,6 +146,10 @@ def pose(
     if any(option.form == "duration" for option in task.options):
         wanted = not extra.no_times and parameters.get("time_ordered") is not False
         samples.uses_times = wanted and _is_a_series(samples)
+    if family == "spectra":
+        axis = samples.data.layout.axes[0]
+        usual = {"axis": axis.values, "axis_unit": axis.units or None}
+        parameters = usual | ({"amount_unit": "references"} if unmix else {}) | parameters
     model = estimator_class(task.name)(**parameters)
     return fewsense.Cascade(model, **own) if stepwise or own else model, samples
 

@@ -1,6 +1,5 @@
 """`show`: what a design measures, and how well it should work."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +16,6 @@ from fewsense.io.descriptions import (
     gain_meaning,
     gain_unit,
     is_spectral,
-    is_timed,
     mask_contents,
     purpose,
     simulation_caveat,
@@ -26,6 +24,7 @@ from fewsense.io.descriptions import (
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 from fewsense.io.pools import count_notes, mask_facts
+from fewsense.io.spectral_figures import spectral_facts, spectral_sentences
 
 _MOST_LINES = 100
 _MODE_TITLES = {
@@ -140,7 +139,7 @@ def _facts(design: _core.Design) -> dict[str, Any]:
         "measurements": measurement_records(design),
         "gain_unit": gain_unit(design) if summary.gains.size else None,
         "topics": [{"topic": k, "words": words} for k, words in enumerate(topic_words(design, 10))],
-        "photons_for_1_percent": json.loads(design.notes.get("photons_for_1_percent", "null")),
+        **spectral_facts(design),
         "cascade": summary.cascade and vars(summary.cascade),
         "modes": summary.sensors.modes and _mode_facts(summary.sensors.modes),
         "search": summary.search,
@@ -174,11 +173,10 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
         yield _mode_text(facts["modes"])
     yield str(facts["assessment"] or _NOT_ASSESSED)
     yield from count_notes(design)
-    if isinstance(total := facts["photons_for_1_percent"], float):
-        timed = is_timed(design)
-        needed = f"an exposure of {total:.3g}" if timed else f"{total:,.0f} photons"
-        yield f"In simulation, an error of 1% needs {needed}."
-    if facts["caveat"] and (facts["assessment"] or facts["cascade"] or total):
+    yield from spectral_sentences(design)
+    if facts["caveat"] and (
+        facts["assessment"] or facts["cascade"] or facts["photons_for_1_percent"]
+    ):
         yield facts["caveat"]
     for text in design.warnings:
         yield f"Warning: {text}"
