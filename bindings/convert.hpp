@@ -1,13 +1,5 @@
 #pragma once
 
-// The exceptions come from the shared library, so their types must not be hidden here.
-#include <stdexcept>
-#include <string>
-#include <system_error>
-#pragma GCC visibility push(default)
-#include "fewsense/error.hpp"
-#pragma GCC visibility pop
-
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>

@@ -1,5 +1,6 @@
+#include <system_error>
+
 #include "convert.hpp"
-#include "fewsense/error.hpp"
 
 NB_MODULE(_core, module) {
   using namespace fewsense;
@@ -7,7 +8,8 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
       std::rethrow_exception(thrown);
-    } catch (const FileError& error) {
+    } catch (const std::system_error& error) {
+      // It is a FileError, but libc++ does not match that type across shared libraries.
       // Given the number, Python chooses the subclass, such as FileNotFoundError.
       PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code().value(), error.what()).ptr());
     }

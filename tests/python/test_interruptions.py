@@ -83,7 +83,7 @@ def test_ctrl_c_stops_a_long_fit(model):
 
     # A call that never looked for signals would hear them all as one, on returning.
     def stop_at_the_third(_, frame):
-        if frame.f_code.co_name == "fit":
+        if frame.f_code.co_name in ("fit", "_fit"):
             heard_at.append(frame.f_lasti)
             if heard_at.count(frame.f_lasti) == 3:
                 raise KeyboardInterrupt
