@@ -98,6 +98,15 @@ def _devices(groups: Any, names: Sequence[str], n_columns: int) -> list[Any]:
     return list(devices.values())
 
 
+def device_names(groups: Any, names: Sequence[str], n_columns: int) -> list[str]:
+    """What `column_groups` calls its devices, in their order; nothing if it only lists them."""
+    is_mapping = isinstance(groups, Mapping)
+    if groups is None or all(map(_is_list, groups.values() if is_mapping else groups)):
+        return list(map(str, groups)) if is_mapping else []
+    labels = dict.fromkeys(_by_column("column_groups", groups, names, n_columns))
+    return list(labels) if all(isinstance(label, str) for label in labels) else []
+
+
 def _region(name: Any, region: Any, names: Sequence[str], n_columns: int) -> dict[str, Any]:
     if not isinstance(region, Mapping):
         if not _is_list(region) or not 2 <= len(region) <= 3 or isinstance(region[0], Integral):

@@ -19,6 +19,7 @@ from fewsense._options import (
     Seed,
     candidate_names,
     converted,
+    device_names,
 )
 from fewsense._reconstructor import Reconstructor
 from fewsense._series import TakesTimes
@@ -28,6 +29,7 @@ from fewsense.estimator import Classifier, WeighsRows
 
 class _SensorDesigner(WeighsRows):
     catalogue: Any
+    column_groups: Devices | None
 
     def get_support(self, indices: bool = False) -> NDArray[np.bool_] | NDArray[np.intp]:
         """A flag for each column or candidate, or the chosen ones' indices, rising.
@@ -57,6 +59,12 @@ class _SensorDesigner(WeighsRows):
         if names := candidate_names(self.catalogue):
             chosen = [names[k] for k in design.summary.sensors.candidates]
             design.set_note("candidates", json.dumps(chosen))
+        elif self.catalogue is None and (
+            names := device_names(
+                self.column_groups, design.column_names, design.measurements.n_columns
+            )
+        ):
+            design.set_note("device_names", json.dumps(names))
 
     def _adopt(self, design: _core.Design) -> None:
         super()._adopt(design)

@@ -54,24 +54,35 @@ Assessment assess_recipe(const Recipe& recipe, const Measurements* final_design,
                         .designed = validation.scores(designed),
                         .remarks = validation.remarks()};
   remark_on_guessing(assessment.designed, assessment.remarks);
+  const auto count_of = [&](const Entry& entry) {
+    const JobResult& first = *entry[0];
+    return first.reads_columns && !first.columns.empty() ? device_count(fixed, first.columns)
+                                                         : first.count;
+  };
+  assessment.designed.count = count_of(designed);
   const auto compared = [&](const Entry& own) {
     const Entry entry = CrossValidation::matched(own, designed);
     Scores scores = validation.scores(entry);
     scores.difference = validation.scorer(designed).less(validation.scorer(entry), scores.name);
+    scores.count = count_of(own);
+    scores.keeps_limits = std::ranges::none_of(own, &JobResult::attempt);
     // They would treble the size of the design file.
-    scores.confusion = scores.output_errors = {};
+    scores.confusion = {};
+    if (scores.output_correlations.empty()) scores.output_errors = {};
     scores.recall.clear();
     return scores;
   };
   if (options.existing) {
     require(refusal_of(existing).empty(), "the existing design: ", refusal_of(existing));
     assessment.existing = compared(existing);
+    assessment.existing_sensors = options.existing->sensors;
+    CrossValidation::was_made(existing, "the existing design", assessment.remarks);
     if (exists_already)
       assessment.remarks.emplace_back("the existing design has the same sensors as this one");
   }
 
   const bool sized = stated_count(fixed) || stated(fixed, Role::budget);
-  if (!sized && assessment.designed.count == examples.rows.cols()) return assessment;
+  if (!sized && designed[0]->count == examples.rows.cols()) return assessment;
   const Entry random =
       validation.plan(random_baseline(sized ? fixed : with_count(fixed, designed[0]->size)));
   const std::optional<Configuration> all = everything_baseline(fixed);
@@ -101,7 +112,11 @@ Assessment assess(Design& design, const Examples& examples, const AssessOptions&
   seeded.seed = design.seed;
   Assessment assessment =
       assess_recipe(design.recipe, &design.measurements, examples, options, seeded);
-  assessment.designed.count = design.measurements.count();
+  const Measurements& own = design.measurements;
+  if (own.kind != Measurements::Kind::all_columns) {
+    assessment.designed.count =
+        own.sensors.empty() ? own.count() : device_count(fixed_recipe(design.recipe), own.sensors);
+  }
   design.notes["assessment"] = assessment.to_json();
   return assessment;
 }

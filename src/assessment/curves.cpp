@@ -4,6 +4,7 @@
 
 #include "assessment/cross_validation.hpp"
 #include "assessment/resampling.hpp"
+#include "core/order.hpp"
 #include "core/record.hpp"
 #include "core/require.hpp"
 
@@ -76,10 +77,14 @@ class CurveTracer {
     return exposure->as<double>();
   }
 
+  double most_measurements() const {
+    return double(device_count(recipe_, index_range(validation_.examples().rows.cols())));
+  }
+
   Points default_sizes(Against against) const {
     const double own = own_size(against);
     if (against == Against::photons) return {own / 8, own / 4, own / 2, own, own * 2, own * 4};
-    const auto most = double(validation_.examples().rows.cols());
+    const double most = most_measurements();
     // A recipe that reads every column says nothing of how many are needed.
     const double centre = own < most ? own : std::min(own, 32.0);
     Points sizes{centre};
@@ -118,9 +123,11 @@ class CurveTracer {
       });
       // The published method has a decoder of its own, so its columns do not decide its score.
       const bool is_matched = ours != planned.end() && series != "published";
+      const bool drops_installed = (series == "published" || series == "random") &&
+                                   is_all_installed(resized(curve.against, x));
       curve.series[series].push_back(
           {validation_.estimate(is_matched ? CrossValidation::matched(entry, ours->entry) : entry),
-           x});
+           x, !drops_installed && std::ranges::none_of(entry, &JobResult::attempt)});
     }
   }
 
@@ -128,21 +135,23 @@ class CurveTracer {
     const Against against = curve.against;
     Points sizes = values_for(against, default_sizes(against));
     std::vector<Planned> planned;
+    const auto existing_size = [&] {
+      const Measurements& existing = *options_.existing;
+      return double(existing.sensors.empty() ? existing.count()
+                                             : device_count(recipe_, existing.sensors));
+    };
     const auto plan = [&](const char* series, double x,
                           const std::optional<Configuration>& configuration) {
       if (configuration) planned.push_back({series, x, validation_.plan(*configuration)});
     };
     // Against measurements, these two have a size of their own.
     const auto plan_fixed_sizes = [&](const Recipe& recipe, std::optional<double> x) {
-      plan("everything", x.value_or(double(validation_.examples().rows.cols())),
-           everything_baseline(recipe));
+      plan("everything", x.value_or(most_measurements()), everything_baseline(recipe));
       if (!options_.existing) return;
-      plan("existing", x.value_or(double(options_.existing->count())),
-           existing_baseline(recipe, *options_.existing));
+      plan("existing", x.value_or(existing_size()), existing_baseline(recipe, *options_.existing));
     };
     if (against == Against::measurements) {
-      if (options_.existing && !has_values(against))
-        sizes.insert(double(options_.existing->count()));
+      if (options_.existing && !has_values(against)) sizes.insert(existing_size());
       plan_fixed_sizes(recipe_, std::nullopt);
     }
     for (const double size : sizes) {
@@ -191,8 +200,7 @@ class CurveTracer {
     }
     if (has_values(curve.against)) return;
     const auto attempt = [&](double size) {
-      if (counted)
-        size = std::clamp(std::floor(size), 1.0, double(validation_.examples().rows.cols()));
+      if (counted) size = std::clamp(std::floor(size), 1.0, most_measurements());
       if (!tried.insert(size).second) return;
       collect({{"designed", size, plan_designed(curve.against, size)}}, curve);
       find_smallest(curve);

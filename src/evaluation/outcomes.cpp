@@ -33,7 +33,8 @@ ErrorScale error_scale_of(const Data& truth, bool standardise) {
 
 Outcomes empty_outcomes(Question question, Index n_rows, Index n_outputs) {
   if (question != Question::label) {
-    return {.errors = Matrix(n_rows, n_error_terms), .by_output = Matrix(2, n_outputs)};
+    return {.errors = Matrix(n_rows, n_error_terms),
+            .by_output = Matrix(question == Question::field ? 2 : 6, n_outputs)};
   }
   constexpr Index most_roc_classes = 30;
   return {.labels = std::vector<int>(n_rows),
@@ -63,7 +64,7 @@ void add_errors(const Answers& answers, const Data& truth, const ErrorScale& sca
   const bool has_intervals = !answers.deviations.empty();
   std::vector<Matrix> by_block(block_count(truth.rows(), block_rows));
   parallel_blocks(context, truth.rows(), block_rows, [&](Index begin, Index end) {
-    Matrix& by_output = by_block[begin / block_rows] = Matrix(2, width);
+    Matrix& by_output = by_block[begin / block_rows] = Matrix(outcomes.by_output.rows(), width);
     Matrix cells(1, width);
     for (Index row = begin; row < end; ++row) {
       truth.read_block(row, 0, cells.view());
@@ -79,6 +80,12 @@ void add_errors(const Answers& answers, const Data& truth, const ErrorScale& sca
         terms[n_cells] += 1;
         by_output(0, j) += error * error;
         by_output(1, j) += 1;
+        if (by_output.rows() > 2) {
+          by_output(2, j) += cells(0, j);
+          by_output(3, j) += answers.values(row, j);
+          by_output(4, j) += cells(0, j) * cells(0, j);
+          by_output(5, j) += answers.values(row, j) * answers.values(row, j);
+        }
         if (!has_intervals) continue;
         terms[n_covered] += double(std::abs(error) <= normal_quantile * answers.deviations(row, j));
       }

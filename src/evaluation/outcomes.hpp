@@ -40,7 +40,8 @@ struct Outcomes {
 
   /// rows x `ErrorTerm`s.
   Matrix errors;
-  /// 2 x outputs: the summed squared error, and the number of cells in that sum.
+  /// A column for each output: the summed squared error, and the number of cells in that sum. But
+  /// for a field, there follow the sums of the truth, the answer and their squares.
   Matrix by_output;
 
   /// As `word_log_likelihoods` gives.

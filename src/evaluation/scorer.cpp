@@ -34,7 +34,7 @@ Outcomes pooled(std::span<const Outcomes* const> splits) {
                .probabilities = stacked(splits, &Outcomes::probabilities),
                .n_classes = splits[0]->n_classes,
                .errors = stacked(splits, &Outcomes::errors),
-               .by_output = Matrix(2, splits[0]->by_output.cols()),
+               .by_output = Matrix(splits[0]->by_output.rows(), splits[0]->by_output.cols()),
                .words = stacked(splits, &Outcomes::words)};
   for (const Outcomes* split : splits) {
     append_rows(all.rows, split->rows);
@@ -69,6 +69,18 @@ double sum_of(const Clusters::Term& term, Index n_rows) {
 
 Index band_of(double confidence) {
   return std::clamp<Index>(Index(confidence * n_bands), 0, n_bands - 1);
+}
+
+/// From `Outcomes::by_output`, since var(answer - truth) = var(answer) + var(truth) - 2 cov.
+double correlation_of(const Matrix& sums, Index output) {
+  const auto mean = [&](Index term) { return sums(term, output) / sums(1, output); };
+  const double of_truth = mean(4) - mean(2) * mean(2);
+  const double of_answer = mean(5) - mean(3) * mean(3);
+  const double of_error = mean(0) - std::pow(mean(3) - mean(2), 2);
+  constexpr double rounding = 1e-13;
+  if (!(of_truth > rounding * mean(4) && of_answer > rounding * mean(5))) return std::nan("");
+  return std::clamp((of_truth + of_answer - of_error) / (2 * std::sqrt(of_truth * of_answer)), -1.0,
+                    1.0);
 }
 
 /// Whether always naming the commonest class is far more accurate than it is balanced.
@@ -287,6 +299,8 @@ Scores Scorer::scores(const std::string& main_name,
   for (Index output = 0; output < scores.output_errors.cols(); ++output) {
     scores.output_errors(0, output) =
         std::sqrt(all_.by_output(0, output) / all_.by_output(1, output));
+    if (all_.by_output.rows() > 2)
+      scores.output_correlations.push_back(correlation_of(all_.by_output, output));
   }
   return scores;
 }

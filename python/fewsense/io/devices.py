@@ -51,6 +51,8 @@ def has_limits(design: Any) -> bool:
 
 def device_groups(design: Any) -> list[list[int]]:
     """The columns of each device that the design was told of."""
+    if design.summary.sensors.candidates.size:  # the limits then speak of a catalogue's rows
+        return []
     return next(iter(stated(design, form="devices").values()), [])
 
 
@@ -94,6 +96,10 @@ def devices_of(design: Any, columns: Iterable[int]) -> list[Device]:
 def n_devices(design: Any) -> int:
     """How many there were to choose from, without the places that have no values, such as land."""
     groups = device_groups(design)
-    absent = np.flatnonzero(np.isnan(design.summary.column_means)).tolist()
+    absent = set(np.flatnonzero(np.isnan(design.summary.column_means)).tolist())
     n_not_alone = len({*absent, *(column for own in groups for column in own)})
-    return int(design.measurements.n_columns) - n_not_alone + len(groups)
+    return (
+        int(design.measurements.n_columns)
+        - n_not_alone
+        + sum(not absent.issuperset(own) for own in groups)
+    )

@@ -16,6 +16,8 @@ def _layout(design: Any) -> Layout:
 def variable_name(design: Any) -> str:
     """What the rows hold, with the longer name that its file gave it; empty if that is unknown."""
     layout = _layout(design)
+    if layout.parts:
+        return " and ".join(part.variable for part in layout.parts)
     attributes = layout.netcdf.get("attributes", {})
     long_name = attributes.get("long_name") if isinstance(attributes, dict) else None
     return f"{long_name} ({layout.variable})" if long_name else layout.variable
@@ -41,6 +43,8 @@ def common_units(design: Any) -> str | None:
         units = set(output_units(design))
         return units.pop() if design.n_outputs == 1 or (len(units) == 1 and all(units)) else None
     layout = _layout(design)
+    if layout.parts:
+        return None
     if any(layout.column_units):
         return layout.column_units[0] if len(set(layout.column_units)) == 1 else None
     return layout.units if layout.units or layout.shape or layout.points else None

@@ -113,6 +113,8 @@ def measurements(
     parts, places = design.measurements, Places(design, shape)
     if parts.kind == _native.Kind.sensors:
         return draw_sensors(design, places, X, existing)
+    if design.summary.sensors.candidates.size:
+        return _draw_panels(design, places, parts.projections[:12], "sensor", first=1)
     if parts.kind == _native.Kind.projections:
         return _draw_panels(design, places, parts.projections[:12], "projection")
     if parts.kind == _native.Kind.all_columns:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 from fewsense import _core
 from fewsense.evaluation import design_of
 from fewsense.io.descriptions import column_labels
+from fewsense.io.layout import Layout
 from fewsense.io.quantities import common_units, output_labels
 from fewsense.plots.canvas import (
     BLUE,
@@ -161,7 +162,10 @@ def errors(model: Any, scores: Scores, *, shape: tuple[int, ...] = ()) -> Figure
         return named_bars(column_labels(design, top), values[top], label)
     figure, (axes,) = places.canvas()
     # A few wild places must not leave the rest of the map blank.
-    if drawn := places.paint(axes, values, "magma_r", 0, np.nanquantile(values, 0.99) or None):
+    most = np.nanquantile(values[places.drawn], 0.99) or None
+    if parts := Layout.from_notes(design.notes, len(values)).parts:
+        label += f"\nof {literal(parts[0].variable)}"
+    if drawn := places.paint(axes, values, "magma_r", 0, most):
         colour_bar(axes, drawn, label)
         worst = np.flatnonzero(values >= np.nanquantile(values, 0.98)).tolist()
         frame(axes, places, design.measurements.sensors + worst)

@@ -50,10 +50,10 @@ def _column_means(design: _core.Design, X: Any) -> NDArray[np.float64]:
 
 
 def _paint_means(axes: Any, places: Places, design: _core.Design, means: Any) -> None:
-    layout = Layout.from_notes(design.notes, len(means))
+    layout, _ = next(Layout.from_notes(design.notes, len(means)).each_variable(len(means)))
     label = f"mean {literal(layout.variable or 'of the data')}"
     label += f" ({literal(layout.units)})" * bool(layout.units)
-    low, high = np.nanquantile(means, (0.01, 0.99))
+    low, high = np.nanquantile(means[places.drawn], (0.01, 0.99))
     if not low < high:
         low, high = np.nanmin(means), np.nanmax(means)
     cmap = "gray" if places.is_image and low < high else "Blues"
@@ -61,6 +61,7 @@ def _paint_means(axes: Any, places: Places, design: _core.Design, means: Any) ->
         cmap, low, high = "PRGn", -max(-low, high), max(-low, high)
     if not (drawn := places.paint(axes, means, cmap, low, high)):
         axes.set_ylabel(label)
+        axes.yaxis.set_visible(low < high)
     elif low < high:
         colour_bar(axes, drawn, label)
 

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
 
 from fewsense import _core, _native
 from fewsense.io.descriptions import (
@@ -39,6 +42,11 @@ _MEANINGS = {
     "log_likelihood": "The log-likelihood says how well unseen words were predicted; "
     "nearer 0 is better.",
 }
+_RIVALS = {
+    "relative_error": "with these sensors",
+    "calendar_alone": "from the calendar alone",
+    "persistence": "if nothing is taken to change",
+}
 _MOST_NOTES = 6
 _WORDS = SCORE_NAMES | {"rmse": "typical error"}
 
@@ -71,6 +79,8 @@ def _headline(design: _core.Design) -> str:
     whole = counted(n_devices(design), candidate_noun(design))
     if design.measurements.kind == _native.Kind.all_columns:
         return f"Measure all {whole}"
+    if design.summary.sensors.candidates.size:
+        return f"Use {counted_measurements(design)} from the catalogue"
     if _native.is_panel(design):
         return f"Measure {design.measurements.count:,} of the {whole}"
     if not (devices := devices_of(design, design.measurements.sensors)):
@@ -92,8 +102,10 @@ def _aim(design: _core.Design) -> str:
         aim = f"estimate {f'{variable} at' if variable else 'the value at'} {whole}"
         aim = aim if places.is_flat else f"estimate {f'{variable} in ' * bool(variable)}all {whole}"
         aim += f", in {units}" * bool(units)
-    photons = _native.from_json(design.recipe.options).get("photons")
-    if photons and not _core.is_cascade(design):
+    options = _native.from_json(design.recipe.options)
+    if horizon := options.get("horizon"):
+        aim += f", as a forecast with a horizon of {horizon}"
+    if (photons := options.get("photons")) and not _core.is_cascade(design):
         aim += f" from {photons:,g} photons"
     return f"The design is made to {aim}."
 
@@ -105,6 +117,7 @@ class LeadingFigure:
         units = common_units(design) if "rmse" in scores.figures else None
         self.name: str = scores.name if units is None else "rmse"
         self.units = f" {units}" * bool(units)
+        self.is_weighted = bool(design.summary.column_weights.size)
 
     def of(self, scores: Scores, part: str = "value") -> str:
         return figure_text(self.name, scores.figures[self.name][part]) + self.units
@@ -115,7 +128,14 @@ def _claim(figure: LeadingFigure, assessment: Assessment) -> str:
     claim = f"Its {'simulated ' * assessment.simulated}{_WORDS[name]} is {figure.of(ours)}."
     if assessment.existing:
         claim += f" {_gain(figure, ours, assessment.existing)}"
-    if name in ours.unmeasured and name != "relative_error":
+    if "calendar_alone" in ours.figures:
+        rivals = (
+            f"{figure_text('relative_error', ours.figures[key].value)} {how}"
+            for key, how in _RIVALS.items()
+            if key in ours.figures and key != name
+        )
+        claim += f" The relative error is {', '.join(rivals)}."
+    elif name in ours.unmeasured and name != "relative_error":
         best = figure_text(name, ours.unmeasured[name]) + figure.units
         claim += f" Without measuring, the best is {best}."
     return claim
@@ -129,9 +149,10 @@ def _gain(figure: LeadingFigure, ours: Scores, existing: Scores) -> str:
         return f"These rows do not show that it is better or worse than {theirs}."
     verdict = "better" if (difference.value < 0) == (ours.name in LOSSES) else "worse"
     size = difference_text(ours.name, difference).partition(" (")[0].lstrip("+-")
-    if figure.name in LOSSES and (old := existing.figures[figure.name].value) > 0:
-        size = f"{abs(ours.figures[figure.name].value / old - 1):.0%}"
-    return f"That is {size} {verdict} than {theirs}."
+    if ours.name in LOSSES and existing.value > 0:
+        size = f"{abs(difference.value) / existing.value:.0%}"
+    weighted = ", with the places weighted" * (figure.is_weighted and figure.name != ours.name)
+    return f"That is {size} {verdict} than {theirs}{weighted}."
 
 
 def cost_text(devices: Sequence[Device]) -> str:
@@ -141,6 +162,8 @@ def cost_text(devices: Sequence[Device]) -> str:
 def _cost(design: _core.Design, assessment: Assessment | None) -> str:
     if (cost := design.summary.counts.cost) is not None:
         return f"The columns that it reads cost {cost:,.10g} in all."
+    if design.summary.sensors.candidates.size and (costs := design.summary.sensors.costs).size:
+        return f"The sensors cost {costs.sum():,.10g} in all."
     devices = devices_of(design, design.measurements.sensors)
     if not devices or devices[0].cost is None:
         return ""
@@ -215,6 +238,16 @@ def _evidence(
     yield tag("p", " ".join(texts), kind="small")
 
 
+def _by_the_model(modes: Any) -> str:
+    text = "These sensors cannot tell all of the model's modes apart."
+    if np.isfinite(modes.condition_number):
+        text = f"At these sensors the modes have a condition number of {modes.condition_number:.3g}"
+        text += ", where 1 is best."
+    if modes.relative_error is not None:
+        text += f" By the model, the relative error is {modes.relative_error:.3g}."
+    return text
+
+
 def recommendation(
     design: _core.Design, assessment: Assessment | None, curves: list[Curve]
 ) -> Iterator[Markup]:
@@ -231,6 +264,9 @@ def recommendation(
         yield tag("p", tag("b", verdict), kind="lead")
     if assessment and figure:
         yield from _evidence(design, figure, assessment)
+    elif modes := design.summary.sensors.modes:
+        yield tag("p", _by_the_model(modes), kind="lead")
+        yield tag("p", "It was made from a model, and no data has checked it.", kind="warning")
     else:
         yield tag("p", "It has not been scored. Make the report with its data.", kind="warning")
 

@@ -59,6 +59,8 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any, existing: list[int]) 
         yield picture(drawing, *_MEASUREMENT_CAPTIONS[kind])
     if kind == "sensors":
         yield from sensors.shopping_list(design)
+    if design.summary.sensors.candidates.size:
+        yield sensors.catalogue_list(design)
     yield from summary.measurement_table(design)
     if design.summary.gains.size:
         caption = gain_meaning(design)

@@ -39,6 +39,18 @@ def shopping_list(design: _core.Design) -> Iterator[Markup]:
         yield tag("p", f"The design keeps these limits: {'; '.join(limits)}.")
 
 
+def catalogue_list(design: _core.Design) -> Markup:
+    found = design.summary.sensors
+    columns: dict[str, Any] = {
+        "Rank": range(1, len(found.candidates) + 1),
+        "Sensor": _native.reading_names(design),
+        "Row of the catalogue": found.candidates,
+    }
+    if found.costs.size:
+        columns["Cost"] = [f"{cost:,.10g}" for cost in found.costs]
+    return table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
 def _limits(design: _core.Design) -> Iterator[str]:
     options = _native.from_json(design.recipe.options)
     absent = set(np.flatnonzero(np.isnan(design.summary.column_means)).tolist())
