@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import fewsense
 from fewsense import _core, _native
+from fewsense.export import c_spectra
 from fewsense.export import c_counts, c_pipeline, c_sensor_cascade, c_series
 from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
@@ -20,6 +21,9 @@ from fewsense.io.writing import atomic
 _WRITERS = {
     "series": c_series.write,
     "transforms": c_pipeline.write,
+    "least_support": c_spectra.write_classifier,
+    "n_wanted": c_spectra.write_unmixer,
+    "emphasis": c_spectra.write_cascade,
     "policy": c_sensor_cascade.write,
     "least_total": c_counts.write_classes,
     "amounts": c_counts.write_topics,
