@@ -8,6 +8,7 @@
 #include "core/order.hpp"
 #include "core/require.hpp"
 #include "learning/class_moments.hpp"
+#include "learning/even_ranks.hpp"
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/settings.hpp"
@@ -101,6 +102,15 @@ RadialBasis fitted_kernel_machine(const Matrix& cells, const Targets& targets,
 }
 
 }  // namespace
+
+Readings transformed(const Readings& readings, Transform transform) {
+  Readings result = readings.transformed(transform == Transform::normal_scores);
+  if (transform == Transform::ranks) {
+    result.ranks =
+        even_ranks(readings.as_read(index_range(readings.values.rows()), Stream(0, "ranks")));
+  }
+  return result;
+}
 
 std::string_view ClassModel::name() const {
   return std::array{"nearest centroid", "linear discriminant", "logistic regression",

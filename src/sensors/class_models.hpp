@@ -9,6 +9,11 @@
 
 namespace fewsense::sensors {
 
+/// What a model sees of the readings. Lines suit normal scores, and the other models ranks.
+enum class Transform : std::uint8_t { none, normal_scores, ranks };
+
+Readings transformed(const Readings& readings, Transform transform);
+
 struct ClassModel {
   /// In rising order of complexity.
   enum class Kind : std::uint8_t {
@@ -24,8 +29,7 @@ struct ClassModel {
   /// For a discriminant, what is added to each variance within classes, as a share of it; for a
   /// network, its weight decay.
   double shrinkage = 0;
-  /// Whether it sees the readings' normal scores.
-  bool ranked = false;
+  Transform transform = Transform::none;
   KernelSettings kernel;
   Index n_trees = 0;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "core/eigen.hpp"
@@ -123,54 +124,56 @@ ClassTrial least_shortfall(const std::vector<ClassTrial>& trials) {
   return std::ranges::min(trials, {}, &ClassTrial::shortfall);
 }
 
-std::vector<ClassModel> discriminants(bool ranked) {
+std::vector<ClassModel> discriminants(Transform transform) {
   std::vector<ClassModel> models;
   models.reserve(settings.shrinkages.size());
   for (const double shrinkage : settings.shrinkages)
-    models.push_back({ModelKind::discriminant, shrinkage, ranked});
+    models.push_back({ModelKind::discriminant, shrinkage, transform});
   return models;
 }
 
-int n_forms(std::span<const Readings> readings) {
-  return std::ranges::any_of(readings, &Readings::is_skewed) ? 2 : 1;
+bool any_skewed(std::span<const Readings> readings) {
+  return std::ranges::any_of(readings, &Readings::is_skewed);
 }
 
 bool has_few_classes(const Problem& problem) {
   return std::ssize(class_names(problem.examples)) <= settings.most_nonlinear_classes;
 }
 
-ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings, bool ranked,
-                      bool or_nonlinear) {
+ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings,
+                      Transform transform, bool or_nonlinear) {
   std::vector<ClassModel> models;
   if (or_nonlinear && has_few_classes(problem)) {
-    models = {{ModelKind::kernel_machine, 0, ranked, settings.pilot_kernel},
-              {ModelKind::forest, 0, ranked, {}, settings.pilot_trees}};
+    models = {{ModelKind::kernel_machine, 0, transform, settings.pilot_kernel},
+              {ModelKind::forest, 0, transform, {}, settings.pilot_trees}};
   }
   const auto n_nonlinear = std::ssize(models);
-  std::ranges::copy(discriminants(ranked), std::back_inserter(models));
+  std::ranges::copy(discriminants(transform), std::back_inserter(models));
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   const ClassTrial linear =
       problem.validation.winner(std::vector(trials.begin() + n_nonlinear, trials.end()));
   trials.resize(n_nonlinear);
   trials.push_back(linear);
   const ClassTrial blend = best_blend(problem, trials, settings.pilot_votes);
-  return {{}, ranked, problem.validation.clearly_beats(blend.loss, linear.loss), blend.loss};
+  return {{}, transform, problem.validation.clearly_beats(blend.loss, linear.loss), blend.loss};
 }
 
 ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings) {
+  std::vector transforms{Transform::none};
+  if (any_skewed(readings)) transforms.push_back(Transform::normal_scores);
   std::vector<ClassModel> models;
-  for (int form = 0; form < n_forms(readings); ++form)
-    std::ranges::copy(discriminants(form == 1), std::back_inserter(models));
-  for (int form = 0; form < n_forms(readings); ++form)
-    models.push_back({ModelKind::logistic, 0, form == 1});
+  for (const Transform transform : transforms)
+    std::ranges::copy(discriminants(transform), std::back_inserter(models));
+  for (const Transform transform : transforms)
+    models.push_back({ModelKind::logistic, 0, transform});
   return problem.validation.winner<ClassTrial>(try_class_models(problem, readings, models),
                                                kind_of);
 }
 
 /// Small machines choose the metric, and then the width and the ridge.
 ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> readings,
-                             bool ranked) {
-  ClassModel model{ModelKind::kernel_machine, 0, ranked, settings.small_kernel};
+                             Transform transform) {
+  ClassModel model{ModelKind::kernel_machine, 0, transform, settings.small_kernel};
   std::vector<ClassModel> models;
   for (const double whitening : settings.kernel_whitenings) {
     model.kernel.whitening = whitening;
@@ -191,13 +194,13 @@ ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> r
 
 /// A kernel machine and a forest, each of full size.
 std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const Readings> readings,
-                                         bool ranked) {
-  const ClassTrial small = best_small_kernel(problem, readings, ranked);
+                                         Transform transform) {
+  const ClassTrial small = best_small_kernel(problem, readings, transform);
   ClassModel large = small.members[0].model;
   large.kernel.n_centres = settings.tried_centres;
   large.kernel.hinge_steps = KernelSettings().hinge_steps;
-  const std::array models{large,
-                          ClassModel{ModelKind::forest, 0, ranked, {}, settings.forest.most_trees}};
+  const std::array models{
+      large, ClassModel{ModelKind::forest, 0, transform, {}, settings.forest.most_trees}};
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   // Where centres are still what is lacking, the decoder gets more than were tried.
   if (trials[0].shortfall < small.shortfall) {
@@ -214,13 +217,16 @@ std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const
                                          std::span<const ClassModel> models) {
   const auto folds = problem.validation.tuning_folds();
   const Index n_folds = std::ssize(folds);
-  const bool any_ranked = std::ranges::any_of(models, &ClassModel::ranked);
-  const std::vector<Readings> ranked = transformed(any_ranked ? readings : readings.first(0), true);
+  std::map<Transform, std::vector<Readings>> seen;
+  for (const ClassModel& model : models) {
+    for (auto& each = seen[model.transform]; each.size() < readings.size();)
+      each.push_back(transformed(readings[each.size()], model.transform));
+  }
   std::vector<Matrix> scores(models.size() * folds.size());
   parallel_for(problem.context, std::ssize(scores), [&](Index task) {
     const Split& fold = folds[task % n_folds];
     const ClassModel& model = models[task / n_folds];
-    const Readings& own = (model.ranked ? ranked : readings)[task % n_folds % std::ssize(readings)];
+    const Readings& own = seen.at(model.transform)[task % n_folds % std::ssize(readings)];
     scores[task] =
         outputs_of(fit_class_model(problem, own, fold.train, model),
                    own.model_inputs(fold.test, Stream(problem.context.seed, "test noise")));
@@ -235,18 +241,25 @@ std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const
 
 ClassPilot class_pilot(const Problem& problem, std::span<const Readings> readings,
                        bool are_in_order, bool or_nonlinear) {
-  ClassPilot pilot = try_pilots(problem, readings, false, or_nonlinear);
-  if (n_forms(readings) == 2) {
-    ClassPilot rival = try_pilots(problem, readings, true, or_nonlinear);
-    if (rival.loss.mean() < pilot.loss.mean()) pilot = std::move(rival);
+  ClassPilot pilot = try_pilots(problem, readings, Transform::none, or_nonlinear);
+  const auto keep_if_better = [&](const ClassPilot& rival) {
+    if (rival.loss.mean() < pilot.loss.mean()) pilot = rival;
+  };
+  // Sums of readings are made after the transforms, so they cannot be ranked.
+  if (or_nonlinear && !readings[0].columns.empty() && (pilot.is_curved || any_skewed(readings)))
+    keep_if_better(try_pilots(problem, readings, Transform::ranks, true));
+  if (any_skewed(readings)) {
+    const ClassPilot straightened = try_pilots(problem, readings, Transform::normal_scores, false);
+    pilot.is_curved &= problem.validation.clearly_beats(pilot.loss, straightened.loss);
+    keep_if_better(straightened);
   }
   // Spare readings can hide a pattern from the pilots, but only a search's order would show it.
   const bool is_nonlinear = or_nonlinear && (pilot.is_curved || are_in_order);
   const ReadingsInUse in_use = without_spares(
       problem, readings, are_in_order, pilot.loss,
-      [&](auto fewer) { return try_pilots(problem, fewer, pilot.ranked, is_nonlinear).loss; });
+      [&](auto fewer) { return try_pilots(problem, fewer, pilot.transform, is_nonlinear).loss; });
   if (!in_use.count) return pilot;
-  pilot = try_pilots(problem, in_use.in_folds(problem, readings), pilot.ranked, or_nonlinear);
+  pilot = try_pilots(problem, in_use.in_folds(problem, readings), pilot.transform, or_nonlinear);
   pilot.in_use = in_use;
   return pilot;
 }
@@ -258,19 +271,22 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
   ClassTrial simplest = best_linear_model(problem, readings);
   // Where a plane parts the classes, a rival can gain only by crowding the gap between them.
   if (!or_nonlinear || simplest.n_mistakes == 0) return simplest;
-  const bool ranked = pilot.is_curved ? pilot.ranked : simplest.is_ranked();
+  const Transform transform = pilot.is_curved ? pilot.transform : simplest.transform();
   std::vector<ClassModel> networks;
   networks.reserve(settings.weight_decays.size());
   for (const double decay : settings.weight_decays)
-    networks.push_back({ModelKind::network, decay, ranked});
+    networks.push_back({ModelKind::network, decay, transform});
   const ClassTrial network = validation.winner(try_class_models(problem, readings, networks));
   const bool needs_network = validation.clearly_beats(network.loss, simplest.loss);
   if (!(pilot.is_curved || needs_network) || !has_few_classes(problem))
     return needs_network ? network : simplest;
 
-  std::vector<ClassTrial> members = try_large_models(problem, readings, ranked);
+  std::vector<ClassTrial> members = try_large_models(problem, readings, transform);
   members.push_back(network);
-  if (simplest.is_ranked() == ranked) members.push_back(simplest);
+  members.push_back(
+      simplest.transform() == transform
+          ? simplest
+          : validation.winner(try_class_models(problem, readings, discriminants(transform))));
   if (needs_network) simplest = network;
   const ClassTrial blend = best_blend(problem, members, settings.blend_votes);
   return validation.clearly_beats(blend.loss, simplest.loss) ? blend : simplest;
@@ -294,7 +310,7 @@ Stages train_class_decoder(const Problem& problem, const Readings& readings,
         fit_class_model(problem, readings, index_range(problem.n_rows()), model));
     scale_scores(stages.models.back(), factor);
   }
-  if (trial.is_ranked()) summary.decoder += " on ranks";
+  if (trial.transform() != Transform::none) summary.decoder += " on ranks";
   if (trial.prior_weight > 0) {
     const Map& first = stages.models.front();
     stages.models.push_back({Linear{Matrix(first.n_inputs(), first.n_outputs()),

@@ -33,7 +33,7 @@ struct ClassTrial {
   /// closely than the cross-entropy, which a few confident ones can decide.
   double shortfall = 0;
 
-  bool is_ranked() const { return members.front().model.ranked; }
+  Transform transform() const { return members.front().model.transform; }
 };
 
 std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const Readings> readings,
@@ -42,8 +42,7 @@ std::vector<ClassTrial> try_class_models(const Problem& problem, std::span<const
 /// What quick, small models say of a design.
 struct ClassPilot {
   ReadingsInUse in_use;
-  /// Whether the readings did better as normal scores.
-  bool ranked = false;
+  Transform transform = Transform::none;
   /// Whether nonlinear models clearly added to a linear one.
   bool is_curved = false;
   HeldOutLoss loss;

@@ -60,8 +60,8 @@ class ClassSearch {
   }
 
   /// Tells the nonlinear search what is known by then.
-  void advise(bool ranked, std::vector<Devices> found_in_folds = {}) {
-    ranked_ = ranked;
+  void advise(const ClassPilot& pilot, std::vector<Devices> found_in_folds = {}) {
+    ranked_ = pilot.transform != Transform::none;
     found_in_folds_ = std::move(found_in_folds);
   }
 
@@ -105,8 +105,10 @@ double tune_class_nugget(const Problem& problem, std::span<const ClassSearch> fo
     std::ranges::transform(folds, readings.begin(), [&](const ClassSearch& fold) {
       return problem.readings(fold.forward(nuggets[n]));
     });
-    const std::array<ClassModel, 2> models{{{.shrinkage = nuggets[n], .ranked = ranked},
-                                            {.shrinkage = nuggets[n] / 10, .ranked = ranked}}};
+    const Transform transform = ranked ? Transform::normal_scores : Transform::none;
+    const std::array<ClassModel, 2> models{
+        {{.shrinkage = nuggets[n], .transform = transform},
+         {.shrinkage = nuggets[n] / 10, .transform = transform}}};
     losses[n] = problem.validation.winner(try_class_models(problem, readings, models)).loss.mean();
   });
   return nuggets[steadiest_least(losses)];
@@ -154,7 +156,7 @@ ClassCandidate best_search(const Problem& problem, std::span<ClassSearch> folds,
   // expected to win, and must lose clearly to be dropped.
   if (!best.pilot.is_curved || !can_search_nonlinearly(problem)) return best;
   report_progress(problem.context, "choosing sensors", 0.5);
-  for (ClassSearch& fold : folds) fold.advise(best.pilot.ranked);
+  for (ClassSearch& fold : folds) fold.advise(best.pilot);
   ClassCandidate rival = try_search(problem, folds, nugget, nonlinearly, true);
   return problem.validation.clearly_beats(best.pilot.loss, rival.pilot.loss) ? best : rival;
 }
@@ -178,7 +180,7 @@ ClassChoice search_for_classes(Problem& problem, bool or_nonlinear, Summary& sum
   summary.settings["nugget"] = nugget;
   std::vector<Devices> found;
   for (ClassSearch& fold : folds) found.push_back(fold.propose(nugget, proposal).devices);
-  searches.back().advise(pilot.ranked, std::move(found));
+  searches.back().advise(pilot, std::move(found));
   report_progress(problem.context, "choosing the decoder", 0.7);
   return {searches.back().propose(nugget, proposal), pilot.in_use,
           best_class_model(problem, readings, pilot, or_nonlinear)};
@@ -217,7 +219,7 @@ Design design_sensor_classifier(const Examples& given, const SensorClassifierOpt
 
   Summary& summary = design.summary;
   const auto finish = [&](const Readings& raw, const ClassTrial& trial) {
-    const Readings readings = raw.transformed(trial.is_ranked());
+    const Readings readings = transformed(raw, trial.transform());
     problem.set_decoder(
         train_class_decoder(problem, readings, trial, options.balanced || published, summary),
         readings, class_entropy(problem.examples), design);

@@ -1,13 +1,12 @@
 #include "sensors/nonlinear.hpp"
 
 #include <cmath>
-#include <numbers>
 
 #include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "learning/batches.hpp"
-#include "learning/moments.hpp"
+#include "learning/even_ranks.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/settings.hpp"
 
@@ -15,19 +14,12 @@ namespace fewsense::sensors {
 
 namespace {
 
-/// Ranks with unit variance. Normal scores would stretch the ends, where little is told.
 void replace_with_ranks(FloatMatrix& cells, const Context& context) {
   parallel_blocks(context, cells.cols(), 16, [&](Index begin, Index end) {
     const auto block = cells.view().block(0, begin, cells.rows(), end - begin);
     Matrix part(block);
-    NormalScores ranks = NormalScores::fit(part);
-    for (double& score : ranks.scores) score = std::erf(score / std::numbers::sqrt2);
-    ranks.apply(part, part);
-    as_eigen(part) = as_eigen(part).cwiseMax(-1.0).cwiseMin(1.0);
-    centre_columns(part);
-    const Eigen::RowVectorXd variances = as_eigen(part).cwiseAbs2().colwise().mean();
-    as_eigen(block) =
-        (as_eigen(part).array().rowwise() * (variances.array() + 1e-12).rsqrt()).cast<float>();
+    even_ranks(part).apply(part, part);
+    as_eigen(block) = as_eigen(part).cast<float>();
   });
 }
 
