@@ -136,6 +136,9 @@ bool any_skewed(std::span<const Readings> readings) {
   return std::ranges::any_of(readings, &Readings::is_skewed);
 }
 
+/// Sums of readings cannot be, as they are made after the transforms.
+bool can_be_ranked(std::span<const Readings> readings) { return !readings[0].columns.empty(); }
+
 bool has_few_classes(const Problem& problem) {
   return std::ssize(class_names(problem.examples)) <= settings.most_nonlinear_classes;
 }
@@ -192,6 +195,15 @@ ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> r
   return least_shortfall(trials);
 }
 
+/// The pilots are too small to be sure of this, so a larger kernel machine has the last word.
+Transform best_nonlinear_transform(const Problem& problem, std::span<const Readings> readings) {
+  if (!can_be_ranked(readings)) return Transform::none;
+  std::vector<ClassModel> models;
+  for (const Transform transform : {Transform::none, Transform::ranks})
+    models.push_back({ModelKind::kernel_machine, 0, transform, settings.small_kernel});
+  return least_shortfall(try_class_models(problem, readings, models)).transform();
+}
+
 /// A kernel machine and a forest, each of full size.
 std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const Readings> readings,
                                          Transform transform) {
@@ -245,8 +257,7 @@ ClassPilot class_pilot(const Problem& problem, std::span<const Readings> reading
   const auto keep_if_better = [&](const ClassPilot& rival) {
     if (rival.loss.mean() < pilot.loss.mean()) pilot = rival;
   };
-  // Sums of readings are made after the transforms, so they cannot be ranked.
-  if (or_nonlinear && !readings[0].columns.empty() && (pilot.is_curved || any_skewed(readings)))
+  if (or_nonlinear && can_be_ranked(readings) && (pilot.is_curved || any_skewed(readings)))
     keep_if_better(try_pilots(problem, readings, Transform::ranks, true));
   if (any_skewed(readings)) {
     const ClassPilot straightened = try_pilots(problem, readings, Transform::normal_scores, false);
@@ -271,7 +282,8 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
   ClassTrial simplest = best_linear_model(problem, readings);
   // Where a plane parts the classes, a rival can gain only by crowding the gap between them.
   if (!or_nonlinear || simplest.n_mistakes == 0) return simplest;
-  const Transform transform = pilot.is_curved ? pilot.transform : simplest.transform();
+  const Transform transform =
+      pilot.is_curved ? best_nonlinear_transform(problem, readings) : simplest.transform();
   std::vector<ClassModel> networks;
   networks.reserve(settings.weight_decays.size());
   for (const double decay : settings.weight_decays)
@@ -289,7 +301,11 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
           : validation.winner(try_class_models(problem, readings, discriminants(transform))));
   if (needs_network) simplest = network;
   const ClassTrial blend = best_blend(problem, members, settings.blend_votes);
-  return validation.clearly_beats(blend.loss, simplest.loss) ? blend : simplest;
+  // The need for curves has been shown once, and need not be shown again.
+  return validation.clearly_beats(simplest.loss, blend.loss) ||
+                 blend.shortfall >= simplest.shortfall
+             ? simplest
+             : blend;
 }
 
 Stages train_class_decoder(const Problem& problem, const Readings& readings,

@@ -158,6 +158,7 @@ ClassCandidate best_search(const Problem& problem, std::span<ClassSearch> folds,
   report_progress(problem.context, "choosing sensors", 0.5);
   for (ClassSearch& fold : folds) fold.advise(best.pilot);
   ClassCandidate rival = try_search(problem, folds, nugget, nonlinearly, true);
+  rival.pilot.is_curved = true;
   return problem.validation.clearly_beats(best.pilot.loss, rival.pilot.loss) ? best : rival;
 }
 

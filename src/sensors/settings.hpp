@@ -36,6 +36,9 @@ struct TreeSearchSettings {
   Index most_rows = 4000;
   /// The kernel machine that judges a design is small, since it is fitted about `most_fits` times.
   Index n_centres = 192;
+  /// Fewer rows get fewer centres, but each class needs some.
+  Index rows_for_a_centre = 12;
+  Index centres_for_an_output = 8;
   Index most_fits = 150;
   /// It takes the best of these for the design that the search starts from.
   std::array<double, 2> whitenings{0, 0.5};

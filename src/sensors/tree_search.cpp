@@ -23,13 +23,19 @@ namespace {
 
 constexpr const TreeSearchSettings& tree_search = settings.tree_search;
 
+Index judging_centres(const Targets& targets) {
+  const Index wanted = std::max(targets.n_rows() / tree_search.rows_for_a_centre,
+                                targets.n_outputs() * tree_search.centres_for_an_output);
+  return std::min(tree_search.n_centres, wanted);
+}
+
 class TreeGains final : public ReversibleObjective {
  public:
   TreeGains(const Pool& pool, SearchRows rows)
       : pool_(pool),
         stream_(pool.problem.context.seed, "tree search"),
         rows_(std::move(rows)),
-        kernel_{.n_centres = std::min(tree_search.n_centres, rows_.cells.rows() / 3)},
+        kernel_{.n_centres = judging_centres(rows_.targets)},
         n_judged_(tree_search.n_judged),
         total_loss_(fit({}, kernel_).loss + 1e-100) {}
 
