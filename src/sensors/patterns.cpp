@@ -253,7 +253,8 @@ bool Patterns::lie_within(const Devices& design) const {
 Patterns find_patterns(const Pool& pool, const Devices& design) {
   const Rules& rules = pool.problem.rules;
   const Index n_required = std::ssize(rules.required);
-  if (pool.cells.rows() < 40) return {};
+  // A pattern would displace the spares of a design that must survive losses, as they add little.
+  if (pool.cells.rows() < 40 || rules.n_lost > 0) return {};
   ExplainedVariance linear(pool, 1e-3);
   const Ranking ranking = rank_devices(linear, design, n_required);
   Residuals residuals(pool, design);

@@ -1,5 +1,7 @@
 """Searches and decoders beyond straight lines, spare sensors, and designs that survive losses."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,29 @@ def test_a_kernel_does_not_lose_to_a_line_on_later_rows():
     line = readings[80:] @ np.linalg.lstsq(readings[:80], field[:80])[0]
     errors = [np.linalg.norm(answer - field[80:]) for answer in (model.predict(field[80:]), line)]
     assert errors[0] < 1.05 * errors[1]
+
+
+@pytest.mark.parametrize("survive", [1, 2])
+def test_a_field_survives_its_worst_loss(survive):
+    # Three columns each read two strong factors, and one each six weak ones.
+    rng = np.random.default_rng(4)
+    factors = rng.normal(size=(1500, 8)) * np.r_[3, 3, np.ones(6)]
+    X = factors[:, [0, 0, 0, 1, 1, 1, 2, 3, 4, 5, 6, 7]] + 0.1 * rng.normal(size=(1500, 12))
+
+    def worst_error(model):
+        errors = []
+        for dead in combinations(range(len(model.sensors_)), survive):
+            readings = model.transform(X)
+            readings[:, dead] = np.nan
+            errors.append(np.mean((model.decode(readings) - X) ** 2))
+        return max(errors)
+
+    usual, hardy = (fs.SensorReconstructor(2 + 2 * survive, survive=n).fit(X) for n in (0, survive))
+    assert sorted(hardy.sensors_ // 3) == [0] * (1 + survive) + [1] * (1 + survive)
+    assert worst_error(hardy) < 0.8 * worst_error(usual)
+
+
+@pytest.mark.parametrize("survive", [-1, 3])
+def test_a_loss_that_leaves_nothing_is_refused(survive):
+    with pytest.raises(ValueError, match=f"survive is {survive}"):
+        fs.SensorReconstructor(3, survive=survive).fit(np.eye(8))
