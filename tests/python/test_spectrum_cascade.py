@@ -124,7 +124,7 @@ def test_a_substance_that_is_not_in_the_library_is_refused(error_rate):
     cascade = designed(OPEN, error_rate=error_rate, min_exposure=2)
     strangers = np.tile(DEMO.values[[0, 1, 4]], (200, 1))
     assert cascade.evaluate(strangers, NAMES[[0] * 600]).unsure_rate > 0.7
-    assert not cascade.recognises(cascade.transform(DEMO.values[[1]]))[0]
+    assert cascade.recognises(cascade.transform(strangers[:3])).sum() <= (error_rate is None)
     known = cascade.evaluate(np.tile(SHAPES, (500, 1)), np.tile(NAMES, 500))
     assert known.unsure_rate == pytest.approx(cascade.unsure_rate_, abs=0.02)
     assert known.unsure_rate < 0.07

@@ -174,9 +174,7 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
     yield str(facts["assessment"] or _NOT_ASSESSED)
     yield from count_notes(design)
     yield from spectral_sentences(design)
-    if facts["caveat"] and (
-        facts["assessment"] or facts["cascade"] or facts["photons_for_1_percent"]
-    ):
+    if facts["caveat"]:
         yield facts["caveat"]
     for text in design.warnings:
         yield f"Warning: {text}"
