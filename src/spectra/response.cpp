@@ -65,6 +65,7 @@ void fit_common_drift(const CountModel& model, const Standards& standards, Respo
   const double gain = response.gains[0];
   const double reach = gain * settings.calibration.drift_factor / model.drift_scale;
   std::vector<Matrix> changes;
+  changes.reserve(n_optical);
   for (Index effect = 0; effect < n_optical; ++effect) {
     changes.push_back(effect_on(model, standards.amounts, effect));
   }

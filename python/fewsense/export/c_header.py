@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 import fewsense
 from fewsense import _core, _native
-from fewsense.export import c_spectra
-from fewsense.export import c_counts, c_pipeline, c_sensor_cascade, c_series
+from fewsense.export import c_counts, c_pipeline, c_sensor_cascade, c_series, c_spectra
 from fewsense.export.source import Source, quoted
 from fewsense.export.stages import decoder_of
 from fewsense.io.writing import atomic
