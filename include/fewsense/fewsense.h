@@ -111,9 +111,15 @@ fewsense_status fewsense_run_sensors(const fewsense_run* run, int32_t* columns, 
 /* Takes the step's readings. A failure leaves the run as it was. */
 fewsense_status fewsense_run_update(fewsense_run* run, const double* readings, int32_t n_readings);
 /* The label, which is FEWSENSE_UNSURE until the run is over, the likeliest class's probability, and
- * the cost so far. Any of them may be NULL. */
+ * the cost so far. Any of them may be NULL. For targets, the label ends as 0 and there is no
+ * probability (NaN). */
 fewsense_status fewsense_run_result(const fewsense_run* run, int32_t* label, double* probability,
                                     double* cost);
+/* The outputs so far, as fewsense_decode gives them. `deviations` may be NULL. */
+fewsense_status fewsense_run_outputs(const fewsense_run* run, double* outputs, double* deviations,
+                                     int32_t n_outputs);
+/* How many of this sample's readings were impossible, and were taken as dead; -1 for NULL. */
+int32_t fewsense_run_n_suspects(const fewsense_run* run);
 
 #ifdef __cplusplus
 }
