@@ -179,7 +179,7 @@ class Layout:
         if len(along) != 2:
             return None
         level = angles[:, *(slice(None) if k in along else 0 for k in range(len(self.shape)))]
-        return _core.cell_areas(*level)[tuple(self.cells()[along])]
+        return np.asarray(_core.cell_areas(*level)[tuple(self.cells()[along])])
 
     def unit_names(self) -> list[str] | None:
         """For the option `units`: a name for each column, or one for all; None if unknown."""
