@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/parallel.hpp"
+#include "counts/count_table.hpp"
 #include "counts/soft_masks.hpp"
 #include "information/device_gradient.hpp"
 
@@ -58,7 +59,8 @@ int main(int argc, char** argv) try {
   const Context context{.device = on_gpu ? Device::cuda : Device::cpu};
   const auto backend = make_backend(context);
   const Array<float> loadings(*backend, random_topics());
-  const counts::Pools pools({}, n_masks, std::vector<double>(n_columns, 1));
+  const counts::Pools pools({}, n_masks,
+                            counts::count_totals(Matrix(1, n_columns, 1), context).value());
   const Index n_steps = on_gpu ? 500 : 8;
   const double gigaflop = 4e-9 * iterations * n_columns * n_topics * n_masks;
 

@@ -172,6 +172,7 @@ struct CrossValidation {
   /// can, and the standard error of that.
   std::pair<double, double> lead_over(std::span<const double> losses) const {
     std::vector<double> leads;
+    leads.reserve(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i) {
       leads.push_back(weights[i] * (losses[i] - runs[i].points.back().loss));
     }

@@ -25,6 +25,7 @@ bool Policy::affords(double cost) const { return !max_cost || cost <= *max_cost 
 
 Index Policy::horizon() const {
   std::vector<double> costs;
+  costs.reserve(bundles.size());
   for (const Bundle& bundle : bundles) costs.push_back(bundle.cost);
   std::ranges::sort(costs);
   double total = 0;

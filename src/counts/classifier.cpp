@@ -220,7 +220,10 @@ Design design_count_classifier(const Examples& rows, const CountClassifierOption
     for (std::size_t k = 0; k < fold.size(); ++k) held_out.at(k).append(fold.at(k));
   }
   const auto log_priors = class_log_priors(examples.labels, totals.of_columns.rows());
-  Calibration calibration = calibrate(held_out[0], log_priors, validation, context);
+  // Real rows, at their own depth, count as much as all the copies do.
+  HeldOutScores calibrating = held_out[0];
+  calibrating.append(held_out[1]);
+  Calibration calibration = calibrate(calibrating, log_priors, validation, context);
   weigh_classes(design, calibration.log_priors);
   if (has_masks(options) && std::ssize(folds[0].train) < examples.rows.rows()) {
     DepthAccuracies& summary = design.summary.counts.by_depth;

@@ -79,8 +79,8 @@ std::vector<Index> Timeline::later(double horizon) const {
 double horizon_in_times(std::string_view horizon, bool of_dates, double step) {
   if (horizon.empty()) return 0;
   double amount = NAN;
-  const char* const end = horizon.data() + horizon.size();
-  std::string unit(std::from_chars(horizon.data(), end, amount).ptr, end);
+  const auto parsed = std::from_chars(horizon.data(), horizon.data() + horizon.size(), amount);
+  std::string unit(horizon.substr(parsed.ptr - horizon.data()));
   std::erase(unit, ' ');
   for (char& letter : unit) letter = char(std::tolower(static_cast<unsigned char>(letter)));
   if (unit.size() > 2 && unit.back() == 's') unit.pop_back();

@@ -286,7 +286,7 @@ Patterns find_patterns(const Pool& pool, const Devices& design) {
     const auto best = std::ranges::max_element(terms, {}, [&](const Term& term) {
       return term.gain / std::max(1.0, double(new_devices(term).size()));
     });
-    const Term term = *best;
+    const Term term = std::move(*best);
     terms.erase(best);
     const Devices devices = new_devices(term);
     const Index room = std::ssize(design) - std::ssize(taken) - std::ssize(devices);

@@ -33,7 +33,8 @@ Devices devices_to_prune(const Pool& pool, Devices devices, Index most_columns) 
   for (const Index i : top_indices(strengths, most_columns)) {
     const Index device = pool.devices[i];
     if (strengths[i] == 0 || std::ranges::count(design, device) > 0) continue;
-    if ((n_columns += pool.width(device)) > most_columns) break;
+    n_columns += pool.width(device);
+    if (n_columns > most_columns) break;
     devices.push_back(device);
   }
   return devices;

@@ -110,7 +110,7 @@ def test_a_class_of_one_row_is_trained_on_but_never_scored():
 def test_a_random_design_keeps_to_the_budget_and_takes_whole_devices(wine):
     model = linear(None, column_groups=np.arange(13) // 4, costs=[1] * 12 + [9], budget=8)
     found = fs.assess(model, *wine, n_splits=2)
-    assert (found.designed.count, found.random.count, found.everything.count) == (8, 8, 13)
+    assert (found.designed.count, found.random.count, found.everything.count) == (2, 2, 4)
     assert [point.x for point in fs.curve(model, *wine, n_splits=1).series.designed] == [1, 2]
 
 

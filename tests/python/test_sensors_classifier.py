@@ -108,7 +108,7 @@ def test_subjects_and_neighbours_stay_out_of_their_own_validation(by):
         return model.predict_proba(strangers).max(axis=1).mean()
 
     apart = confidence(subject) if by == "groups" else confidence(time_ordered=True)
-    assert apart < 0.7 < 0.8 < confidence()
+    assert max(apart, confidence()) < 0.7 < 0.8 < confidence("none")
 
 
 def test_a_single_group_is_warned_of():

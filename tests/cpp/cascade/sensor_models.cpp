@@ -114,8 +114,8 @@ TEST(LatentClasses, LearnThatOneReadingSaysWhichOtherMatters) {
   Random random(Stream(0, "switch"));
   Matrix rows(400, 3);
   for (double& cell : rows) cell = double(random.below(2));
-  std::vector<int> labels;
-  for (Index i = 0; i < rows.rows(); ++i) labels.push_back(int(rows(i, rows(i, 0) > 0 ? 1 : 2)));
+  std::vector<int> labels(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i) labels[i] = int(rows(i, rows(i, 0) > 0 ? 1 : 2));
   const LatentClasses model = LatentClasses::fit(rows, labels, 2, {});
   std::vector<double> memory(LatentPosterior::size(model, 2));
   LatentPosterior posterior(model, 2, memory);
