@@ -400,7 +400,7 @@ Design design_sensors_from_covariance(const Examples& table,
   model.shapes =
       Matrix(pairs.vectors.view().row_range(0, std::min(pairs.vectors.rows(), n_described)));
   model.factor = std::move(pairs.vectors);
-  as_eigen(model.factor).array().colwise() *= as_vector(pairs.values).array().max(0).sqrt();
+  as_eigen(model.factor).array().colwise() *= as_vector(pairs.values).array().max(0.0).sqrt();
   for (Index j = 0; j < n; ++j) as_eigen(model.factor).col(j) *= scales[j] > 0 ? 1 / scales[j] : 0;
   model.covariances = [&](const Matrix& weights) {
     return combined_rows(table.rows, weights, context);
