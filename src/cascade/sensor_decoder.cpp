@@ -99,20 +99,23 @@ Record SensorCascade::migrated(const Record& old) {
   using Numbers = std::vector<double>;
   const Record blend = old.at("blend");
   const Record rule = old.at("rule");
-  Record record = Record::of(
-      SensorModel{.columns = old.get<std::vector<Index>>("columns"),
-                  .noise = old.get<Numbers>("noise"),
-                  .policy = {.bundles = old.get<std::vector<Bundle>>("stages"),
-                             .max_cost = old.get<std::optional<double>>("max_cost"),
-                             .standardiser = old.as<Standardiser>(),
-                             .gaussians = old.get<ClassGaussians>("gaussians")},
-                  .network = old.get<Network>("network"),
-                  .calibrations = {{.weights = {blend.get<double>("network_weight"),
-                                                blend.get<double>("belief_weight"), 0},
-                                    .offsets = blend.get<Numbers>("offsets")}},
-                  .fixed_share = blend.get<double>("fixed_share"),
-                  .stopping = {rule.get<double>("least_confidence"), rule.get<double>("least_urge"),
-                               rule.get<double>("gain_power")}});
+  // Member by member: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
+  SensorModel model;
+  model.columns = old.get<std::vector<Index>>("columns");
+  model.noise = old.get<Numbers>("noise");
+  model.policy.bundles = old.get<std::vector<Bundle>>("stages");
+  model.policy.max_cost = old.get<std::optional<double>>("max_cost");
+  model.policy.standardiser = old.as<Standardiser>();
+  model.policy.gaussians = old.get<ClassGaussians>("gaussians");
+  model.network = old.get<Network>("network");
+  auto& calibration = model.calibrations.emplace_back();
+  calibration.weights = {blend.get<double>("network_weight"), blend.get<double>("belief_weight"),
+                         0};
+  calibration.offsets = blend.get<Numbers>("offsets");
+  model.fixed_share = blend.get<double>("fixed_share");
+  model.stopping = {rule.get<double>("least_confidence"), rule.get<double>("least_urge"),
+                    rule.get<double>("gain_power")};
+  Record record = Record::of(model);
   record.set("fixed", format_1::sensor_decoder(old.at("fixed")));
   return record;
 }

@@ -15,6 +15,7 @@ const std::map<std::string_view, std::string> small_options{
     {"sensor_regressor", R"({"n_sensors": 3})"},
     {"sensor_reconstructor", R"({"n_sensors": 3})"},
     {"sensor_cascade", R"({"n_sensors": 2, "decoder": "linear"})"},
+    {"sensor_regressor_cascade", R"({"n_sensors": 2})"},
     {"count_classifier", R"({"n_masks": 2})"},
     {"count_topics", R"({"n_masks": 2, "n_topics": 2})"},
     {"spectrum_classifier", R"({"n_masks": 2, "photons": 200})"},
@@ -35,7 +36,7 @@ class EachTask : public testing::TestWithParam<std::string_view> {
     if (GetParam().starts_with("spectrum")) {
       examples_.rows = examples_.rows.select_rows(std::vector<Index>{0, 1});
     }
-    if (GetParam() == "sensor_regressor")
+    if (GetParam().starts_with("sensor_regressor"))
       examples_.targets = Matrix(rows_.view().block(0, 0, 160, 2));
     for (Index row = 0; row < examples_.rows.rows(); ++row) {
       examples_.labels.push_back(int(row % 2));

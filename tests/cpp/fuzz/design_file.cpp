@@ -66,7 +66,7 @@ bool succeeds(fewsense_status status) {
   return status == FEWSENSE_OK;
 }
 
-void step_in_c(const fewsense_design* design, const Matrix& readings) {
+void step_in_c(const fewsense_design* design, const Matrix& readings, bool has_classes) {
   fewsense_run* run = nullptr;
   if (!succeeds(fewsense_run_start(design, &run))) return;
   int32_t n_readings = 0;
@@ -84,7 +84,7 @@ void step_in_c(const fewsense_design* design, const Matrix& readings) {
   int32_t label = 0;
   double probability = 0;
   succeeds(fewsense_run_result(run, &label, &probability, nullptr));
-  if (label != FEWSENSE_UNSURE) expect_probabilities({&probability, 1});
+  if (has_classes && label != FEWSENSE_UNSURE) expect_probabilities({&probability, 1});
   fewsense_run_free(run);
 }
 
@@ -108,7 +108,7 @@ void use_in_c(const std::string& path, const Matrix& readings, bool has_classes)
       expect_probabilities(outputs);
     }
   }
-  step_in_c(design, readings);
+  step_in_c(design, readings, has_classes);
   fewsense_free(design);
 }
 
