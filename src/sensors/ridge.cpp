@@ -299,7 +299,8 @@ void add_predictors(const Problem& problem, const Readings& readings, double sha
     const Index n_centres = settings.predictor_centres;
     const RidgeTrial trial = tune_ridge(problem, {&others, 1}, wanted, sharpness, n_centres);
     const double linear_error = 1 / imputer.precision(j, j) - inputs.noise[j] * inputs.noise[j];
-    if (!(trial.loss.mean() < settings.curved_share * linear_error)) return;
+    // Only the kernel is judged on held-out rows, so it needs no further margin.
+    if (!(trial.loss.mean() < linear_error)) return;
     predictors[j] = {
         j, RidgePath(problem, others, rows, wanted, sharpness, n_centres).model(trial.ridge),
         std::sqrt(trial.loss.mean())};
