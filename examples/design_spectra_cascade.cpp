@@ -19,10 +19,11 @@ int main() {
     }
   }
   try {
-    // The spectra are count rates, here in photons a millisecond.
+    // The spectra are count rates, here in photons a millisecond. No other substance can turn up.
     const fewsense::Design design = fewsense::design_spectrum_cascade(
         {.rows = spectra, .labels = {0, 1, 2, 3}, .output_names = {"A", "B", "C", "D"}},
-        {.n_masks = 3, .instrument = {.exposure = 5}}, {.error_rate = 0.01, .min_exposure = 0.105});
+        {.n_masks = 3, .instrument = {.exposure = 5}, .closed_set = true},
+        {.error_rate = 0.01, .min_exposure = 0.105});
     design.save("spectra_cascade.json");
     std::ofstream file("spectra.txt");
     for (const double rate : spectra) file << rate << '\n';
