@@ -91,7 +91,8 @@ def lines_of(stream: IO[str]) -> Iterator[str]:
 def _arrivals(stream: Any) -> Iterator[bytes]:
     """Large pieces of a file; from a pipe, whatever has come."""
     if stream.seekable():
-        yield from iter(lambda: stream.read(_BLOCK), b"")
+        while piece := stream.read(_BLOCK):
+            yield piece + stream.readline(_PIPE)  # whole lines need no cutting and joining
         return
     while last := stream.read1(_PIPE):
         piece = bytearray(last)

@@ -52,8 +52,9 @@ class Opening:
         self._numeric, self._plain = [], []
         for j in range(self.width):
             if min(j, self.width - j) < _SAMPLED:
-                n_numbers = sum(cells.is_number(row[j]) for row in body)
-                if sum(cells.is_text(row[j]) for row in body) <= n_numbers:
+                others = [row[j] for row in body if not cells.is_number(row[j])]
+                n_numbers = len(body) - len(others)
+                if sum(map(cells.is_text, others)) <= n_numbers:
                     self._plain.append(j)
                     self._numeric += [j] if n_numbers else []
 

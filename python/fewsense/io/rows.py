@@ -229,15 +229,15 @@ class Body:
                 csv.ReadOptions(
                     column_names=names, block_size=min(max(1 << 20, 1000 * len(first)), 1 << 30)
                 ),
-                csv.ParseOptions(delimiter=by),
+                csv.ParseOptions(delimiter=by, ignore_empty_lines=False),
                 csv.ConvertOptions(
                     column_types=types, null_values=cells.MISSING, decimal_point=self.decimal or "."
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) != text.count("\n"):
-            return None
+        if '"' in text and len(table) != text.count("\n"):
+            return None  # a cell has several lines
         numbers = arrow_numbers(table, numeric, self.width)
         if np.isnan(numbers[np.isnan(numbers[:, numeric[0]])]).all(axis=1).any():
             return None  # a row may be empty
