@@ -88,6 +88,12 @@ void bind_evaluation(nb::module_& module) {
         return explain(design, examples, context).to_json();
       },
       "design"_a, "examples"_a, "context"_a, ReleaseGil());
+  module.def(
+      "assess_recalibration",
+      [](const Design& design, const Examples& readings, const Context& context) {
+        return assess_recalibration(design, readings, context).to_json();
+      },
+      "design"_a, "readings"_a, "context"_a, ReleaseGil());
   bind_assess<Design>(module);
   bind_assess<const Recipe>(module);
   module.def(

@@ -116,6 +116,11 @@ Assessment assess(const Recipe& recipe, const Examples& examples, const AssessOp
 Assessment assess(Design& design, const Examples& examples, const AssessOptions& options = {},
                   const Context& context = {});
 
+/// What `Design::recalibrate` would make of these real readings: `designed` scores each after
+/// calibrating without it, and `existing` is the design as it stands.
+Assessment assess_recalibration(const Design& design, const Examples& readings,
+                                const Context& context = {});
+
 /// What a curve varies.
 enum class Against : std::uint8_t {
   /// The number of measurements.

@@ -141,15 +141,21 @@ class Designer(TransformerMixin, BaseEstimator):
     def _recalibrate(
         self, readings: ArrayLike, y: ArrayLike, groups: Groups, times: ArrayLike | None
     ) -> Self:
-        examples = _core.Examples(self._readings(readings))
-        set_times(examples, times)
-        self._add_known_answers(examples, y)
-        set_groups(examples, readings, groups)
+        examples = self._known_samples(readings, y, groups, times)
         with self._running(self._seed()) as context:
             self._adopt(self.design_.recalibrated(examples, context))
         for message in self.design_.warnings:
             warnings.warn(message, stacklevel=3)
         return self
+
+    def _known_samples(
+        self, readings: ArrayLike, y: ArrayLike, groups: Groups, times: ArrayLike | None
+    ) -> _core.Examples:
+        examples = _core.Examples(self._readings(readings))
+        set_times(examples, times)
+        self._add_known_answers(examples, y)
+        set_groups(examples, readings, groups)
+        return examples
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the design file, whole or not at all."""

@@ -1,6 +1,7 @@
 """How well a design works, and how much must be measured. Importing this is quick."""
 
 import copy
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from fewsense._groups import Groups, set_groups
 from fewsense._times import set_times
 from fewsense.results import Assessment, Curve, Result, Scores
 
-__all__ = ["assess", "curve", "curves", "evaluate", "explain", "stored_assessment"]
+__all__ = ["assess", "calibrate", "curve", "curves", "evaluate", "explain", "stored_assessment"]
 
 
 def in_order(table: Any, names: Sequence[str], what: str) -> Any:
@@ -194,6 +195,27 @@ def assess(
             run, model, data, n_jobs, existing=existing, n_splits=n_splits, metric=metric
         )
     )
+
+
+def calibrate(
+    model: Any, readings: ArrayLike, y: ArrayLike, groups: Groups = None, **times: Any
+) -> Assessment | None:
+    """`model.recalibrate`, with a score on held-out samples, which the design keeps.
+
+    The result's `existing` is the model as it was. It is None, with a warning, if there can be no
+    score, as with one sample of each class.
+    """
+    before = design_of(model)
+    model.recalibrate(readings, y, groups, **times)
+    examples = model._known_samples(readings, y, groups, times.get("times"))
+    try:
+        with model._running(model._seed()) as context:
+            found = _core.assess_recalibration(before, examples, context)
+    except ValueError as error:
+        warnings.warn(f"the calibration could not be scored: {error}", stacklevel=2)
+        return None
+    design_of(model).set_note("assessment", found)
+    return stored_assessment(model)
 
 
 def stored_assessment(model: Any) -> Assessment | None:

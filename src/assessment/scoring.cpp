@@ -114,7 +114,10 @@ ErrorScale error_scale_for(const Design& design, const Examples& rows, const Exa
 }  // namespace
 
 TestSet::TestSet(const Design& design, const Context& context)
-    : design_(design), context_(context), simulated_(reads_photons(design)) {}
+    : design_(design),
+      context_(context),
+      simulated_(reads_photons(design)),
+      runs_cascade_(is_cascade(design)) {}
 
 TestSet TestSet::of_rows(const Design& design, const Examples& rows, const Examples* training,
                          const Context& context) {
@@ -133,6 +136,16 @@ TestSet TestSet::of_rows(const Design& design, const Examples& rows, const Examp
     test_set.samples_.rows = test_set.words_.measured.view();
   }
   if (!is_cascade(design)) test_set.take_readings();
+  return test_set;
+}
+
+TestSet TestSet::of_readings(const Design& design, const Examples& readings,
+                             const Examples& training, const Context& context) {
+  TestSet test_set(design, context);
+  test_set.simulated_ = test_set.runs_cascade_ = false;
+  test_set.samples_ = readings;
+  test_set.sources_ = index_range(readings.rows.rows());
+  test_set.scale_ = error_scale_for(design, readings, &training);
   return test_set;
 }
 
@@ -201,7 +214,7 @@ Outcomes TestSet::outcomes_of(const Data& readings) const {
 
 Outcomes TestSet::outcomes(Fault fault) const {
   Outcomes outcomes;
-  if (is_cascade(design_)) {
+  if (runs_cascade_) {
     CascadeOutcomes runs = run_cascade(design_, samples_.rows, context_);
     if (design_.question == Question::label) {
       outcomes = {.labels = samples_.labels,

@@ -23,6 +23,9 @@ class TestSet {
   /// each read many times through the design's simulated instrument.
   static TestSet of_rows(const Design& design, const Examples& rows, const Examples* training,
                          const Context& context);
+  /// On rows that are a real instrument's readings.
+  static TestSet of_readings(const Design& design, const Examples& readings,
+                             const Examples& training, const Context& context);
   /// On fresh samples of the references that the design was made from.
   static TestSet of_references(const Design& design, const Examples& references,
                                const Context& context);
@@ -49,6 +52,8 @@ class TestSet {
   /// Empty where rows are their own readings, and for a cascade.
   Matrix readings_;
   bool simulated_ = false;
+  /// Whether a cascade is run on the samples, and so has costs.
+  bool runs_cascade_ = false;
 };
 
 /// Renumbers simulated samples, whose `outcomes.rows` are rows of `spectra`, for `summarise`.

@@ -25,13 +25,28 @@ def tables(tmp_path, monkeypatch):
 def test_labels_and_targets_are_found_under_their_old_names(tables):
     real, kinds, levels = tables
     run("design sensors kinds.csv --labels kind -n 2 --no-assess -o k.json")
-    run("calibrate k.json real.csv -o k2.json")
+    said = run("calibrate k.json real.csv -o k2.json")
     old, new = fs.load("k.json"), fs.load("k2.json")
+    scores = fs.evaluation.stored_assessment(new)
+    assert str(scores) in said
+    assert scores.designed.value > 0.95
+    assert scores.existing.value < 0.7
     assert new.sensors_.tolist() == old.sensors_.tolist()
     assert np.mean(new.decode(real) == kinds) > 0.97
     run("design sensors levels.csv --targets level -n 2 --no-assess -o l.json")
     run("calibrate l.json real.csv -o l.json")
     np.testing.assert_allclose(np.ravel(fs.load("l.json").decode(real)), levels, atol=1e-3)
+
+
+def test_the_score_is_from_samples_that_took_no_part(tables):
+    real, kinds, _ = tables
+    model = fs.SensorClassifier(2, decoder="linear").fit(real, kinds)
+    # A line fits nine shuffled samples well, and others no better than a guess.
+    found = fs.evaluation.calibrate(model, real[:9], np.repeat([7, 8, 9], 3))
+    assert found.designed.value < 0.34
+    with pytest.warns(UserWarning, match="could not be scored|one row|no rows could be held"):
+        assert fs.evaluation.calibrate(model, real[:3], kinds[:3]) is None
+    assert fs.evaluation.stored_assessment(model) is None
 
 
 def test_readings_without_answers_and_designs_without_any_are_refused():

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fewsense import _core
+from fewsense import _core, evaluation
 from fewsense.cli import options, terminal
 from fewsense.cli.readings import Readings
 from fewsense.cli.samples import read_samples, source_of
@@ -25,9 +25,10 @@ from fewsense.io.files import blamed_on
 @options.targets_option
 @options.groups_option
 def calibrate(design_file: str, path: Path, output: Path, **arguments: Any) -> None:
-    """Fit a design's decoder again to real READINGS of known samples.
+    """Fit a design's decoder again to real READINGS of known samples, and score it.
 
-    The measurements stay, and so do their exports. The known answers are in the columns that have
+    The measurements stay, and so do their exports. The existing design in the scores is DESIGN, as
+    it was before. The known answers are in the columns that have
     the names that they had when the design was made, unless --labels or --targets says otherwise.
     """
     options.check_output(output, path)
@@ -47,7 +48,10 @@ def calibrate(design_file: str, path: Path, output: Path, **arguments: Any) -> N
         warnings.simplefilter("always", UserWarning)
         values = readings.matched(samples.data).values
         timed = {} if (times := readings.times(samples.data)) is None else {"times": times}
-        model = from_design(design).recalibrate(values, answers, samples.groups(), **timed)
+        model = from_design(design)
+        scores = evaluation.calibrate(model, values, answers, samples.groups(), **timed)
     terminal.remark(str(caution.message) for caution in cautions)
     model.save(output)
+    if scores:
+        terminal.say(f"{scores}\n")
     terminal.say(f"Calibrated on {values.shape[0]:,} samples. Wrote {output}")
