@@ -118,7 +118,7 @@ def fruit():
 
 def test_a_category_is_one_sensor(fruit):
     assert set(chosen("t.csv --labels ripe -n 1")) == {"colour=blue", "colour=green", "colour=red"}
-    assert run("show d.json").startswith("1 sensor ")
+    assert run("show d.json").startswith("Use 1 of the 3 devices")
     assert table("measure d.json t.csv").equals(fruit[["colour"]])
     result = invoke("decode d.json", "Colour\nRED\ngreen\npink\n")
     answers = pd.read_csv(io.StringIO(result.stdout))

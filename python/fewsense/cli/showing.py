@@ -10,14 +10,13 @@ from fewsense import _core
 from fewsense._native import Kind, reading_names
 from fewsense.cli import options, terminal
 from fewsense.evaluation import stored_assessment
+from fewsense.io import recommendation
 from fewsense.io.descriptions import (
     column_labels,
-    counted_measurements,
     gain_meaning,
     gain_unit,
     is_spectral,
     mask_contents,
-    purpose,
     simulation_caveat,
     topic_words,
 )
@@ -25,6 +24,7 @@ from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 from fewsense.io.pools import count_notes, mask_facts
 from fewsense.io.spectral_figures import spectral_facts, spectral_sentences
+from fewsense.results import Assessment
 
 _MOST_LINES = 100
 _MODE_TITLES = {
@@ -42,15 +42,17 @@ full fixed design          {fixed_cost:<9.4g}  {fixed_error_rate:.2%}"""
 
 
 def headline(design: _core.Design) -> str:
-    whole = f"{design.measurements.n_columns:,} {'bins' if is_spectral(design) else 'columns'}"
-    if design.measurements.kind == Kind.all_columns:
-        what = f"All {whole}"
-    else:
-        what = f"{counted_measurements(design)} for {whole}"
-    if _core.is_cascade(design):
-        what = f"A cascade that chooses among {what}"
-    classes = f": {listed(design.output_names, 6)}" if design.question.name == "label" else ""
-    return f"{what}, to {purpose(design)}{classes}"
+    return f"{recommendation.headline(design)}, to {recommendation.aim(design)}."
+
+
+def _opening(design: _core.Design, assessment: Assessment | None) -> str:
+    lines = [headline(design)]
+    if design.question == _core.Question.label:
+        lines.append(f"They are {listed(design.output_names, 6)}.")
+    if assessment:
+        figure = recommendation.LeadingFigure(design, assessment.designed)
+        lines.append(recommendation.claim(figure, assessment))
+    return "\n".join(filter(None, [*lines, recommendation.total_cost(design, assessment)]))
 
 
 def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
@@ -155,7 +157,7 @@ def _facts(design: _core.Design) -> dict[str, Any]:
 
 
 def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
-    yield headline(design)
+    yield _opening(design, facts["assessment"])
     is_bank = facts["cascade"] and is_spectral(design)  # hundreds of masks, in no order
     if facts["measurements"] and not is_bank:
         yield _table(facts["measurements"])

@@ -34,18 +34,6 @@ def counted_measurements(design: Any) -> str:
     return f"{count:,} {measurement_noun(design)}{'' if count == 1 else 's'}"
 
 
-def purpose(design: Any) -> str:
-    """What the design is made to do."""
-    count, names = f"{design.n_outputs:,}", listed(design.output_names, 6)
-    return {
-        "label": f"tell {count} {'substances' if is_spectral(design) else 'classes'} apart",
-        "targets": f"predict {names or f'{count} targets'}",
-        "field": "reconstruct whole rows",
-        "topics": f"find the amounts of {count} topics",
-        "amounts": f"measure the amounts of {names or f'{count} substances'}",
-    }[design.question.name]
-
-
 def gain_unit(design: Any) -> str:
     return str(design.task.gain_unit)
 

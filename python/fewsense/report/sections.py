@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fewsense import _core, _native, evaluation, plots
-from fewsense.io.descriptions import gain_meaning
+from fewsense.io.descriptions import gain_meaning, is_spectral
+from fewsense.io.recommendation import LeadingFigure, bought_noun
 from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
 from fewsense.report import opening, sensors, summary
@@ -79,7 +80,7 @@ def _how_well(design: _core.Design, assessment: Assessment) -> Iterator[Markup]:
     if scores.output_errors.size > 1 and design.question != _core.Question.targets:
         caption = "On the rows that were scored, in the data's units."
         yield picture(plots.errors(design, scores), "Where the error is", caption)
-    leading = opening.LeadingFigure(design, scores).name
+    leading = LeadingFigure(design, scores).name
     # An error across targets or columns of different units would mean nothing.
     mixed = "rmse" if design.question.name in ("targets", "field") else ""
     figures = [
@@ -106,11 +107,11 @@ def _curves(design: _core.Design, curves: list[Curve]) -> Iterator[Markup]:
         has_points = len(curve.series.get("designed", ())) > 1 or curve.against == "measurements"
         if has_points and curve.against in _CURVE_CAPTIONS:
             title, caption = _CURVE_CAPTIONS[curve.against]
-            if curve.against == "failure" and opening.bought_noun(design) == "device":
+            if curve.against == "failure" and bought_noun(design) == "device":
                 caption += " A device's readings fail one by one, in the order of the first table."
             if any(map(opening.is_failure, curve.remarks)):
                 caption += " Points that the limits or the data do not allow are left out."
-            yield picture(plots.curve(curve, f"{opening.bought_noun(design)}s"), title, caption)
+            yield picture(plots.curve(curve, f"{bought_noun(design)}s"), title, caption)
 
 
 def _stability(design: _core.Design, curves: list[Curve], why: Any, X: Any) -> Iterator[Markup]:
@@ -143,9 +144,9 @@ def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:
         yield picture(plots.modes(design, explanation), "The leading modes", caption)
 
 
-def _worth_tracing(design: _core.Design, assessment: Assessment) -> list[str]:
+def _worth_tracing(design: _core.Design) -> list[str]:
     kind = design.measurements.kind.name
-    if assessment.simulated:
+    if is_spectral(design) and not design.summary.spectra.from_mixtures:
         return ["measurements", "photons"]
     if kind == "all_columns":
         return ["measurements", "rows"]
@@ -186,7 +187,7 @@ def report_html(
         options["metric"] = options.get("metric") or usual
         if assessment is None or existing is not None or options["metric"] != usual:
             assessment = evaluation.assess(model, X, y, groups, keep=False, **options)
-        against = _worth_tracing(design, assessment)
+        against = _worth_tracing(design)
         is_quick = not design.task.published_is_slow
         options["published"] = is_quick if published is None else published
         curves = evaluation.curves(model, X, y, groups, against=against, target=target, **options)

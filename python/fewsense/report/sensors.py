@@ -10,9 +10,9 @@ from fewsense.io.descriptions import column_labels
 from fewsense.io.devices import Device, device_groups, devices_of, stated_columns
 from fewsense.io.layout import Layout
 from fewsense.io.names import listed
+from fewsense.io.recommendation import bought_noun, candidate_noun, cost_text, counted
 from fewsense.plots.canvas import Places
 from fewsense.report.markup import Markup, picture, table, tag
-from fewsense.report.opening import bought_noun, candidate_noun, cost_text, counted
 from fewsense.results import Curve, Result
 
 #: A column can stand in for a sensor if its likeness is at least this.
