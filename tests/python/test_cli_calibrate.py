@@ -44,8 +44,9 @@ def test_the_score_is_from_samples_that_took_no_part(tables):
     # A line fits nine shuffled samples well, and others no better than a guess.
     found = fs.evaluation.calibrate(model, real[:9], np.repeat([7, 8, 9], 3))
     assert found.designed.value < 0.34
-    with pytest.warns(UserWarning, match="could not be scored|one row|no rows could be held"):
+    with pytest.warns(UserWarning, match="row") as said:
         assert fs.evaluation.calibrate(model, real[:3], kinds[:3]) is None
+    assert "could not be scored" in str(said[-1].message)
     assert fs.evaluation.stored_assessment(model) is None
 
 

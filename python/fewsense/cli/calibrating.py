@@ -27,9 +27,9 @@ from fewsense.io.files import blamed_on
 def calibrate(design_file: str, path: Path, output: Path, **arguments: Any) -> None:
     """Fit a design's decoder again to real READINGS of known samples, and score it.
 
-    The measurements stay, and so do their exports. The existing design in the scores is DESIGN, as
-    it was before. The known answers are in the columns that have
-    the names that they had when the design was made, unless --labels or --targets says otherwise.
+    The measurements stay, and so do their exports. In the scores, the existing design is DESIGN as
+    it was. The known answers are in the columns that held them when the design was made, unless
+    --labels or --targets says otherwise.
     """
     options.check_output(output, path)
     design = _core.load_design(design_file)
