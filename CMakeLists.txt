@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(fewsense VERSION 0.1.0 LANGUAGES C CXX)
+project(fewsense VERSION 0.2.0 LANGUAGES C CXX)
 
 if(SKBUILD)
   set(for_pip ON)
