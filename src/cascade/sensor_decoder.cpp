@@ -99,7 +99,6 @@ Record SensorCascade::migrated(const Record& old) {
   using Numbers = std::vector<double>;
   const Record blend = old.at("blend");
   const Record rule = old.at("rule");
-  // Member by member: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
   SensorModel model;
   model.columns = old.get<std::vector<Index>>("columns");
   model.noise = old.get<Numbers>("noise");

@@ -99,9 +99,9 @@ class Rows {
     require(n_sensors <= settings.most_sensors, "the fixed design reads ", n_sensors,
             " columns, but a cascade takes at most ", settings.most_sensors, "; lower n_sensors");
     Fold fold{
-        .model = {.columns = columns_of(fixed),
-                  .noise = noise_of(fixed),
-                  .policy = {bundles_for(fixed, options), options.max_cost}},
+        .model = SensorModel{.columns = columns_of(fixed),
+                             .noise = noise_of(fixed),
+                             .policy = {bundles_for(fixed, options), options.max_cost}},
         .train = read(fixed, sample_rows(split.train, labels_, settings.most_cells / n_sensors,
                                          Stream(context_.seed, "cascade rows")))};
     if (!split.test.empty()) fold.test = read(fixed, split.test);

@@ -229,11 +229,11 @@ Design recalibrate_cascade(const Design& planned, const Examples& standards,
   const double exposure =
       settings.cascade.calibration_counts / (as_eigen(known.rows).mean() + least_count);
   const Index width = plan.rates.cols();
-  ClassModel model{
-      {.instrument = plan.instrument, .counts = known.rows, .offsets = std::vector<double>(width)},
-      known.labels,
-      design.n_outputs(),
-      Matrix(plan.rates.view().row_range(n_known, plan.rates.rows()))};
+  ClassModel model{CountModel{.instrument = plan.instrument,
+                              .counts = known.rows,
+                              .offsets = std::vector<double>(width)},
+                   known.labels, design.n_outputs(),
+                   Matrix(plan.rates.view().row_range(n_known, plan.rates.rows()))};
   Matrix counts = read_all(standards.rows);
   for (Matrix* const table : {&model.counts, &model.strangers, &counts})
     as_eigen(*table) *= exposure;

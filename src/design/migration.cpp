@@ -30,12 +30,13 @@ class Details {
 };
 
 SpectrumSummary spectrum_summary(Details& details) {
-  SpectrumSummary spectra{.confusion = details.matrix("confusion"),
-                          .folds = {details.matrix("fold_trained"), details.matrix("fold_tested"),
-                                    details.matrix("fold_counts"), details.matrix("fold_dark")},
-                          .amounts = details.list("amounts"),
-                          .variances = details.list("variances"),
-                          .variance = details.number("variance")};
+  SpectrumSummary spectra{
+      .confusion = details.matrix("confusion"),
+      .folds = ReplicateFolds{details.matrix("fold_trained"), details.matrix("fold_tested"),
+                              details.matrix("fold_counts"), details.matrix("fold_dark")},
+      .amounts = details.list("amounts"),
+      .variances = details.list("variances"),
+      .variance = details.number("variance")};
   if (!spectra.confusion.empty()) spectra.error_rate = details.number("error_rate");
   for (const double flag : details.list("held_out")) spectra.held_out.push_back(flag > 0 ? 1 : 0);
   const std::vector<Index> pairs = details.indices("confusable");
@@ -49,10 +50,10 @@ Summary summary_of(Details details, const Task& task) {
   Summary summary{
       .gains = details.list("gains"),
       .column_means = details.list(task.question == Question::field ? "mean" : "column_means"),
-      .sensors = {details.indices("devices"), details.list("costs"),
-                  details.matrix("sensor_weights")},
-      .topics = {details.matrix("components"), details.list("shares"),
-                 details.list("log_likelihoods"), details.number("converged") == 1.0},
+      .sensors = SensorSummary{details.indices("devices"), details.list("costs"),
+                               details.matrix("sensor_weights")},
+      .topics = TopicModel{details.matrix("components"), details.list("shares"),
+                           details.list("log_likelihoods"), details.number("converged") == 1.0},
       .spectra = spectrum_summary(details)};
   if (task.fixed_task.empty()) return summary;
   const auto figure = [&](const std::string& name) { return details.number(name).value_or(NAN); };

@@ -82,9 +82,9 @@ double brightness_spread(const Matrix& counts, const Matrix& expected, Index n_f
 void fit_nuisances(Index n_wanted, const Response& response, Standards& standards) {
   const Index n_others = response.counts.rows() - n_wanted;
   if (n_others == 0) return;
-  const AmountsDecoder decoder({{.instrument = with_defaults({.exposure = 1}, false),
-                                 .counts = response.counts,
-                                 .offsets = response.offsets},
+  const AmountsDecoder decoder({CountModel{.instrument = with_defaults({.exposure = 1}, false),
+                                           .counts = response.counts,
+                                           .offsets = response.offsets},
                                 response.counts.rows()});
   std::vector<double> amounts(response.counts.rows());
   std::vector<double> workspace(decoder.workspace_size());

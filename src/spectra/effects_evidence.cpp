@@ -26,9 +26,8 @@ ClosedEvidence evidence_of_strangers(const CountModel& model, Matrix counts) {
   as_eigen(counts).rowwise() += as_vector(model.offsets).transpose();
   const std::vector<double> none(counts.cols());
   const std::vector<double> every(counts.cols(), 1);
-  return {{.instrument = model.instrument, .counts = std::move(counts), .offsets = none},
-          every,
-          std::vector<double>(n, -std::log(double(n)))};
+  return {CountModel{.instrument = model.instrument, .counts = std::move(counts), .offsets = none},
+          every, std::vector<double>(n, -std::log(double(n)))};
 }
 
 }  // namespace

@@ -43,12 +43,11 @@ std::pair<ClassModel, Labelled> stored_fold(const ReplicateFolds& folds, Index f
   };
   const Labelled counts{rows_of_fold(folds.counts, fold, folds), folds.labels};
   Labelled trained = flagged_rows(counts, folds.trained.row(fold));
-  ClassModel model{{.instrument = instrument,
-                    .counts = std::move(trained.rows),
-                    .offsets = list(folds.dark),
-                    .exposures = list(folds.exposures)},
-                   std::move(trained.labels),
-                   n_classes,
+  ClassModel model{CountModel{.instrument = instrument,
+                              .counts = std::move(trained.rows),
+                              .offsets = list(folds.dark),
+                              .exposures = list(folds.exposures)},
+                   std::move(trained.labels), n_classes,
                    rows_of_fold(folds.strangers, fold, folds)};
   append_effects(model, n_classes, rows_of_fold(folds.effects, fold, folds));
   model.spreads = list(folds.spreads);
@@ -171,7 +170,7 @@ void lengthen(TestCase& test, double scale) {
 }
 
 TestCase own_references(const ClassModel& model) {
-  return {model, {model.counts, model.labels}, model.n_effects, model.spreads};
+  return {model, Labelled{model.counts, model.labels}, model.n_effects, model.spreads};
 }
 
 TestCase fresh_samples(ClassModel model, Labelled samples, std::vector<double> spreads) {
