@@ -53,6 +53,9 @@ struct SensorOptions {
   /// candidates x columns. If it is given, a sensor reads one candidate's weighted sum, and all the
   /// members above speak of candidates in place of columns.
   Matrix catalogue;
+  /// The most bytes that the decoder's constant tables may take in its C export. Its models are
+  /// made smaller or simpler to fit. A cascade refuses it.
+  std::optional<Index> max_decoder_bytes;
 };
 
 struct SensorClassifierOptions : SensorOptions {

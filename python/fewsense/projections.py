@@ -44,6 +44,7 @@ class ProjectionClassifier(Classifier, _Projections):
         time_ordered: bool = False,
         balanced: bool = False,
         class_weight: ClassWeight | None = None,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -56,6 +57,7 @@ class ProjectionClassifier(Classifier, _Projections):
         self.time_ordered = time_ordered
         self.balanced = balanced
         self.class_weight = class_weight
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device
@@ -83,6 +85,7 @@ class ProjectionReconstructor(Reconstructor, _Projections):
         noise: float = 0.0,
         projections: ArrayLike | None = None,
         time_ordered: bool = False,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -93,6 +96,7 @@ class ProjectionReconstructor(Reconstructor, _Projections):
         self.noise = noise
         self.projections = projections
         self.time_ordered = time_ordered
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device

@@ -107,6 +107,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         survive: int = 0,
         catalogue: ArrayLike | None = None,
         time_ordered: bool = False,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -131,6 +132,7 @@ class SensorClassifier(_SensorDesigner, Classifier):
         self.survive = survive
         self.catalogue = catalogue
         self.time_ordered = time_ordered
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device
@@ -173,6 +175,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner, TakesTimes):
         survive: int = 0,
         catalogue: ArrayLike | None = None,
         time_ordered: bool = False,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -193,6 +196,7 @@ class SensorRegressor(RegressorMixin, _SensorDesigner, TakesTimes):
         self.survive = survive
         self.catalogue = catalogue
         self.time_ordered = time_ordered
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device
@@ -266,6 +270,7 @@ class SensorReconstructor(_SensorDesigner, TakesTimes, Reconstructor):
         survive: int = 0,
         catalogue: ArrayLike | None = None,
         time_ordered: bool = True,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -290,6 +295,7 @@ class SensorReconstructor(_SensorDesigner, TakesTimes, Reconstructor):
         self.survive = survive
         self.catalogue = catalogue
         self.time_ordered = time_ordered
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device

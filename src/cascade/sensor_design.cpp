@@ -418,6 +418,7 @@ Design design_cascade(std::string_view task, Examples examples, const Options& f
       begin_learning(task, Record::of(WithCascade{fixed, options}), question, examples, context);
   check_cascade_options(options, question);
   require(!options.min_exposure, "min_exposure is for spectra, but this cascade reads sensors");
+  require(!fixed.max_decoder_bytes, "max_decoder_bytes is for fixed designs, not for a cascade");
   require(!options.max_masks, "max_masks is for spectra, but this cascade reads sensors");
   return design_cascade(std::move(design), examples, fixed, fixed, options, {}, context);
 }

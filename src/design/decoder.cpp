@@ -63,6 +63,8 @@ Matrix Decoder::measure(const Design& design, const Data& rows, const Context& c
   return std::move(*sums);
 }
 
+TableBytes Decoder::table_bytes() const { refuse("this decoder's size cannot be capped"); }
+
 void Decoder::check(const Design& design) const {
   require(n_readings() == design.measurements.count(), "the decoder takes ", n_readings(),
           " readings, but there are ", design.measurements.count(), " measurements");

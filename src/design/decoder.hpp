@@ -8,6 +8,15 @@
 
 namespace fewsense {
 
+/// The constant tables of a decoder's C export.
+struct TableBytes {
+  /// Those that follow from its readings and outputs alone, and those that could be smaller.
+  Index fixed = 0;
+  Index models = 0;
+
+  Index total() const { return fixed + models; }
+};
+
 /// The part of a design that turns readings into an answer. It never changes once made.
 class Decoder {
  public:
@@ -46,6 +55,9 @@ class Decoder {
 
   /// Refuses a design, as read from a file, whose other parts do not fit this decoder.
   virtual void check(const Design& design) const;
+
+  /// Only for the decoders of tasks that take `max_decoder_bytes`.
+  virtual TableBytes table_bytes() const;
 
   /// What its task's `read_decoder` takes.
   virtual Record write() const = 0;

@@ -63,6 +63,7 @@ class Pipeline : public Decoder {
                   std::span<double> deviations, std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
   void check(const Design& design) const override;
+  TableBytes table_bytes() const override;
   Record write() const override;
 
   /// For each set of readings, how far the answers to some samples move when just those are dead:

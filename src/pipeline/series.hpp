@@ -24,6 +24,9 @@ struct Series {
   /// Their readings are the anomalies, each of their averages in turn, and the amounts of the first
   /// few modes. Empty where times were found not to help.
   std::optional<Stages> stages;
+
+  /// Those of the C export, but for the stages'.
+  Index table_bytes(Index n_readings) const;
 };
 
 void visit_fields(Series& series, auto&& visit) {
@@ -44,6 +47,7 @@ class SeriesPipeline final : public Pipeline {
   SeriesPipeline(Stages alone, Series series);
   /// Gives a plain `Pipeline` if the record has no series.
   static std::shared_ptr<const Decoder> read(const Record& record);
+  TableBytes table_bytes() const override;
   Record write() const override;
 
   /// Its `stages` have been moved to `timed`, which is null if there were none.

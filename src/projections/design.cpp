@@ -123,7 +123,7 @@ bool has_mixed_units(const Examples& examples, const Context& context) {
 }
 
 Trial choose(const Examples& examples, const Validation& validation,
-             const ProjectionOptions& options, Index steps, const Context& context) {
+             const ProjectionOptions& options, Index steps, Index room, const Context& context) {
   const bool classifies = !examples.labels.empty();
   const bool may_standardise = classifies && options.method == ProjectionMethod::automatic &&
                                options.projections.empty() && has_mixed_units(examples, context);
@@ -136,7 +136,7 @@ Trial choose(const Examples& examples, const Validation& validation,
     const Examples train = select_rows(examples, folds[f].train);
     for (Index first = 0; first < std::ssize(trials); first += n_candidates) {
       const auto scaling = Scaling(first / n_candidates);
-      const Fitter fitter(train, options, scaling, context);
+      const Fitter fitter(train, options, scaling, room, context);
       parallel_for(context, n_candidates, [&](Index i) {
         Trial& trial = trials[first + i];
         trial.candidate = {candidates[i].start, candidates[i].plan, scaling};
@@ -218,7 +218,8 @@ void describe(const Trial& trial, const Stages& stages, const ProjectionOptions&
                std::array{"", " of standardised columns", " of columns scaled by relevance"}.at(
                    std::size_t(candidate.scaling)));
   }
-  summary.decoder = stages.features.empty() ? "linear" : "neural network";
+  const auto* const network = std::get_if<Network>(&stages.models[0].stage);
+  summary.decoder = network != nullptr && network->layers.size() > 1 ? "neural network" : "linear";
   summary.settings = {{"whitening", candidate.plan.whitening}, {"jitter", candidate.plan.jitter}};
   if (stages.probabilities) summary.settings["calibration"] = trial.calibration;
 }
@@ -229,6 +230,7 @@ void read_every_column(const Examples& examples, const ProjectionOptions& option
   const auto with = [&](auto sensors) {
     sensors.noise = {options.noise};
     sensors.time_ordered = options.time_ordered;
+    sensors.max_decoder_bytes = options.max_decoder_bytes;
     return sensors;
   };
   Design whole =
@@ -240,7 +242,7 @@ void read_every_column(const Examples& examples, const ProjectionOptions& option
 }
 
 Design design_projections(std::string_view task, Question question, const Examples& given,
-                          const ProjectionOptions& options, const Context& context) {
+                          const ProjectionOptions& options, Index room, const Context& context) {
   const bool classifies = question == Question::label;
   Examples examples = given;
   Design design = begin_learning(task, Record::of(options), question, examples, context);
@@ -256,8 +258,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
   validation.add_warnings(design.warnings);
 
   const Index steps = training_steps(examples, options);
-  const Trial trial = choose(examples, validation, options, steps, context);
-  const Fitter fitter(examples, options, trial.candidate.scaling, context);
+  const Trial trial = choose(examples, validation, options, steps, room, context);
+  const Fitter fitter(examples, options, trial.candidate.scaling, room, context);
   auto [projections, stages] = fitter.fit(trial.candidate, steps);
   const Space& space = fitter.space();
   const Matrix readings = fitter.readings_of(projections);
@@ -287,14 +289,18 @@ Design design_projections(std::string_view task, Question question, const Exampl
 
 Design design_projection_classifier(const Examples& examples, const ProjectionOptions& options,
                                     const Context& context) {
-  return with_class_weights(projections::design_projections(
-      "projection_classifier", Question::label, examples, options, context));
+  return with_class_weights(design_within(options.max_decoder_bytes, [&](Index room) {
+    return projections::design_projections("projection_classifier", Question::label, examples,
+                                           options, room, context);
+  }));
 }
 
 Design design_projection_reconstructor(const Examples& examples, const ProjectionOptions& options,
                                        const Context& context) {
-  return projections::design_projections("projection_reconstructor", Question::field, examples,
-                                         options, context);
+  return design_within(options.max_decoder_bytes, [&](Index room) {
+    return projections::design_projections("projection_reconstructor", Question::field, examples,
+                                           options, room, context);
+  });
 }
 
 }  // namespace fewsense

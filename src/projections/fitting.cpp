@@ -54,11 +54,12 @@ std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool cla
 }
 
 Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
-               const Context& context)
+               Index room, const Context& context)
     : examples_(examples),
       context_(context),
       n_classes_(examples.labels.empty() ? 0 : std::ssize(class_names(examples))),
       count_(options.projections.empty() ? *options.n_projections : options.projections.rows()),
+      room_(room - linear_bytes(count_, count_)),
       outside_(options.projections.empty() && options.method == ProjectionMethod::random
                    ? random_projections(count_, examples.rows.cols(),
                                         Stream(context.seed, "random projections"))
@@ -67,9 +68,14 @@ Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, Scali
                         scaling, context)),
       outside_readings_(outside_.empty() ? Matrix() : readings_of(outside_)),
       set_(training_set_of(space_, outside_readings_, examples.labels, n_classes_, context)) {
+  set_.room = room_ - (n_classes_ > 0 ? 0 : space_.modes.rows() * mode_bytes());
   if (outside_.empty() && options.method == ProjectionMethod::gradient) {
     informative_ = most_informative();
   }
+}
+
+Index Fitter::mode_bytes() const {
+  return layer_bytes(0, examples_.rows.cols()) + linear_bytes(count_, 1);
 }
 
 Index Fitter::most_modes() const {
@@ -78,7 +84,7 @@ Index Fitter::most_modes() const {
   // With few rows for each mode, chance alone would separate the classes.
   const Index wanted = n_classes_ > 0
                            ? std::clamp<Index>(n_rows / 4, 32, settings.modes_for_classes)
-                           : settings.modes_for_signals;
+                           : std::min(settings.modes_for_signals, room_ / 2 / mode_bytes());
   const Index affordable = 16 + settings.most_space_cells / (n_rows + examples_.rows.cols());
   return std::max(2 * count_, std::min(wanted, affordable));
 }

@@ -33,7 +33,7 @@ struct Fitted {
 class Fitter {
  public:
   /// The examples have labels if they are to be classified. All arguments must outlive this.
-  Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
+  Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling, Index room,
          const Context& context);
 
   /// It may be called from several threads at once.
@@ -43,6 +43,9 @@ class Fitter {
   Matrix readings_of(Matrix projections) const;
 
  private:
+  /// What a signal's network needs for each mode beside its own layers. They may take half its
+  /// room.
+  Index mode_bytes() const;
   Index most_modes() const;
   Matrix start_of(const Candidate& candidate) const;
   Matrix most_informative() const;
@@ -52,6 +55,7 @@ class Fitter {
   const Context& context_;
   Index n_classes_;
   Index count_;
+  Index room_;
   /// Random or given projections, which need not lie among the modes, and their readings.
   Matrix outside_;
   Space space_;

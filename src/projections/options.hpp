@@ -6,6 +6,7 @@
 #include "design/options.hpp"
 #include "fewsense/projections.hpp"
 #include "pipeline/class_weights.hpp"
+#include "pipeline/decoder_size.hpp"
 
 namespace fewsense {
 
@@ -29,6 +30,7 @@ void visit_fields(ProjectionOptions& options, auto&& visit) {
                "Projections that you already have, for which only the decoder is designed.",
                Form::weights});
   visit("time_ordered", options.time_ordered, time_ordered_option);
+  visit("max_decoder_bytes", options.max_decoder_bytes, max_decoder_bytes_option);
   visit_class_weights(options, visit);
 }
 

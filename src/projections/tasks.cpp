@@ -13,8 +13,10 @@ std::vector<Task> projection_tasks() {
                 [](const Option& option) { return option.role == Role::class_weights; });
   constexpr auto migrate = format_1::migrate_decoder<format_1::projection_decoder>;
   const auto refit = [](const Design& design, const Examples& readings, const Context& context) {
+    SensorClassifierOptions options;
+    options.max_decoder_bytes = cap_for_readings(design);
     return with_class_weights(
-        with_decoder_of(design, design_sensor_classifier(readings, {}, context)));
+        with_decoder_of(design, design_sensor_classifier(readings, options, context)));
   };
   return {{.name = "projection_classifier",
            .family = "projections",

@@ -65,13 +65,26 @@ Network one_layer(const Matrix& weights, double factor = 1) {
   return network;
 }
 
+Index wanted_units(const TrainingSet& set) {
+  return std::clamp<Index>(set.inputs.rows / 64 * 16, settings.least_hidden, settings.most_hidden);
+}
+
+/// Those in each of a signal's two hidden layers, or 0 if there is no room for them.
+Index signal_units(const TrainingSet& set, Index n_features) {
+  Index hidden = wanted_units(set);
+  while (hidden > 0 && units_within(set.room - layer_bytes(hidden, hidden), hidden, n_features,
+                                    set.targets.cols) < hidden)
+    --hidden;
+  return hidden < settings.least_hidden / 2 ? 0 : hidden;
+}
+
 Network untrained_decoder(const TrainingSet& set, Index n_features, const Context& context) {
   const Stream stream = Stream(context.seed, "projection training").at(0);
-  const Index hidden =
-      std::clamp<Index>(set.inputs.rows / 64 * 16, settings.least_hidden, settings.most_hidden);
   if (!set.labels.empty()) {
-    return Network::random(std::array{n_features, hidden, set.n_classes}, stream);
+    return Network::random(widths_within(set.room, n_features, wanted_units(set), set.n_classes),
+                           stream);
   }
+  const Index hidden = signal_units(set, n_features);
   Network network =
       Network::random(std::array{n_features, hidden, hidden, set.targets.cols}, stream);
   network.scale_outputs(0);
@@ -161,7 +174,7 @@ Trained train(const TrainingSet& set, const Matrix& start, const TrainingPlan& p
               const Context& context) {
   const std::vector<double> noise = training_noise(set, plan);
   Trained trained{.encoder = whitened_encoder(set, start, plan, context)};
-  if (!plan.with_network) {
+  if (!plan.with_network || (set.labels.empty() && signal_units(set, start.rows()) == 0)) {
     trained.linear = linear_decoder(set, trained.encoder, context);
     return trained;
   }

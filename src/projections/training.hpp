@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "learning/network.hpp"
+#include "pipeline/decoder_size.hpp"
 
 namespace fewsense::projections {
 
@@ -31,6 +31,8 @@ struct TrainingSet {
   MatrixView<const double> targets;
   Matrix cross;
   double target_variance = 0;
+  /// The bytes that the network may take.
+  Index room = any_room;
 };
 
 /// features = inputs encoder, and outputs = network(features) + features linear.

@@ -60,14 +60,15 @@ Matrix whitening(const ClassScatter& scatter) {
 }
 
 Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
-                        const ClassScatter& scatter, const ClassModel& model,
+                        const ClassScatter& scatter, const ClassModel& model, Index most_units,
                         const Context& context) {
   const Stream stream(context.seed, "sensor network");
   const double n = double(n_rows);
   const double width = double(cells.cols());
   const bool is_linear = model.kind == Kind::logistic;
   std::vector<Index> widths = {cells.cols(), scatter.means.rows()};
-  if (!is_linear) widths.insert(widths.begin() + 1, settings.hidden_units);
+  if (!is_linear && most_units > 0)
+    widths.insert(widths.begin() + 1, std::min(settings.hidden_units, most_units));
 
   const Matrix map = whitening(scatter);
   centre_columns(cells);
@@ -95,9 +96,10 @@ Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
 
 /// With no more centres than the rows leave time for.
 RadialBasis fitted_kernel_machine(const Matrix& cells, const Targets& targets,
-                                  KernelSettings kernel, const Context& context) {
-  kernel.n_centres = std::min(kernel.n_centres,
-                              Index(std::sqrt(settings.most_kernel_work / double(cells.rows()))));
+                                  KernelSettings kernel, Index most_centres,
+                                  const Context& context) {
+  kernel.n_centres = std::min({kernel.n_centres, most_centres,
+                               Index(std::sqrt(settings.most_kernel_work / double(cells.rows())))});
   return train_kernel_machine(cells, targets, kernel, Stream(context.seed, "kernel"), context);
 }
 
@@ -118,12 +120,19 @@ std::string_view ClassModel::name() const {
       .at(std::size_t(kind));
 }
 
+ClassSizes sizes_in_room(const Problem& problem, const Readings& readings, Transform transform) {
+  return class_model_sizes(problem.room.left_by(readings, transform != Transform::none),
+                           std::ssize(class_names(problem.examples)));
+}
+
 Map fit_class_model(const Problem& problem, const Readings& readings, std::span<const Index> rows,
                     const ClassModel& model) {
   const Context& context = problem.context;
   const Index n_classes = std::ssize(class_names(problem.examples));
   Matrix cells = readings.model_inputs(rows, Stream(context.seed, "training noise"));
   const std::vector<int> labels = take_labels(problem.examples.labels, rows, cells.rows());
+  const ClassSizes most = model.is_pilot ? ClassSizes{any_room, any_room, any_room}
+                                         : sizes_in_room(problem, readings, model.transform);
   if (model.includes_priors()) {
     // A few centres or trees have no use for very many rows.
     const Index most_rows = model.kind == Kind::forest
@@ -136,15 +145,17 @@ Map fit_class_model(const Problem& problem, const Readings& readings, std::span<
         Targets::of_classes(take_labels(labels, some, std::ssize(some)), n_classes);
     cells = take_rows(cells, some);
     if (model.kind == Kind::kernel_machine)
-      return {fitted_kernel_machine(cells, targets, model.kernel, context)};
-    ForestSettings forest = settings.forest;
+      return {fitted_kernel_machine(cells, targets, model.kernel,
+                                    std::max<Index>(1, most.n_centres), context)};
+    ForestSettings forest = forest_within(most.forest_bytes, settings.forest, 0);
     forest.most_trees = model.n_trees;
     return {train_forest(cells, targets, forest, Stream(context.seed, "forest"), context)};
   }
   const ClassScatter scatter(cells, labels, n_classes);
   if (model.kind == Kind::nearest_centroid) return {nearest_centroid(scatter)};
   if (model.kind == Kind::discriminant) return {discriminant(scatter, model.shrinkage)};
-  return {trained_network(std::move(cells), labels, std::ssize(rows), scatter, model, context)};
+  return {trained_network(std::move(cells), labels, std::ssize(rows), scatter, model, most.n_units,
+                          context)};
 }
 
 void scale_scores(Map& fitted, double factor) {

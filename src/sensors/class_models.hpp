@@ -32,12 +32,17 @@ struct ClassModel {
   Transform transform = Transform::none;
   KernelSettings kernel;
   Index n_trees = 0;
+  /// One that only judges a design is never kept, so it need not fit the problem's room.
+  bool is_pilot = false;
 
   std::string_view name() const;
   /// Whether its scores follow the posterior. Otherwise they are log-likelihoods, without the
   /// classes' shares.
   bool includes_priors() const { return kind >= Kind::kernel_machine; }
 };
+
+/// What fits the problem's room, after the readings are transformed so.
+ClassSizes sizes_in_room(const Problem& problem, const Readings& readings, Transform transform);
 
 /// The readings must be transformed as the model says.
 Map fit_class_model(const Problem& problem, const Readings& readings, std::span<const Index> rows,

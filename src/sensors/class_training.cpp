@@ -137,7 +137,9 @@ bool any_skewed(std::span<const Readings> readings) {
 }
 
 /// Sums of readings cannot be, as they are made after the transforms.
-bool can_be_ranked(std::span<const Readings> readings) { return !readings[0].columns.empty(); }
+bool can_be_ranked(const Problem& problem, std::span<const Readings> readings) {
+  return !readings[0].columns.empty() && problem.room.holds_ranks(readings[0].values.cols());
+}
 
 bool has_few_classes(const Problem& problem) {
   return std::ssize(class_names(problem.examples)) <= settings.most_nonlinear_classes;
@@ -150,6 +152,7 @@ ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings
     models = {{ModelKind::kernel_machine, 0, transform, settings.pilot_kernel},
               {ModelKind::forest, 0, transform, {}, settings.pilot_trees}};
   }
+  for (ClassModel& model : models) model.is_pilot = true;
   const auto n_nonlinear = std::ssize(models);
   std::ranges::copy(discriminants(transform), std::back_inserter(models));
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
@@ -197,10 +200,10 @@ ClassTrial best_small_kernel(const Problem& problem, std::span<const Readings> r
 
 /// The pilots are too small to be sure of this, so a larger kernel machine has the last word.
 Transform best_nonlinear_transform(const Problem& problem, std::span<const Readings> readings) {
-  if (!can_be_ranked(readings)) return Transform::none;
+  if (!can_be_ranked(problem, readings)) return Transform::none;
   std::vector<ClassModel> models;
   for (const Transform transform : {Transform::none, Transform::ranks})
-    models.push_back({ModelKind::kernel_machine, 0, transform, settings.small_kernel});
+    models.push_back({ModelKind::kernel_machine, 0, transform, settings.small_kernel, 0, true});
   return least_shortfall(try_class_models(problem, readings, models)).transform();
 }
 
@@ -257,7 +260,7 @@ ClassPilot class_pilot(const Problem& problem, std::span<const Readings> reading
   const auto keep_if_better = [&](const ClassPilot& rival) {
     if (rival.loss.mean() < pilot.loss.mean()) pilot = rival;
   };
-  if (or_nonlinear && can_be_ranked(readings) && (pilot.is_curved || any_skewed(readings)))
+  if (or_nonlinear && can_be_ranked(problem, readings) && (pilot.is_curved || any_skewed(readings)))
     keep_if_better(try_pilots(problem, readings, Transform::ranks, true));
   if (any_skewed(readings)) {
     const ClassPilot straightened = try_pilots(problem, readings, Transform::normal_scores, false);
@@ -284,13 +287,15 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
   if (!or_nonlinear || simplest.n_mistakes == 0) return simplest;
   const Transform transform =
       pilot.is_curved ? best_nonlinear_transform(problem, readings) : simplest.transform();
+  const ClassSizes most = sizes_in_room(problem, readings[0], transform);
+  if (most.n_units == 0) return simplest;
   std::vector<ClassModel> networks;
   networks.reserve(settings.weight_decays.size());
   for (const double decay : settings.weight_decays)
     networks.push_back({ModelKind::network, decay, transform});
   const ClassTrial network = validation.winner(try_class_models(problem, readings, networks));
   const bool needs_network = validation.clearly_beats(network.loss, simplest.loss);
-  if (!(pilot.is_curved || needs_network) || !has_few_classes(problem))
+  if (!(pilot.is_curved || needs_network) || !has_few_classes(problem) || most.n_centres == 0)
     return needs_network ? network : simplest;
 
   std::vector<ClassTrial> members = try_large_models(problem, readings, transform);

@@ -12,6 +12,7 @@
 #include "sensors/class_training.hpp"
 #include "sensors/everything.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/mode_posterior.hpp"
 #include "sensors/nonlinear.hpp"
 #include "sensors/options.hpp"
 #include "sensors/patterns.hpp"
@@ -198,14 +199,16 @@ Ranking class_gains_in_order(const Problem& problem, const Devices& devices) {
   return rank_devices(objective, devices, std::ssize(devices));
 }
 
-}  // namespace
-}  // namespace fewsense::sensors
+/// Without room for a network, sensors must be chosen for what a line can see.
+bool has_room_for_curves(const Problem& problem) {
+  return problem.rules.reads_everything() ||
+         class_model_sizes(problem.room.left_by(expected_readings(problem.rules)),
+                           std::ssize(class_names(problem.examples)))
+                 .n_units > 0;
+}
 
-namespace fewsense {
-
-Design design_sensor_classifier(const Examples& given, const SensorClassifierOptions& options,
-                                const Context& context) {
-  using namespace sensors;
+Design design_for_classes(const Examples& given, const SensorClassifierOptions& options, Index room,
+                          const Context& context) {
   using Method = SensorClassifierOptions::Method;
   std::vector<std::string> notes;
   Examples examples = through_catalogue(given, options.catalogue, notes, context);
@@ -215,8 +218,10 @@ Design design_sensor_classifier(const Examples& given, const SensorClassifierOpt
   const bool published = options.method == Method::sspoc;
   Problem problem(examples, options, published ? Units::shared : Units::own, context);
   problem.targets = class_codes(problem.examples);
+  problem.room = {room};
   if (options.balanced) problem.class_power = 0;
-  const bool or_nonlinear = options.decoder == SensorClassifierOptions::DecoderKind::automatic;
+  const bool or_nonlinear = options.decoder == SensorClassifierOptions::DecoderKind::automatic &&
+                            has_room_for_curves(problem);
 
   Summary& summary = design.summary;
   const auto finish = [&](const Readings& raw, const ClassTrial& trial) {
@@ -257,6 +262,18 @@ Design design_sensor_classifier(const Examples& given, const SensorClassifierOpt
   }
   record_catalogue(given, options.catalogue, design);
   return with_class_weights(std::move(design));
+}
+
+}  // namespace
+}  // namespace fewsense::sensors
+
+namespace fewsense {
+
+Design design_sensor_classifier(const Examples& examples, const SensorClassifierOptions& options,
+                                const Context& context) {
+  return design_within(options.max_decoder_bytes, [&](Index room) {
+    return sensors::design_for_classes(examples, options, room, context);
+  });
 }
 
 }  // namespace fewsense

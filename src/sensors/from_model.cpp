@@ -118,6 +118,7 @@ class ModelDesigner {
           std::sqrt(error / as_vector(model.variances).dot(as_vector(weighted).cwiseAbs2()));
     }
     record_catalogue(table_, options_.catalogue, design_);
+    check_decoder_size(options_.max_decoder_bytes, design_);
     return std::move(design_);
   }
 

@@ -6,6 +6,7 @@
 #include "design/options.hpp"
 #include "fewsense/sensors.hpp"
 #include "pipeline/class_weights.hpp"
+#include "pipeline/decoder_size.hpp"
 
 namespace fewsense {
 
@@ -84,6 +85,7 @@ void visit_shared_fields(SensorOptions& options, auto&& visit) {
                "Filters or lights to choose from, as candidates x columns. A sensor then reads one "
                "candidate's weighted sum, and the limits speak of candidates.",
                Form::catalogue});
+  visit("max_decoder_bytes", options.max_decoder_bytes, max_decoder_bytes_option);
 }
 
 void visit_fields(SensorClassifierOptions& options, auto&& visit) {

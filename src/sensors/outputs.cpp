@@ -9,6 +9,7 @@
 #include "learning/moments.hpp"
 #include "learning/sampling.hpp"
 #include "sensors/gaussian.hpp"
+#include "sensors/ridge.hpp"
 
 namespace fewsense::sensors {
 
@@ -22,16 +23,16 @@ namespace {
 
 /// The directions, among the modes, along which the model's answers vary: components x modes. Those
 /// that are left out add to the covariance of its errors.
-Matrix answer_axes(const RadialBasis& model, const Readings& readings, Matrix& errors,
+Matrix answer_axes(const RadialBasis& model, const Readings& readings, Index most, Matrix& errors,
                    const Context& context) {
   const std::vector<Index> rows = sample_rows(index_range(readings.values.rows()), {},
                                               2000 / readings.copies, Stream(0, "axes"));
   const Matrix answers = outputs_of(model, readings.model_inputs(rows, Stream(0, "axes")));
   const Eigenpairs axes = symmetric_eigen(second_moments(answers, context));
   // A linear model has no more than its readings and its constant, and keeps them all.
-  const Index count = model.centres.empty()
-                          ? std::min(model.weights.rows(), model.weights.cols())
-                          : n_significant(axes.values, 1e-3 * as_eigen(errors).trace());
+  const Index count = std::min(
+      most, model.centres.empty() ? std::min(model.weights.rows(), model.weights.cols())
+                                  : n_significant(axes.values, 1e-3 * as_eigen(errors).trace()));
   for (Index k = count; k < axes.vectors.rows() && axes.values[k] > 0; ++k) {
     const auto axis = as_vector(axes.vectors.row(k));
     as_eigen(errors).noalias() += axes.values[k] * axis * axis.transpose();
@@ -80,11 +81,14 @@ double Outputs::variance() const {
 
 void Outputs::add_model(RadialBasis model, std::optional<Forest> trees,
                         const Matrix& error_covariance, const Readings& readings,
-                        const Context& context, Stages& stages) const {
+                        const Problem& problem, Stages& stages) const {
+  const Context& context = problem.context;
   Matrix axes(scores.cols(), scores.cols());
   as_eigen(axes).setIdentity();
   Matrix excess = error_covariance;
-  if (!trees) axes = answer_axes(model, readings, excess, context);
+  if (!trees)
+    axes = answer_axes(model, readings, sizes_in_room(problem, readings, scores).n_components,
+                       excess, context);
   model.weights = product(context, model.weights, transpose(axes));
   stages.models = {{std::move(model)}};
   if (trees) stages.models.push_back({std::move(*trees)});

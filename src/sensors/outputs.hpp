@@ -27,7 +27,7 @@ struct Outputs {
   /// rows, to which the standard deviations add whatever the modes leave out.
   /// The answer of `trees`, if there are any, is added to the model's.
   void add_model(RadialBasis model, std::optional<Forest> trees, const Matrix& error_covariance,
-                 const Readings& readings, const Context& context, Stages& stages) const;
+                 const Readings& readings, const Problem& problem, Stages& stages) const;
 
   const CentredData& data;
   Modes modes;

@@ -107,7 +107,8 @@ Readings Problem::readings(std::span<const Index> devices) const {
   Readings readings{
       .values = cells(index_range(n_rows()), columns), .copies = noise_copies, .columns = columns};
   for (const Index column : columns) readings.noise.push_back(noise[column]);
-  readings.is_skewed = units == Units::own && !skewed_columns(readings.values).empty();
+  readings.is_skewed = units == Units::own && room.holds_ranks(std::ssize(columns)) &&
+                       !skewed_columns(readings.values).empty();
   const auto has_gaps = [&](Index column) { return data.missing()[column] > 0; };
   if (units == Units::own && std::ranges::any_of(columns, has_gaps)) {
     const Matrix raw = read_columns(examples.rows, columns, context);

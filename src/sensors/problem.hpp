@@ -8,6 +8,7 @@
 #include "learning/validation.hpp"
 #include "pipeline/pipeline.hpp"
 #include "sensors/readings.hpp"
+#include "sensors/room.hpp"
 #include "sensors/search.hpp"
 
 namespace fewsense::sensors {
@@ -67,6 +68,7 @@ struct Problem {
   /// A class counts in every choice as its share of the rows to this power. The root keeps a rare
   /// class from being passed over; 0 makes the classes equal.
   double class_power = 0.5;
+  Room room;
 
  private:
   Matrix whole_cells(std::span<const Index> rows, std::span<const Index> columns) const;

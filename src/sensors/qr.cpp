@@ -107,7 +107,7 @@ void design_by_qr(Problem& problem, std::optional<Index> n_modes, Design& design
 
   Stages stages = problem.input_stages(
       chosen.readings, tune_line(problem, {&chosen.readings, 1}, outputs.scores).ridge);
-  outputs.add_model(chosen.model, {}, covariance, chosen.readings, context, stages);
+  outputs.add_model(chosen.model, {}, covariance, chosen.readings, problem, stages);
   problem.targets = outputs.scores;
   problem.record(outputs.gains_in_order(problem, devices), design);
   design.summary.search = "QR pivots";

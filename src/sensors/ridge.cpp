@@ -61,7 +61,7 @@ double keep_to_span(Matrix& features, Matrix& targets) {
 class RidgePath {
  public:
   RidgePath(const Problem& problem, const Readings& readings, std::span<const Index> all_rows,
-            const Matrix& quantities, double sharpness, Index n_centres = settings.most_centres) {
+            const Matrix& quantities, double sharpness, Index n_centres) {
     const Stream stream(problem.context.seed, "ridge");
     const std::vector<Index> rows =
         sample_rows(readings.prefer_whole(all_rows), {},
@@ -219,6 +219,12 @@ RidgeTrial best_kernel(const Problem& problem, std::span<const Readings> reading
 
 }  // namespace
 
+ValueSizes sizes_in_room(const Problem& problem, const Readings& readings,
+                         const Matrix& quantities) {
+  return problem.room.for_values(problem.room.left_by(readings, readings.ranks.has_value()),
+                                 quantities.cols());
+}
+
 RidgeTrial tune_line(const Problem& problem, std::span<const Readings> readings,
                      const Matrix& quantities) {
   return tune_ridge(problem, readings, quantities, 0, 0);
@@ -245,16 +251,23 @@ RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> raw,
                       const Matrix& quantities) {
   RidgeTrial line = best_line(problem, raw, quantities);
   const std::vector<Readings> readings = transformed(raw, line.ranked);
-  const RidgeTrial pilot = best_kernel(problem, readings, quantities, settings.pilot_centres);
+  const Index n_centres = sizes_in_room(problem, readings[0], quantities).n_centres;
+  if (n_centres == 0) return line;
+  const RidgeTrial pilot =
+      best_kernel(problem, readings, quantities, std::min(n_centres, settings.pilot_centres));
   if (pilot.loss.mean() > 0.998 * line.loss.mean()) return line;
-  RidgeTrial kernel = best_kernel(problem, readings, quantities, settings.most_centres);
+  RidgeTrial kernel = best_kernel(problem, readings, quantities, n_centres);
   kernel.is_curved = kernel.loss.mean() < settings.curved_share * line.loss.mean();
   return is_worth_its_risk(problem, kernel, line) ? kernel : line;
 }
 
 RadialBasis fit_ridge(const Problem& problem, const Readings& readings, std::span<const Index> rows,
                       const Matrix& quantities, const RidgeTrial& trial) {
-  return RidgePath(problem, readings, rows, quantities, trial.sharpness).model(trial.ridge);
+  // The last design's devices may have more readings than the folds' had.
+  const Index n_centres =
+      std::max<Index>(1, sizes_in_room(problem, readings, quantities).n_centres);
+  return RidgePath(problem, readings, rows, quantities, trial.sharpness, n_centres)
+      .model(trial.ridge);
 }
 
 Matrix model_errors(const Problem& problem, const RadialBasis& model, const Readings& readings,
@@ -283,10 +296,11 @@ HeldOutLoss loss_of_errors(const Problem& problem, std::span<const Readings> rea
   return loss;
 }
 
-void add_predictors(const Problem& problem, const Readings& readings, double sharpness,
+void add_predictors(const Problem& problem, const Readings& readings, double sharpness, Index room,
                     Imputer& imputer) {
   const Index n = readings.values.cols();
-  if (n < 2 || n > settings.most_predictors || readings.columns.empty()) return;
+  const Index n_centres = centres_within(room / n, settings.predictor_centres, n, 1);
+  if (n < 2 || n > settings.most_predictors || readings.columns.empty() || n_centres == 0) return;
   const std::vector<Index> rows = index_range(problem.n_rows());
   Readings inputs{readings.values, readings.noise, readings.copies, readings.gappy};
   if (readings.ranks) readings.ranks->apply(inputs.values, inputs.values);
@@ -296,7 +310,6 @@ void add_predictors(const Problem& problem, const Readings& readings, double sha
     Readings others = inputs;
     as_eigen(others.values).col(j).setZero();
     others.noise[j] = 0;
-    const Index n_centres = settings.predictor_centres;
     const RidgeTrial trial = tune_ridge(problem, {&others, 1}, wanted, sharpness, n_centres);
     const double linear_error = 1 / imputer.precision(j, j) - inputs.noise[j] * inputs.noise[j];
     // Only the kernel is judged on held-out rows, so it needs no further margin.

@@ -24,6 +24,10 @@ struct RidgeTrial {
   double forest_share = 0;
 };
 
+/// What fits the problem's room, for readings that are transformed as they will be.
+ValueSizes sizes_in_room(const Problem& problem, const Readings& readings,
+                         const Matrix& quantities);
+
 /// The best ridge for a linear model of the readings as they are. `readings` has those of the
 /// design made for each tuning fold, or one for them all; `quantities` is the problem's rows x
 /// quantities.
@@ -55,8 +59,9 @@ HeldOutLoss loss_of_errors(const Problem& problem, std::span<const Readings> rea
                            std::span<const Matrix> errors);
 
 /// For curved readings, gives the imputer a kernel for each one that the others tell far more of
-/// than a line does. A Gaussian's guess would lie where the decoder has never been.
-void add_predictors(const Problem& problem, const Readings& readings, double sharpness,
+/// than a line does. A Gaussian's guess would lie where the decoder has never been. Together they
+/// take no more than `room` bytes.
+void add_predictors(const Problem& problem, const Readings& readings, double sharpness, Index room,
                     Imputer& imputer);
 
 }  // namespace fewsense::sensors

@@ -155,15 +155,31 @@ Readings SeriesTraining::inputs(const Sensed& sensed, const History& history) co
     as_eigen(readings.values).rightCols(mode_inputs_.cols()) =
         typical_size(sensed.filled) * as_eigen(mode_inputs_);
   }
-  readings.is_skewed = problem_.units == Units::own && !skewed_columns(sensed.filled).empty();
+  readings.is_skewed = problem_.units == Units::own &&
+                       problem_.room.holds_ranks(readings.values.cols()) &&
+                       !skewed_columns(sensed.filled).empty();
   return readings;
 }
 
+Index SeriesTraining::table_bytes(Index n_readings) const {
+  Series longest = series_;
+  longest.history = histories_to_try(*pairs_.timeline, n_readings).back();
+  return longest.table_bytes(n_readings);
+}
+
+std::vector<History> SeriesTraining::histories_in_room(Index n_readings, Index n_modes) const {
+  std::vector<History> histories = histories_to_try(*pairs_.timeline, n_readings);
+  std::erase_if(histories, [&](const History& history) {
+    const Index n_inputs = n_readings * (1 + history.n_averages()) + mode_inputs_.cols();
+    return !problem_.room.for_values(problem_.room.left_by(n_inputs), n_modes).holds_line;
+  });
+  return histories;
+}
+
 // A line chooses the speeds. Where a kernel then does far better, it chooses them again itself.
-SeriesTraining::Candidate SeriesTraining::best_history(std::span<const Sensed> in_folds,
+SeriesTraining::Candidate SeriesTraining::best_history(std::span<const History> histories,
+                                                       std::span<const Sensed> in_folds,
                                                        const Matrix& scores) const {
-  const std::vector<History> histories =
-      histories_to_try(*pairs_.timeline, std::ssize(in_folds[0].columns));
   const auto try_history = [&](Index h, const auto& best_model) {
     std::vector<Readings> readings;
     readings.reserve(in_folds.size());
@@ -209,13 +225,22 @@ void SeriesTraining::add_to(Design& design, std::span<const Devices> designs,
                             const HeldOutLoss& alone, Outputs& outputs) const {
   Series series = series_;
   Summary& summary = design.summary;
-  std::vector<Sensed> sensed(pairs_.has_times ? designs.size() : 0);
+  const std::vector<History> histories =
+      histories_in_room(design.n_readings(), outputs.scores.cols());
+  std::vector<Sensed> sensed(pairs_.has_times && !histories.empty() ? designs.size() : 0);
+  if (pairs_.has_times && !designs.empty() &&
+      histories.size() < histories_to_try(*pairs_.timeline, design.n_readings()).size()) {
+    design.warnings.push_back(concat("max_decoder_bytes leaves no room for ",
+                                     histories.empty() ? "the calendar or " : "",
+                                     "earlier readings"));
+  }
   parallel_for(problem_.context, std::ssize(sensed),
                [&](Index i) { sensed[i] = sense(designs[i]); });
   if (!sensed.empty()) {
     outputs.scores = then_.held_out_anomalies(std::move(outputs.scores), score_coefficients_);
     const Candidate best = best_history(
-        std::span(sensed).first(std::max<std::size_t>(1, sensed.size() - 1)), outputs.scores);
+        histories, std::span(sensed).first(std::max<std::size_t>(1, sensed.size() - 1)),
+        outputs.scores);
     const bool has_history = best.history.n_averages() > 0;
     if ((has_calendar() || has_history) && best.trial.loss.mean() < alone.mean()) {
       summary.settings.erase("sharpness");

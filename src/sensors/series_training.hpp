@@ -20,6 +20,9 @@ class SeriesTraining {
   /// What it leaves of the outputs' scores, along the principal axes of that.
   Matrix anomalies(Matrix scores) const;
 
+  /// What the calendar and any history take in the C export, beside their pipeline.
+  Index table_bytes(Index n_readings) const;
+
   /// Wraps the design's decoder, which has this loss on rows alone, in one for series. `designs`
   /// has one for each tuning fold and then the final one, or only that; with none, only the
   /// calendar is added. The outputs' scores are used up.
@@ -45,7 +48,10 @@ class SeriesTraining {
   Sensed sense(const Devices& devices) const;
   /// Anomalies, their averages, and the calendar's leading modes.
   Readings inputs(const Sensed& sensed, const History& history) const;
-  Candidate best_history(std::span<const Sensed> in_folds, const Matrix& scores) const;
+  /// Those to try, if a line of their inputs fits the problem's room.
+  std::vector<History> histories_in_room(Index n_readings, Index n_modes) const;
+  Candidate best_history(std::span<const History> histories, std::span<const Sensed> in_folds,
+                         const Matrix& scores) const;
   Stages train(const Sensed& sensed, const Candidate& candidate, const Outputs& outputs,
                Summary& summary) const;
 

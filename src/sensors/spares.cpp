@@ -76,6 +76,8 @@ ReadingsInUse without_spares(const Problem& problem, std::span<const Readings> r
   const Validation& validation = problem.validation;
   const auto fewer = [](Index count) { return Index(settings.share_kept_in_use * double(count)); };
   Index count = fewer(readings[0].values.cols());
+  while (count > 0 && !problem.room.holds_picks(readings[0].values.cols(), count))
+    count = fewer(count);
   if (count == 0) return {};
   std::vector<Readings> cut = ReadingsInUse{count, come_first}.in_folds(problem, readings);
   ReadingsInUse best{{}, come_first};

@@ -15,11 +15,13 @@ Design refit_classifier(const Design& design, const Examples& readings, const Co
   options.decoder = old.decoder;
   options.balanced = old.balanced;
   options.class_weight = old.class_weight;
+  options.max_decoder_bytes = cap_for_readings(design);
   return with_decoder_of(design, design_sensor_classifier(readings, options, context));
 }
 
 Design refit_regressor(const Design& design, const Examples& readings, const Context& context) {
   SensorRegressorOptions options;
+  options.max_decoder_bytes = cap_for_readings(design);
   options.horizon =
       Record::parse(design.recipe.options).as_options<SensorRegressorOptions>().horizon;
   Design refitted = with_decoder_of(design, design_sensor_regressor(readings, options, context));

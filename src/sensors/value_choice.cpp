@@ -34,6 +34,7 @@ RidgeTrial ridge_or_blend(const Problem& problem, std::span<const Readings> raw,
   RidgeTrial trial = best_ridge(problem, raw, quantities);
   if (quantities.cols() > settings.most_forest_targets) return trial;
   const std::vector<Readings> readings = transformed(raw, trial.ranked);
+  if (sizes_in_room(problem, readings[0], quantities).forest_bytes == 0) return trial;
   const auto folds = problem.validation.tuning_folds();
   std::vector<Matrix> smooth(folds.size());
   std::vector<Matrix> stepped(folds.size());
@@ -76,7 +77,8 @@ Forest fit_value_forest(const Problem& problem, const Readings& readings,
   const std::vector<Index> rows =
       sample_rows(readings.prefer_whole(all_rows), {}, settings.most_kernel_rows, stream.at(0));
   const Matrix inputs = readings.model_inputs(rows, stream.at(1));
-  ForestSettings forest = settings.forest;
+  ForestSettings forest = forest_within(sizes_in_room(problem, readings, quantities).forest_bytes,
+                                        settings.forest, layer_bytes(0, quantities.cols()));
   forest.most_trees = n_trees;
   // One reading of each row is enough, and keeps the leaves few.
   return train_forest(inputs.view().row_range(0, std::ssize(rows)),

@@ -121,7 +121,6 @@ Stages train_value_decoder(const Problem& problem, const Outputs& outputs, const
   const double ridge = tune_line(problem, {&readings, 1}, outputs.scores).ridge;
   Stages stages = problem.input_stages(readings, ridge);
   stages.features = stages_in_use(readings);
-  if (trial.is_curved) add_predictors(problem, readings, trial.sharpness, *stages.imputer);
   const std::vector<Index> rows = index_range(problem.n_rows());
   RadialBasis model = fit_ridge(problem, readings, rows, outputs.scores, trial);
   std::optional<Forest> trees;
@@ -131,14 +130,22 @@ Stages train_value_decoder(const Problem& problem, const Outputs& outputs, const
     as_eigen(model.weights) *= 1 - trial.forest_share;
     summary.settings["forest_share"] = trial.forest_share;
   }
-  outputs.add_model(std::move(model), std::move(trees), covariance, readings, problem.context,
-                    stages);
+  outputs.add_model(std::move(model), std::move(trees), covariance, readings, problem, stages);
 
   discount_unusual(problem, readings, ridge, errors);
   const double usual_error = as_eigen(error_covariance(problem, errors).view()).trace();
   if (usual_error > 0)
     stages.values->held_out_widening = std::sqrt(std::max(1.0, error / usual_error));
-  stages.values->noise = noise_model(problem, outputs, readings, errors);
+  // The model of the noise, and then those of dead readings, get whatever room is left.
+  Index room = problem.room.left_by(readings, trial.ranked).bytes -
+               layer_bytes(0, stages.values->patterns.size());
+  for (const Map& map : stages.models) room -= table_bytes(map);
+  std::optional<Network> noise = noise_model(problem, outputs, readings, errors);
+  if (const Index bytes = noise ? table_bytes(Map{*noise}) : 0; bytes <= room) {
+    stages.values->noise = std::move(noise);
+    room -= bytes;
+  }
+  if (trial.is_curved) add_predictors(problem, readings, trial.sharpness, room, *stages.imputer);
 
   summary.decoder =
       concat(trial.sharpness > 0 ? "kernel ridge regression" : "ridge regression",

@@ -48,6 +48,10 @@ void design_for_values(const Pairs& pairs, Problem& problem, Outputs& outputs, c
     return;
   }
 
+  const Room whole = problem.room;
+  if (pairs.has_times)
+    problem.room = whole.for_rows_alone(expected_readings(problem.rules), outputs.scores.cols());
+
   // Sensors are chosen, and credited, for what the calendar cannot tell.
   const bool has_calendar = series && series->has_calendar();
   const Matrix anomalies = has_calendar ? series->anomalies(outputs.scores) : Matrix();
@@ -81,7 +85,11 @@ void design_for_values(const Pairs& pairs, Problem& problem, Outputs& outputs, c
   problem.set_decoder(
       train_value_decoder(problem, outputs, readings, choice->trial, design.summary), readings,
       outputs.variance(), design);
-  if (series) series->add_to(design, designs, choice->trial.loss, outputs);
+  if (!series) return;
+  problem.room = {
+      whole.bytes - design.decoder->table_bytes().models - series->table_bytes(design.n_readings()),
+      whole.n_outputs, true};
+  series->add_to(design, designs, choice->trial.loss, outputs);
 }
 
 /// Enough modes for what the sensors can see, in no more than about 200 MB.
@@ -133,14 +141,8 @@ void warn_of_a_model(const Data& table, const Context& context, Design& design) 
             "one, use fit_covariance, or --covariance on the command line");
 }
 
-}  // namespace
-}  // namespace fewsense::sensors
-
-namespace fewsense {
-
-Design design_sensor_regressor(const Examples& given, const SensorRegressorOptions& options,
-                               const Context& context) {
-  using namespace sensors;
+Design design_for_targets(const Examples& given, const SensorRegressorOptions& options, Index room,
+                          const Context& context) {
   Pairs pairs(given, options, options.horizon.value_or(""), context);
   Examples& examples = pairs.examples;
   Design design =
@@ -151,6 +153,7 @@ Design design_sensor_regressor(const Examples& given, const SensorRegressorOptio
   Problem problem(examples, options, Units::own, context);
   CentredData targets(problem.examples.targets, context);
   normalise(targets, Units::own);
+  problem.room = {room, targets.cols()};
   const Index n_modes = std::max<Index>(256, usual_modes(problem, targets.cols()));
   Outputs outputs(targets, leading_modes(targets, n_modes, context), context);
   const bool at_random = options.method == SensorRegressorOptions::Method::random;
@@ -159,9 +162,8 @@ Design design_sensor_regressor(const Examples& given, const SensorRegressorOptio
   return design;
 }
 
-Design design_sensor_reconstructor(const Examples& given, const SensorReconstructorOptions& options,
-                                   const Context& context) {
-  using namespace sensors;
+Design design_for_field(const Examples& given, const SensorReconstructorOptions& options,
+                        Index room, const Context& context) {
   using Method = SensorReconstructorOptions::Method;
   Pairs pairs(given, options, options.horizon.value_or(""), context);
   Design design = begin_learning("sensor_reconstructor", Record::of(options), Question::field,
@@ -178,6 +180,7 @@ Design design_sensor_reconstructor(const Examples& given, const SensorReconstruc
   Problem problem(pairs.examples, limits, reads_columns ? Units::shared : Units::own, context,
                   reads_columns ? scaling : Scaling());
   CentredData field = wanted_field(pairs, problem, scaling);
+  problem.room = {room, field.cols()};
   const std::vector<double> scales = field.scale();
   field.set_scale(weighted_scales(scales, options.weights, given.column_names));
   design.summary.column_means = field.valid_means();
@@ -198,6 +201,26 @@ Design design_sensor_reconstructor(const Examples& given, const SensorReconstruc
   design_for_values(pairs, problem, outputs, fixed, design);
   record_catalogue(given, options.catalogue, design);
   return design;
+}
+
+}  // namespace
+}  // namespace fewsense::sensors
+
+namespace fewsense {
+
+Design design_sensor_regressor(const Examples& examples, const SensorRegressorOptions& options,
+                               const Context& context) {
+  return design_within(options.max_decoder_bytes, [&](Index room) {
+    return sensors::design_for_targets(examples, options, room, context);
+  });
+}
+
+Design design_sensor_reconstructor(const Examples& examples,
+                                   const SensorReconstructorOptions& options,
+                                   const Context& context) {
+  return design_within(options.max_decoder_bytes, [&](Index room) {
+    return sensors::design_for_field(examples, options, room, context);
+  });
 }
 
 }  // namespace fewsense

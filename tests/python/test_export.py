@@ -13,11 +13,11 @@ import pytest
 
 import fewsense as fs
 from decoders import EXACT, EXACT_COUNTS, KINDS, LEARNED, TABLE, answers, fitted, with_first
+from exported import STRICT, compiled
 from fewsense.export.c_header import write_c
 from fewsense.export.onnx_model import write_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore:some readings", "ignore:many samples")
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 NAMES = ['a"b\\', "*/ #error ??/", "FS_N_READINGS\n", "é—%s"]
 
 
@@ -45,18 +45,11 @@ def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-3 * min(scale, 1) + 1e-7)
 
 
-def compiled(design, folder):
-    write_c(design, folder / "probe.h")
-    command = ["cc", *STRICT, "-shared", "-fPIC", "-x", "c", "probe.h", "-o", "probe.so", "-lm"]
-    subprocess.run(command, cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "probe.so"))
-
-
 @pytest.mark.parametrize("name", [*LEARNED, *EXACT_COUNTS])
 def test_the_c_header_agrees_with_the_library(name, tmp_path):
     model, samples = hard_samples(name)
     values, deviations = answers(model, samples)
-    library = compiled(model.design_, tmp_path)
+    library = compiled(model, tmp_path)
     assert library.probe_self_test() == 1
     found = np.zeros((2, *values.shape), np.float32)
     suspects, recognised = np.zeros(samples.shape, np.uint8), np.zeros((len(samples), 1), np.int32)
@@ -86,7 +79,7 @@ def test_users_names_stay_text(tmp_path):
     model = fs.SensorClassifier(4, include=NAMES, decoder="linear").fit(
         table, np.array(NAMES)[KINDS]
     )
-    library = compiled(model.design_, tmp_path)
+    library = compiled(model, tmp_path)
     for symbol, names in (("reading", NAMES), ("output", model.classes_.tolist())):
         texts = (ctypes.c_char_p * len(names)).in_dll(library, f"probe_{symbol}_names")
         assert [text.decode() for text in texts] == names

@@ -1,18 +1,15 @@
 """An exported cascade of sensors asks for the library's sensors, and gives its answers."""
 
-import ctypes
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fewsense as fs
-from fewsense.export.c_header import write_c
+from exported import compiled
 
 pytestmark = pytest.mark.filterwarnings("ignore:some readings", "ignore:many samples")
 DESIGNS = Path(__file__).parents[1] / "designs"
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 
 
 def stored(name, centre, spread):
@@ -47,10 +44,7 @@ def test_the_c_header_decodes_and_steps_as_the_library_does(case, tmp_path):
         np.nan,
         4 * samples[9:14],
     )
-    write_c(model.design_, tmp_path / "probe.h")
-    command = ["cc", *STRICT, "-shared", "-fPIC", "-x", "c", "probe.h", "-o", "probe.so", "-lm"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    library = ctypes.CDLL(str(tmp_path / "probe.so"))
+    library = compiled(model, tmp_path)
     assert library.probe_self_test() == 1
 
     has_classes = hasattr(model, "classes_")

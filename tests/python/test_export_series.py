@@ -1,16 +1,13 @@
 """An exported header keeps a series' state as the library does."""
 
 import ctypes
-import subprocess
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 import fewsense as fs
-from fewsense.export.c_header import write_c
-
-STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+from exported import compiled
 
 
 @pytest.mark.filterwarnings("ignore:some readings")
@@ -34,10 +31,7 @@ def test_the_c_header_agrees_with_a_stream(horizon, tmp_path):
     expected = model.stream().decode(readings, return_std=True, times=dates)
     seconds = (dates - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
-    write_c(model.design_, tmp_path / "probe.h")
-    command = ["cc", *STRICT, "-shared", "-fPIC", "-x", "c", "probe.h", "-o", "probe.so", "-lm"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    library = ctypes.CDLL(str(tmp_path / "probe.so"))
+    library = compiled(model, tmp_path)
     assert library.probe_self_test() == 1
     for _ in range(2):
         found = np.zeros(np.shape(expected), np.float32)

@@ -1,15 +1,14 @@
 """The spectral decoders' C headers give the library's answers."""
 
 import ctypes
-import subprocess
 
 import numpy as np
 import pytest
 
 import fewsense as fs
 from decoders import answers, with_first
+from exported import compiled
 from fewsense.datasets import synthetic_raman
-from fewsense.export.c_header import write_c
 
 pytestmark = pytest.mark.filterwarnings("ignore:some readings", "ignore:many samples")
 DEMO = synthetic_raman()
@@ -29,14 +28,6 @@ MODELS = {
         fs.SpectrumClassifier(2, photons=50, **DARK), error_rate=0.05, min_exposure=5, max_masks=9
     ),
 }
-
-
-def compiled(model, folder):
-    write_c(model.design_, folder / "probe.h")
-    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
-    command = ["cc", *strict, "-shared", "-fPIC", "-x", "c", "probe.h", "-o", "probe.so", "-lm"]
-    subprocess.run(command, cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "probe.so"))
 
 
 def assert_same_steps(cascade, library):
