@@ -167,7 +167,8 @@ std::optional<Configuration> everything_baseline(const Recipe& recipe) {
     return std::nullopt;
   }
   Settings settings = free_settings(recipe);
-  settings.drop_limits().drop({Role::mask_instrument}).set(Role::size, std::optional<Index>());
+  settings.drop_limits().set(Role::size, std::optional<Index>());
+  if (task.option(Role::mask_instrument) != nullptr) settings.set(Role::mask_instrument, 0.0);
   return Configuration{recipe.task, {settings.text(), settings.drop({Role::unavailable}).text()}};
 }
 

@@ -37,7 +37,7 @@ enum class Role : std::uint8_t {
   unavailable,
   /// A fact about the instrument, which baselines share.
   instrument,
-  /// The same, where it holds for masks but not for reading every column.
+  /// The same, where it holds for masks but is 0 for the baseline of every column.
   mask_instrument,
   /// The instrument's whole exposure, which a curve against photons varies.
   exposure,

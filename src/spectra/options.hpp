@@ -50,7 +50,7 @@ void visit_instrument(Instrument& instrument, auto&& visit) {
                "The axis's unit, where the spectra do not give it. With 1/cm or nm, designs allow "
                "for a bench instrument."});
   visit("shift", instrument.shift,
-        Option{Role::instrument,
+        Option{Role::mask_instrument,
                "The standard deviation of the axis's error, in its unit. By default 1.5/cm for a "
                "bench instrument, else 0."});
   visit("blur", instrument.blur,

@@ -72,6 +72,11 @@ def test_an_unmixers_deviations_are_those_of_its_own_simulation():
     )
 
 
+def test_masks_do_not_seem_to_beat_a_whole_spectrometer():
+    found = fs.assess(unmixer(), substances(FOUR), n_splits=1)
+    assert found.everything.high < found.designed.low
+
+
 def test_spare_masks_catch_contaminants():
     model = unmixer(8)
     light = AMOUNTS @ substances(FOUR, shift=2)
