@@ -120,8 +120,11 @@ def test_a_field_on_a_mesh_goes_in_and_out(flow):
     pressures = read("all.pvd", ReadOptions(variable="p"))
     np.testing.assert_array_equal(pressures.values, velocities[:, :14, 0])
     assert pressures.times[-1] == 5.5
+    last = meshio.read("step11.vtu")
+    meshio.Mesh(last.points[::-1], last.cells, last.point_data).write("step11.vtu")
+    assert "at time 5.5 its nodes" in refusal("design sensors all.pvd --variable p -n 1")
     Path("cut.vtu").write_text(Path("step0.vtu").read_text()[:300])
-    assert "cut.vtu" in refusal("design sensors cut.vtu -n 1")
+    assert "cut.vtu: it is damaged" in refusal("design sensors cut.vtu -n 1")
 
 
 def test_every_time_in_an_exodus_file_is_read(flow):

@@ -48,11 +48,13 @@ def read_mesh(path: Path, options: ReadOptions) -> Dataset:
     times: list[float | None] = []
     rows: list[NDArray[Any]] = []
     with _meshio() as meshio:
-        for time, mesh in _steps(meshio, path):
+        for time, mesh in _checked_steps(meshio, path):
             arrays = {name: np.concatenate(blocks) for name, blocks in mesh.cell_data.items()}
             arrays |= mesh.point_data
             if not rows:
                 first, names = mesh, _chosen(list(arrays), mesh, options)
+            elif not np.array_equal(mesh.points, first.points):
+                raise ValueError(f"at time {time:g} its nodes have moved, or have other numbers")
             times += [time] * len(names)
             rows += [np.asarray(arrays[name]) for name in names]
             check_size((len(rows), rows[0].size))
@@ -90,6 +92,17 @@ def _chosen(names: list[str], mesh: Any, options: ReadOptions) -> list[str]:
 def in_counting_order(name: object) -> list[str]:
     """A key that sorts step2 before step10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
+
+
+def _checked_steps(meshio: Any, path: Path) -> Iterator[_Step]:
+    """meshio's errors say little, and may be of any type."""
+    try:
+        yield from _steps(meshio, path)
+    except (meshio.ReadError, LookupError) as error:
+        raise ValueError(
+            f"it is damaged, or is a kind of mesh that meshio does not read ({error!r}); "
+            "export it again as .vtu or .xdmf"
+        ) from error
 
 
 def _steps(meshio: Any, path: Path) -> Iterator[_Step]:
