@@ -140,7 +140,8 @@ def test_gains_come_with_their_unit(data, unit, spectra, words):
 
 def test_a_simulation_from_the_references_themselves_is_called_one(spectra):
     caveat = "simulated from the references themselves"
-    assert f"The figures are {caveat}" in run("design spectra s.csv -n 2 --photons 99 -o d.json")
+    quick = "-n 2 --closed-set -o d.json"
+    assert f"The figures are {caveat}" in run(f"design spectra s.csv --photons 99 {quick}")
     run("report d.json")
     assert caveat in Path("report.html").read_text("utf-8")
     assert all(text in run("evaluate d.json s.csv") for text in (caveat, "flatters"))
@@ -152,11 +153,11 @@ def test_a_simulation_from_the_references_themselves_is_called_one(spectra):
             Path("refs", name).mkdir(parents=True, exist_ok=True)
             for number in range(count):
                 (references[name] + number / 100).to_csv(f"refs/{name}/{number}.csv")
-        return run("design spectra refs -n 2 --photons 99 --no-assess -o d.json")
+        return run(f"design spectra refs --photons 99 --no-assess {quick}")
 
     assert "For tea, which had no replicates" in shown(oil=3, gin=3, tea=1)
     assert caveat not in shown(tea=3)
-    assert caveat not in run("design spectra refs -n 2 --photons 9 --cascade --no-assess -o d.json")
+    assert caveat not in run(f"design spectra refs --photons 9 --cascade --no-assess {quick}")
 
 
 def test_a_file_error_names_the_file_once_and_no_number():
@@ -449,7 +450,7 @@ def test_stepping_follows_the_cascade(spectra):
 
 
 def test_a_cascades_masks_are_exported_without_exposures(spectra):
-    run("design spectra s.csv -n 3 --photons 30 --cascade --no-assess -o d.json")
+    run("design spectra s.csv -n 3 --photons 30 --cascade --closed-set --no-assess -o d.json")
     run("export d.json --format alp --size 60x8 --calibration 400,2 -o bank")
     assert list(pd.read_csv("bank/exposures.csv")) == ["mask", "file"]
 
@@ -493,11 +494,9 @@ def test_report(design):
         assert "&lt;script&gt;" in Path(page).read_text("utf-8")
 
 
-def test_demo():
-    shown = run("demo -o kept")
-    assert all(text in shown for text in ("row 2, column", "synthetic", "photons", "held-out"))
-    assert fs.load("kept/digits.json").n_sensors == 12
-    assert "not empty" in refusal("demo -o kept")
+def test_the_demo_overwrites_nothing():
+    # The README's examples run it, and use its files.
+    assert "not empty" in refusal("demo -o .")
 
 
 @pytest.mark.parametrize("family", ["sensors", "counts", "spectra", "projections"])
