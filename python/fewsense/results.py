@@ -1,6 +1,8 @@
 """What scoring returns: dictionaries whose keys are also attributes."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,17 +43,24 @@ def figure_text(name: str, value: float) -> str:
     )
 
 
+def interval_text(estimate: "Result", write: Callable[[float], str]) -> str:
+    """Its 95% interval, which has no bounds if only one subject or row was scored."""
+    if math.isinf(estimate["high"]):
+        return "too few samples for an interval"
+    return f"{write(estimate['low'])} to {write(estimate['high'])}"
+
+
 def estimate_text(name: str, estimate: "Result") -> str:
     """A figure with its 95% interval."""
-    value, low, high = (figure_text(name, estimate[key]) for key in ("value", "low", "high"))
-    return f"{value} ({low} to {high})"
+    write = partial(figure_text, name)
+    return f"{write(estimate['value'])} ({interval_text(estimate, write)})"
 
 
 def difference_text(name: str, estimate: "Result") -> str:
     """A difference between two figures, with its 95% interval."""
     form, factor = ("+.1f", 100) if name in SHARES else ("+.3g", 1)
-    value, low, high = (format(factor * estimate[key], form) for key in ("value", "low", "high"))
-    return f"{value}{' points' * (name in SHARES)} ({low} to {high})"
+    interval = interval_text(estimate, lambda value: format(factor * value, form))
+    return f"{factor * estimate['value']:{form}}{' points' * (name in SHARES)} ({interval})"
 
 
 def _plain(value: Any) -> Any:
@@ -141,9 +150,6 @@ class Assessment(Result):
             lines.append(
                 f"{'without measuring':<42}{figure_text(name, self.designed.unmeasured[name])}"
             )
-        if name == "relative_error":
-            in_units = estimate_text("rmse", figures["rmse"])
-            lines.append(f"this design's {SCORE_NAMES['rmse']}, in the data's units: {in_units}")
         lines += [f"{subject}: {text}" for subject, text in self.differences().items()]
         if name == "balanced_accuracy":
             lines += self.designed.recall_lines()

@@ -248,6 +248,7 @@ def test_the_command_line_designs_a_panel_from_a_cells_file(tmp_path, monkeypatc
     for said in ("reading counts", "--efficiency-cv 0.5", "left out: CD4, XIST"):
         assert said in made.stderr
     assert "of another depth" in made.stdout
+    assert "\ng3 " in made.stdout
     assert fs.load("panel.json").efficiency_cv == 0.5
     run("export panel.json -o panel.csv")
     table = pd.read_csv("panel.csv")

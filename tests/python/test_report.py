@@ -11,6 +11,7 @@ from PIL import Image
 import fewsense as fs
 from fewsense.io import Axis, Layout
 from fewsense.report import report_html, write_report
+from fewsense.report.markup import picture
 from pages import Page
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", '"><img src=x>', "_猫\\$", "bell\a"]
@@ -41,7 +42,8 @@ def awkward_page():
 def test_a_page_opens_with_the_recommendation_and_fetches_nothing(awkward_page):
     page = Page(awkward_page)
     assert re.search(r"Measure 5 of the 6 columns.*accuracy is 9\d\.\d%.*80\.0% is met", page.text)
-    assert len(page.pictures) == 11
+    assert len(page.pictures) == 9
+    assert "The leading modes" not in page.pictures
     assert not re.search(r"https?:|url\(|href=", awkward_page)
 
 
@@ -52,7 +54,10 @@ def test_users_text_stays_text(awkward_page):
     assert all(name in page.text for name in NAMES[:3])
     assert {"=1+1 (3)", "$x^$ (1)"} <= set(page.pictures["What is mistaken for what"])
     assert set(NAMES[:3]) <= set(page.pictures["The classes"])
-    assert {"_猫\\$", "bell "} <= set(page.pictures["The leading modes"])
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 6)), columns=NAMES)
+    model = fs.SensorReconstructor(2).fit(X)
+    modes = picture(fs.plots.modes(model, fs.evaluation.explain(model, X)), "Modes", "")
+    assert {"_猫\\$", "bell "} <= set(Page(modes).pictures["Modes"])
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs the chromium browser")

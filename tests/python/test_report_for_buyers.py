@@ -45,19 +45,20 @@ def test_a_field_opens_with_its_variable_error_gain_and_cost():
     places = {"time": pd.date_range("2020", periods=80), "lat": range(6), "lon": range(8)}
     xr.DataArray(waves().reshape(80, 6, 8), places, name="sst", attrs=attributes).to_netcdf("s.nc")
     np.save("costs.npy", np.arange(48) + 100)
-    run("design sensors s.nc -n 3 --include 0 --costs costs.npy --existing 1 --n-splits 2")
+    said = run("design sensors s.nc -n 3 --include 0 --costs costs.npy --existing 1 --n-splits 2")
     run("report design.json")
     model, text = fs.load("design.json"), written().text
     found = fs.evaluation.stored_assessment(model)
     ours, theirs = (found[key].figures.rmse.value for key in ("designed", "existing"))
     gain = 1 - found.designed.value / found.existing.value
     total = (model.sensors_ + 100).sum()
-    assert "Add 2 sensors to the 1 installed" in text
-    assert "estimate Sea <b>temperature (sst) at every place" in text
-    assert f"error is {ours:#.3g} degC. That is {gain:.0%} better than" in text
-    assert f"design's {theirs:#.3g} degC" in text
-    assert f"cost {total} in all; the new ones cost {total - 100}." in text
-    assert "Your existing design costs 101." in text
+    for opening in (said, text):
+        assert "Add 2 sensors to the 1 installed" in opening
+        assert "estimate Sea <b>temperature (sst) at every place" in opening
+        assert f"error is {ours:#.3g} degC. That is {gain:.0%} better than" in opening
+        assert f"design's {theirs:#.3g} degC" in opening
+        assert f"cost {total} in all; the new ones cost {total - 100}." in opening
+        assert "Your existing design costs 101." in opening
     assert "102" not in text.partition("Settings:")[2]
     assert {"mean sst (degC)", "your existing design"} <= set(written().pictures["The sensors"])
 
@@ -93,6 +94,15 @@ def test_devices_long_names_and_the_commands_notes_reach_the_page():
     assert all(name in " ".join(page.pictures["What is mistaken for what"]) for name in STAGES)
 
 
+def test_one_held_out_subject_gives_no_interval():
+    rows = waves()[:, ::6]
+    model = fs.SensorReconstructor(2).fit(rows)
+    found = fs.assess(model, rows, groups=np.arange(80) % 3, n_splits=1)
+    for text in (str(found), Page(report_html(model)).text):
+        assert "too few samples for an interval" in text
+        assert not re.search(r"\binf\b", text)
+
+
 def test_devices_keep_the_names_that_they_were_given():
     rows, devices = waves(), {"mast": [0, 1], "buoy": [20, 30, 47]}
     model = fs.SensorReconstructor(2, column_groups=devices, include=[0, 20]).fit(rows)
@@ -106,7 +116,8 @@ def test_each_target_has_its_error_units_and_correlations():
     table["flow (m/s)"] = rows[:, 1] + rows[:, 4]
     header, _, body = table.to_csv(index=False).partition("\n")
     Path("t.csv").write_text(f"{header}\nmV,mV,mV,kPa,m/s\n{body}")
-    run("design sensors t.csv --targets 'pressure,flow (m/s)' -n 2 --n-splits 1")
+    said = run("design sensors t.csv --targets 'pressure,flow (m/s)' -n 2 --n-splits 1")
+    assert re.search(r"Typical errors: [\d.]+ kPa for pressure, [\d.]+ m/s for flow", said)
     run("report design.json")
     assert re.search(r"pressure[\d.]+ kPa1\.00flow \(m/s\)[\d.]+ m/s0\.[4-8]\d", written().text)
 

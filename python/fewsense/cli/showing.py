@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from fewsense import _core
-from fewsense._native import Kind, reading_names
+from fewsense._native import Kind, is_panel, reading_names
 from fewsense.cli import options, terminal
 from fewsense.evaluation import stored_assessment
 from fewsense.io import recommendation
@@ -23,6 +23,7 @@ from fewsense.io.descriptions import (
 from fewsense.io.files import blamed_on
 from fewsense.io.names import listed
 from fewsense.io.pools import count_notes, mask_facts
+from fewsense.io.quantities import output_labels
 from fewsense.io.spectral_figures import spectral_facts, spectral_sentences
 from fewsense.results import Assessment
 
@@ -52,6 +53,10 @@ def _opening(design: _core.Design, assessment: Assessment | None) -> str:
     if assessment:
         figure = recommendation.LeadingFigure(design, assessment.designed)
         lines.append(recommendation.claim(figure, assessment))
+        if len(assessment.designed.output_correlations or ()) > 1:
+            errors = recommendation.output_errors(design, assessment.designed)
+            pairs = zip(errors, output_labels(design), strict=True)
+            lines.append(f"Typical errors: {listed((f'{e} for {name}' for e, name in pairs), 8)}.")
     return "\n".join(filter(None, [*lines, recommendation.total_cost(design, assessment)]))
 
 
@@ -97,11 +102,22 @@ def measurement_records(design: _core.Design) -> list[dict[str, Any]]:
     return rows
 
 
+def _for_people(design: _core.Design, record: dict[str, Any]) -> dict[str, Any]:
+    """Less what repeats itself. A panel is a list of names, not of masks."""
+    if is_spectral(design):
+        return {key: value for key, value in record.items() if key != "loss"}
+    if "holds" not in record or not is_panel(design):
+        return record
+    rest = {key: value for key, value in record.items() if key not in ("mask", "size", "holds")}
+    return {"name": record["holds"][0], **rest}
+
+
 def _table(rows: list[dict[str, Any]]) -> str:
     def cell(key: str, value: Any) -> str:
         if isinstance(value, list):
             return listed(value, 10 if key == "words" else 4)
-        return f"{value:.3g}" if isinstance(value, float) else str(value)
+        form = ",.10g" if key == "cost" else ".3g"
+        return format(value, form) if isinstance(value, float) else str(value)
 
     shown = [
         {key: cell(key, row[key]) for key in sorted(row, key=lambda k: k == "holds")}
@@ -160,7 +176,7 @@ def _paragraphs(design: _core.Design, facts: dict[str, Any]) -> Iterator[str]:
     yield _opening(design, facts["assessment"])
     is_bank = facts["cascade"] and is_spectral(design)  # hundreds of masks, in no order
     if facts["measurements"] and not is_bank:
-        yield _table(facts["measurements"])
+        yield _table([_for_people(design, row) for row in facts["measurements"]])
     if facts["gain_unit"]:
         yield gain_meaning(design)
     if facts["topics"]:

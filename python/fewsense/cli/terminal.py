@@ -29,8 +29,11 @@ def remarks_made() -> list[str]:
 
 
 def remark(texts: Iterable[str]) -> None:
+    """Each is said once in a command."""
     for text in texts:
-        if text not in (made := remarks_made()) and len(made) < _MOST_KEPT:
+        if text in (made := remarks_made()):
+            continue
+        if len(made) < _MOST_KEPT:
             made.append(text)
         click.echo(printable(f"Note: {text}"), err=True)
 

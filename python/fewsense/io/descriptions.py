@@ -43,7 +43,8 @@ def gain_meaning(design: Any) -> str:
     noun, unit = measurement_noun(design), gain_unit(design)
     if is_spectral(design):
         return f"A gain is how much the {unit} would rise without that {noun}."
-    text = f"A gain ({unit}) is what a {noun} adds to those before it, on the training rows."
+    basis = "by the model" if design.summary.sensors.modes else "on the training rows"
+    text = f"A gain ({unit}) is what a {noun} adds to those before it, {basis}."
     if design.summary.losses.size:
         text += " A loss is what goes with it alone, so the least loss is the first to drop."
     return text

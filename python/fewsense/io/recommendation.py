@@ -7,7 +7,7 @@ from fewsense.io.descriptions import counted_measurements, is_spectral
 from fewsense.io.devices import Device, device_groups, devices_of, n_devices
 from fewsense.io.layout import Layout
 from fewsense.io.names import listed
-from fewsense.io.quantities import common_units, variable_name
+from fewsense.io.quantities import common_units, output_units, variable_name
 from fewsense.results import LOSSES, SCORE_NAMES, Assessment, Scores, difference_text, figure_text
 
 FIGURE_WORDS = SCORE_NAMES | {"rmse": "typical error"}
@@ -91,7 +91,7 @@ def aim(design: _core.Design) -> str:
 
 
 class LeadingFigure:
-    """The figure that the page leads with: an error in the user's units, wherever there is one."""
+    """The figure to lead with: an error in the user's units, wherever there is one."""
 
     def __init__(self, design: _core.Design, scores: Scores) -> None:
         units = common_units(design) if "rmse" in scores.figures else None
@@ -99,8 +99,14 @@ class LeadingFigure:
         self.units = f" {units}" * bool(units)
         self.is_weighted = bool(design.summary.column_weights.size)
 
-    def of(self, scores: Scores, part: str = "value") -> str:
-        return figure_text(self.name, scores.figures[self.name][part]) + self.units
+    def of(self, scores: Scores) -> str:
+        return figure_text(self.name, scores.figures[self.name].value) + self.units
+
+
+def output_errors(design: _core.Design, scores: Scores) -> list[str]:
+    """The typical error of each target or amount, in its own units."""
+    pairs = zip(scores.output_errors, output_units(design), strict=True)
+    return [f"{figure_text('rmse', error)} {units}".rstrip() for error, units in pairs]
 
 
 def claim(figure: LeadingFigure, assessment: Assessment) -> str:
@@ -114,7 +120,8 @@ def claim(figure: LeadingFigure, assessment: Assessment) -> str:
             for key, how in _RIVALS.items()
             if key in ours.figures and key != name
         )
-        claim += f" The relative error is {', '.join(rivals)}."
+        subject = "It would be" if name == "relative_error" else "The relative error is"
+        claim += f" {subject} {', and '.join(rivals)}."
     elif name in ours.unmeasured and name != "relative_error":
         best = figure_text(name, ours.unmeasured[name]) + figure.units
         claim += f" Without measuring, the best is {best}."

@@ -137,7 +137,7 @@ def gains(model: Any) -> Figure:
         added, lost = (np.bincount(ranks, own) if own.size else own for own in (added, lost))
     # Sensors go by rank. Masks and projections count from 0, as their readings do.
     numbers = np.arange(len(added)) + (measurement_noun(design) == "sensor")
-    if lost.size == added.size:
+    if lost.size == added.size and not is_spectral(design):  # there, a gain is the loss
         axes.bar(numbers - 0.2, added, 0.4, color=BLUE, label="gain, given those before it")
         axes.bar(numbers + 0.2, lost, 0.4, color=ORANGE, label="loss without it alone")
         figure.legend(loc="outside upper right", ncols=2)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fewsense.io.descriptions import (
     simulation_caveat,
 )
 from fewsense.io.devices import has_limits
-from fewsense.io.quantities import output_labels, output_units
+from fewsense.io.quantities import output_labels
 from fewsense.io.recommendation import (
     FIGURE_WORDS,
     LeadingFigure,
@@ -23,6 +24,7 @@ from fewsense.io.recommendation import (
     claim,
     counted,
     headline,
+    output_errors,
     total_cost,
 )
 from fewsense.io.spectral_figures import spectral_sentences
@@ -31,8 +33,8 @@ from fewsense.results import (
     CONTENDERS,
     Assessment,
     Curve,
-    Scores,
     figure_text,
+    interval_text,
 )
 
 _MEANINGS = {
@@ -61,9 +63,7 @@ def _cards(design: _core.Design, figure: LeadingFigure, assessment: Assessment) 
         size = counted(scores.count, noun.replace("all_", ""))
         if "mean_cost" in scores.figures:
             size = f"mean cost {scores.figures.mean_cost.value:.3g}"
-        interval = (
-            f"{figure.of(scores, 'low').removesuffix(figure.units)} to {figure.of(scores, 'high')}"
-        )
+        interval = interval_text(scores.figures[figure.name], partial(figure_text, figure.name))
         notes = [tag("span", text, kind="small") for text in (interval, size)]
         if not scores.keeps_limits:
             notes.append(tag("span", "breaks your limits", kind="mark"))
@@ -75,15 +75,11 @@ def _cards(design: _core.Design, figure: LeadingFigure, assessment: Assessment) 
 
 
 def _each_output(design: _core.Design, assessment: Assessment) -> Markup:
-    def errors(scores: Scores) -> list[str]:
-        pairs = zip(scores.output_errors, output_units(design), strict=True)
-        return [f"{figure_text('rmse', error)} {units}" for error, units in pairs]
-
     ours, existing = assessment.designed, assessment.existing
     subject = "Target" if design.question == _core.Question.targets else "Amount"
-    columns = {subject: output_labels(design), "Typical error": errors(ours)}
+    columns = {subject: output_labels(design), "Typical error": output_errors(design, ours)}
     if existing and existing.output_errors.size:
-        columns["With your existing design"] = errors(existing)
+        columns["With your existing design"] = output_errors(design, existing)
     if ours.output_correlations:
         columns["Correlation of answers with the truth"] = [
             f"{value:.2f}".replace("nan", "none") for value in map(float, ours.output_correlations)

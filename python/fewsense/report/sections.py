@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fewsense import _core, _native, evaluation, plots
-from fewsense.io.descriptions import gain_meaning, is_spectral
+from fewsense.io.descriptions import gain_meaning, is_spectral, measurement_noun
 from fewsense.io.recommendation import LeadingFigure, bought_noun
 from fewsense.io.writing import atomic
 from fewsense.plots.canvas import Places
@@ -14,15 +14,9 @@ from fewsense.report.markup import Markup, page, picture, section, table, tag
 from fewsense.results import Assessment, Curve, Result, estimate_text, figure_text
 
 _MEASUREMENT_CAPTIONS = {
-    "sensors": (
-        "The sensors",
-        "Numbered as in the table: any that are installed, then the most useful.",
-    ),
-    "masks": ("The masks", "One reading is the sum of what a mask has open, shown in blue."),
-    "projections": (
-        "The projections",
-        "One reading is the sum of the columns times these weights.",
-    ),
+    "sensors": "Numbered as in the table: any that are installed, then the most useful.",
+    "masks": "One reading is the sum of what a mask has open, shown in blue.",
+    "projections": "One reading is the sum of the columns times these weights.",
 }
 _CURVE_CAPTIONS = {
     "measurements": (
@@ -57,7 +51,7 @@ def _what_to_measure(design: _core.Design, X: Any, y: Any, existing: list[int]) 
     is_list = kind == "all_columns" or _native.is_panel(design)
     if not is_list and (kind != "sensors" or (places.is_ordered and has_backdrop)):
         drawing = plots.measurements(design, X, y, existing=existing)
-        yield picture(drawing, *_MEASUREMENT_CAPTIONS[kind])
+        yield picture(drawing, f"The {measurement_noun(design)}s", _MEASUREMENT_CAPTIONS[kind])
     if kind == "sensors":
         yield from sensors.shopping_list(design)
     if design.summary.sensors.candidates.size:
@@ -137,7 +131,8 @@ def _why(design: _core.Design, explanation: Result) -> Iterator[Markup]:
             "Each reading alone. One with no correlation can still help to correct the others."
         )
         yield picture(plots.correlations(design, explanation), "What tells of each target", caption)
-    elif explanation.modes.size:
+    # Named columns may have any units, and then their modes show only which numbers are largest.
+    elif explanation.modes.size and (Places(design).is_ordered or not explanation.points.size):
         caption = "The sooner these fall, the fewer patterns there are to measure."
         yield picture(plots.singular_values(explanation), "The singular values", caption)
         caption = "The patterns in which the data varies most."

@@ -107,7 +107,9 @@ def stability(design: _core.Design, resamples: Curve, why: Result, X: Any) -> It
     shown = sorted({column for own in stand_ins for column in own[:_MOST_STAND_INS]})
     labels = dict(zip(shown, column_labels(design, shown), strict=True))
 
-    def in_words(columns: list[int]) -> str:
+    def in_words(device: Device, columns: list[int]) -> str:
+        if len(device.columns) > 1:
+            return "not judged, as it reads several columns"
         named = (f"{labels[j]} ({why.likeness[j]:.0%})" for j in columns[:_MOST_STAND_INS])
         n_more = len(columns) - _MOST_STAND_INS
         return "; ".join(named) + f"; and {n_more:,} more" * (n_more > 0) or "none"
@@ -116,7 +118,7 @@ def stability(design: _core.Design, resamples: Curve, why: Result, X: Any) -> It
         return "installed" if device.is_installed else f"{resamples.chosen[device.columns[0]]:.0%}"
 
     rows = [
-        (rank, device.name, how_often(device), in_words(own))
+        (rank, device.name, how_often(device), in_words(device, own))
         for rank, (device, own) in enumerate(zip(devices, stand_ins, strict=True), 1)
     ]
     header = ["Rank", bought_noun(design).title(), "Chosen again", "Would do about as well"]
