@@ -149,7 +149,7 @@ def test_the_photons_that_unmixing_needs_follow_the_square_root_law(raman):
     [
         fs.CountClassifier(2, max_columns=6, exclude=[7]),
         fs.ProjectionClassifier(2),
-        fs.SpectrumClassifier(2, photons=100),
+        fs.SpectrumClassifier(2, photons=100, closed_set=True),
     ],
     ids=["counts", "projections", "spectra"],
 )

@@ -139,7 +139,8 @@ def test_a_field_with_land_gets_its_error_map():
 def test_a_spectral_cascades_page_says_that_it_is_simulated():
     spectra = fs.datasets.synthetic_raman()
     values, names = spectra.values[:3, ::8], spectra.names[:3]
-    model = fs.Cascade(fs.SpectrumClassifier(2, photons=40), min_exposure=5).fit(values, names)
+    fixed = fs.SpectrumClassifier(2, photons=40, closed_set=True)
+    model = fs.Cascade(fixed, min_exposure=5).fit(values, names)
     fs.assess(model, values, names, n_splits=1)
     page = Page(report_html(model))
     assert "Measure until sure" in page.text
