@@ -2,9 +2,9 @@
 
 from numpy.typing import ArrayLike
 
+import fewsense
 from fewsense._types import Table
 from fewsense.estimator import Designer
-from fewsense.evaluation import evaluate
 
 
 class Reconstructor(Designer):
@@ -13,4 +13,4 @@ class Reconstructor(Designer):
     def score(self, X: Table, y: ArrayLike | None = None) -> float:
         """One less the relative error, which is the error over that of predicting the mean."""
         self._rows(X)
-        return 1 - float(evaluate(self, X).value)
+        return 1 - float(fewsense.evaluate(self, X).value)
