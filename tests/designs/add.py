@@ -1,7 +1,7 @@
 """Writes the designs below that are not stored yet, each with the answers that it gives.
 
-A stored design stands for the files that users hold, so it is never written again. When a decoder
-gains a new form, add a design under a new name.
+A stored design stands for the files that users hold, so it is never written again. Each is stored
+once for each version of the format. When a decoder gains a new form, add it under a new name.
 """
 
 import json
@@ -14,6 +14,7 @@ import fewsense as fs
 from fewsense import _core, _native
 
 FOLDER = Path(__file__).parent
+VERSION = 2
 RNG = np.random.default_rng(0)
 
 KINDS = np.arange(240) % 3
@@ -34,12 +35,38 @@ TIDES = (
     np.sin(np.arange(96)[:, None] * [0.4, 0.4, np.pi / 12] + np.arange(3)) + COUNTS[:96, :3] / 50
 )
 REAL_INSTRUMENT = {"dark": 0.05, "background": 0.01, "leakage": 0.02, "two_detectors": True}
+PERFECT = {"closed_set": True, "shift": 0, "blur": 0, "tilt": 0, "fluorescence_level": 0}
 BRANCHES = SQUARE[:240]
 BRANCHED = (abs(np.where(BRANCHES[:, 0] > 0, *BRANCHES[:, 1:].T)) > 0.5 + BRANCHES[:, 0] / 3) * 1
+SKEWED = np.exp(3 * SQUARE[:120])
+LOOP = np.sin(PHASES * np.arange(1, 5)) + RNG.normal(0, 0.01, (120, 4))
+SPARE = RNG.normal(size=(200, 16))
+UNEVEN = SQUARE[:, 0] + np.exp(2 * SQUARE[:, 1]) * RNG.normal(0, 0.1, 400)
+NORMAL = np.random.default_rng(0).normal(size=(300, 3)) + 2 * np.eye(3)[np.arange(300) % 3]
+CHECKERED = (np.floor(NORMAL[:, :2] / 1.5).sum(axis=1) % 2).astype(int)
+REPLICATES = RNG.poisson(300 * np.tile(SPECTRA, (5, 1)) * RNG.uniform(0.8, 1.2, (15, 12)))
+AMOUNTS = RNG.dirichlet(np.ones(3), 15)
+MIXTURES = RNG.poisson(3000 * AMOUNTS @ SPECTRA)
 
 DESIGNS = {
     "sensor_classifier": (fs.SensorClassifier(3, decoder="linear"), TABLE, LABELS),
-    "sensor_classifier_network": (fs.SensorClassifier(2), SQUARE, CROSSED),
+    "sensor_classifier_network": (fs.SensorClassifier(2, max_decoder_bytes=1500), SQUARE, CROSSED),
+    "sensor_classifier_blend": (
+        fs.SensorClassifier(2, max_decoder_bytes=150_000),
+        NORMAL,
+        CHECKERED,
+    ),
+    "sensor_classifier_ranks": (fs.SensorClassifier(2), SKEWED, SQUARE[:120, :2].sum(axis=1) > 0),
+    "sensor_classifier_spares": (fs.SensorClassifier(16), SPARE, SPARE[:, 0] > SPARE[:, 1]),
+    "sensor_regressor_trees": (
+        fs.SensorRegressor(2, max_decoder_bytes=40_000),
+        SQUARE[:100],
+        1.0 * CROSSED[:100],
+    ),
+    "sensor_regressor_noise": (fs.SensorRegressor(2), SQUARE, UNEVEN),
+    "sensor_reconstructor_curved": (fs.SensorReconstructor(3, weights=[1, 2, 1, 1]), LOOP, None),
+    "sensor_reconstructor_forecast": (fs.SensorReconstructor(1, horizon="2h"), TIDES, None),
+    "sensor_reconstructor_model": (fs.SensorReconstructor(2), WAVES, None),
     "sensor_classifier_everything": (fs.SensorClassifier(None), WIDE, LABELS[:24]),
     "sensor_regressor_everything": (fs.SensorRegressor(None), WIDE, WIDE[:, 0] * 0.5),
     "sensor_regressor": (fs.SensorRegressor(2), SQUARE[:40], np.sin(3 * SQUARE[:40, 0])),
@@ -53,6 +80,11 @@ DESIGNS = {
     ),
     "sensor_cascade": (fs.Cascade(fs.SensorClassifier(3, decoder="linear")), TABLE, LABELS),
     "sensor_cascade_latent": (fs.Cascade(max_cost=2), BRANCHES, BRANCHED),
+    "sensor_cascade_ranks": (
+        fs.Cascade(fs.SensorClassifier(3, decoder="linear")),
+        np.exp(2 * NORMAL),
+        np.arange(300) % 3,
+    ),
     "sensor_regressor_cascade": (
         fs.Cascade(fs.SensorRegressor(2), max_deviation=0.3),
         SQUARE[:60],
@@ -61,6 +93,16 @@ DESIGNS = {
     "count_classifier": (fs.CountClassifier(3, method="gradient"), COUNTS, LABELS),
     "count_classifier_network": (fs.CountClassifier(3), COUNTS, LABELS),
     "count_classifier_everything": (fs.CountClassifier(None), COUNTS, LABELS),
+    "count_classifier_panel": (
+        fs.CountClassifier(2, max_columns_per_mask=1, costs=[1, 2, 1, 2, 1, 2]),
+        COUNTS,
+        LABELS,
+    ),
+    "count_topics_weighted": (
+        fs.CountTopics(3, n_topics=2, dark=1, efficiency_cv=0.3),
+        COUNTS,
+        None,
+    ),
     "count_topics_everything": (fs.CountTopics(None, n_topics=2), WIDE, None),
     "count_topics": (fs.CountTopics(3, n_topics=3), COUNTS, None),
     "spectrum_classifier": (fs.SpectrumClassifier(2, photons=30), SPECTRA, NAMES),
@@ -69,10 +111,13 @@ DESIGNS = {
         SPECTRA,
         NAMES,
     ),
+    "spectrum_classifier_closed": (fs.SpectrumClassifier(2, photons=30, **PERFECT), SPECTRA, NAMES),
     "spectrum_classifier_everything": (fs.SpectrumClassifier(None, exposure=2), SPECTRA, NAMES),
     "spectrum_unmixer": (fs.SpectrumUnmixer(4, photons=500, dark=0.01), SPECTRA, NAMES),
+    "spectrum_classifier_replicates": (fs.SpectrumClassifier(2, photons=30), REPLICATES, NAMES * 5),
+    "spectrum_unmixer_mixtures": (fs.SpectrumUnmixer(4, photons=500), MIXTURES, AMOUNTS),
     "spectrum_cascade": (
-        fs.Cascade(fs.SpectrumClassifier(2, photons=30), error_rate=0.05),
+        fs.Cascade(fs.SpectrumClassifier(2, photons=30), error_rate=0.05, max_masks=6),
         SPECTRA,
         NAMES,
     ),
@@ -106,13 +151,19 @@ def answers_of(design, rows):
 
 
 for name, (model, X, y) in DESIGNS.items():
-    path = FOLDER / f"{name}.json"
+    path = FOLDER / f"{name}_v{VERSION}.json"
     if path.exists():
         continue
     extra = {"axis": AXIS, "unit": "1/cm"} if X is SPECTRA else {}
-    model.fit(X, y, **({"times": HOURS} if X is TIDES else extra))
+    if name.endswith("_model"):
+        model.fit_covariance(np.cov(X.T))
+    elif X is MIXTURES:
+        model.fit_mixtures(X, y)
+    else:
+        model.fit(X, y, **({"times": HOURS} if X is TIDES else extra))
     if name in ("sensor_classifier", "spectrum_unmixer"):
         fs.assess(model, X, y)
     model.save(path)
+    assert json.loads(path.read_bytes())["version"] == VERSION
     answers = answers_of(model.design_, np.asarray(X, float)[:3])
     (FOLDER / "answers" / path.name).write_text(json.dumps(answers) + "\n")

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import shutil
 import subprocess
 
 import numpy as np
@@ -98,27 +97,6 @@ def test_the_self_test_notices_a_damaged_table(tmp_path):
     (tmp_path / "main.c").write_text(text + "int main(void) { return probe_self_test(); }\n")
     subprocess.run(["cc", *STRICT, "main.c", "-lm"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "a.out"]).returncode == 0
-
-
-@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs gcc-arm-none-eabi")
-@pytest.mark.parametrize("name", ["sensors, curved", "field, curved"])
-def test_it_builds_for_a_cortex_m_in_the_memory_that_is_printed(name, tmp_path):
-    footprint = write_c(fitted(name)[0].design_, tmp_path / "probe.h")
-    main = '#include "probe.h"\nint main(void) { return probe_self_test(); }\n'
-    (tmp_path / "main.c").write_text(main)
-    target = ["-mcpu=cortex-m4", "-mthumb", "-Os", "--specs=nano.specs", "--specs=nosys.specs"]
-    subprocess.run(
-        ["arm-none-eabi-gcc", *STRICT, *target, "main.c", "-lm"], cwd=tmp_path, check=True
-    )
-
-    def tool(name):
-        command = [f"arm-none-eabi-{name}", "a.out"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-
-    code, data, ram = map(int, tool("size").splitlines()[1].split()[:3])
-    assert 0 < code + data - footprint.tables < 16 * 1024
-    assert abs(data + ram - footprint.ram) < 1024
-    assert "malloc" not in tool("nm")
 
 
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path):

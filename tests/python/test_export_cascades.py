@@ -28,8 +28,8 @@ def skewed_devices():
 
 CASES = {
     "format 1": lambda: stored("sensor_cascade", 18, 6),
-    "latent classes": lambda: stored("sensor_cascade_latent", 0, 0.6),
-    "targets": lambda: stored("sensor_regressor_cascade", 0, 0.6),
+    "latent classes": lambda: stored("sensor_cascade_latent_v2", 0, 0.6),
+    "targets": lambda: stored("sensor_regressor_cascade_v2", 0, 0.6),
     "skewed devices": skewed_devices,
 }
 

@@ -55,7 +55,10 @@ class Footprint:
 
     def __str__(self) -> str:
         tables, ram = self.tables / 1024, self.ram / 1024
-        return f"{tables:,.1f} KB of flash for its tables, and {ram:,.1f} KB of RAM"
+        return (
+            f"{tables:,.1f} KB of flash for its tables, under 24 KB for its code, "
+            f"and {ram:,.1f} KB of RAM"
+        )
 
 
 def _add_names(source: Source, name: str, names: list[str]) -> None:

@@ -51,10 +51,12 @@ TEST_P(EachStoredDesign, DecodesWhatItMeasuresInOneExpression) {
   expect_close(design.decode(design.measure(rows)).values, design.predict(rows).values);
 }
 
-TEST(StoredDesigns, CoverEveryTask) {
+TEST(StoredDesigns, CoverEveryTaskInTheCurrentFormat) {
+  const std::string saved = design_from_json(StoredDesign{"count_topics"}.text()).to_json();
+  const std::string version = "_v" + std::to_string(Record::parse(saved).get<int>("version"));
   for (const Task& task : all_tasks()) {
     const auto is_of_task = [&](const std::string& name) {
-      return name.starts_with(task.name) &&
+      return name.starts_with(task.name) && name.ends_with(version) &&
              design_from_json(StoredDesign{name}.text()).recipe.task == task.name;
     };
     EXPECT_TRUE(std::ranges::any_of(StoredDesign::names(), is_of_task))
