@@ -84,7 +84,7 @@ double horizon_in_times(std::string_view horizon, bool of_dates, double step) {
   std::erase(unit, ' ');
   for (char& letter : unit) letter = char(std::tolower(static_cast<unsigned char>(letter)));
   if (unit.size() > 2 && unit.back() == 's') unit.pop_back();
-  require(amount >= 0 && std::isfinite(amount), "horizon is '", horizon,
+  require(amount >= 0 && amount < 1e100, "horizon is '", horizon,
           "', but must be a time that is not negative, such as 3 or '6h'");
   if (unit.empty()) return of_dates ? amount * step : amount;
   require(of_dates, "horizon is '", horizon, "', but the times are not dates: give a plain number");

@@ -79,7 +79,8 @@ std::vector<double> common_axis(const std::vector<std::vector<double>>& axes,
       centres.push_back(low + (high - low) * (double(j) + 0.5) / double(n_bins));
     }
   }
-  require(centres.size() >= 2, "fewer than 2 bins lie between ", low, " and ", high);
+  require(centres.size() >= 2, "fewer than 2 bins of ", names[earliest], " lie between ", low,
+          " and ", high);
   return centres;
 }
 

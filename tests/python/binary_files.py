@@ -8,12 +8,14 @@ import h5py
 import netCDF4
 import numpy as np
 import openpyxl
+import pandas as pd
 import scipy.io
 import scipy.sparse as sp
 from PIL import Image
 
 X = np.random.default_rng(0).poisson(1, (6, 8)).astype(float)
 NAMED = {"X": X, "y": np.arange(6) % 2, "feature_names": list("abcdefgh")}
+FRAME = pd.DataFrame(X, columns=NAMED["feature_names"])
 
 
 def _hdf5(path):
@@ -78,6 +80,8 @@ WRITERS = {
     "classic.nc": lambda path: write_netcdf(path, "NETCDF3_CLASSIC"),
     "a.nc": lambda path: write_netcdf(path, "NETCDF4"),
     "a.xlsx": _workbook,
+    "a.parquet": lambda path: FRAME.to_parquet(path),
+    "a.feather": lambda path: FRAME.to_feather(path),
     "a.mtx": lambda path: scipy.io.mmwrite(path, sp.coo_array(X)),
     **{f"a.{ending}": _image for ending in ("png", "jpg", "tif", "bmp", "gif", "pgm", "webp")},
 }

@@ -1,9 +1,14 @@
-"""Damaged text files are read, or refused with a cause; no reader trips over itself."""
+"""Damaged text is read, or refused with a cause; no parser trips over itself."""
+
+import contextlib
+import shlex
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from commands import invoke
 from fewsense.io import ReadOptions, read
 from fewsense.io.spectra import read_spectra
 
@@ -20,10 +25,14 @@ FILES = {
     "spectra in rows.csv": "name,1,2,3,4,5,6,7,8\np,3,1,4,1,5,9,2,6\nq,2,7,1,8,2,8,1,8\n",
     "spectra.jdx": JCAMP + "1 6 8 9\n4 36 162 44\n##END=\n",
 }
+TESTS = Path(__file__).parents[1]
+for case in [*TESTS.glob("cases/*.*"), *TESTS.glob("cases/foam/*")]:
+    if case.suffix not in (".mat", ".nc", ".parquet"):
+        FILES[case.name] = "".join(case.read_text("latin-1").splitlines(keepends=True)[:60])
 PIECES = [*'\n\r\t ,;|:."-#0', "", "\n\n", ",,", "nan", "inf", "1e999", "9" * 25, "é", "²", "\0"]
 EDITS = st.lists(
     st.tuples(
-        st.integers(0, 150), st.sampled_from([0, 0, 1, 1, 3, 12, 999]), st.sampled_from(PIECES)
+        st.integers(0, 1500), st.sampled_from([0, 0, 1, 1, 3, 12, 999]), st.sampled_from(PIECES)
     ),
     min_size=1,
     max_size=4,
@@ -37,10 +46,17 @@ OPTIONS = st.builds(
 )
 
 
-def refusal(path, options):
+def edited(text, edits):
+    for place, length, piece in edits:
+        start = place % (len(text) + 1)
+        text = text[:start] + piece + text[start + length :]
+    return text
+
+
+def refusal(path, options, of_spectra):
     """The message that reading gives, or None once what it read has proved consistent."""
     try:
-        if path.name.startswith("spectra"):
+        if of_spectra:
             spectra = read_spectra(path, options=options)
             assert spectra.values.shape == (len(spectra.names), len(spectra.axis))
         else:
@@ -57,15 +73,56 @@ def refusal(path, options):
 @pytest.mark.parametrize("name", FILES)
 @given(edits=EDITS, options=OPTIONS)
 def test_a_damaged_file_is_read_or_refused_with_a_cause(tmp_path_factory, name, edits, options):
-    text = FILES[name]
-    for place, length, piece in edits:
-        start = place % (len(text) + 1)
-        text = text[:start] + piece + text[start + length :]
     path = tmp_path_factory.getbasetemp() / name
-    path.write_bytes(text.encode())
-    if message := refusal(path, options):
+    path.write_bytes(edited(FILES[name], edits).encode())
+    for message in filter(
+        None, (refusal(path, options, of_spectra) for of_spectra in (False, True))
+    ):
         assert name in message
         assert "cannot be read (" not in message  # the wording for an exception that was unforeseen
+
+
+def assert_done_or_refused(command, stdin=None):
+    result = invoke(command, stdin)
+    assert result.exit_code == 0 or "Error: " in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("design", "text"),
+    [
+        ("sensor_classifier", "id,a,b,c,d,e,f\ns,20,15,15,24,15,15\nt,15,20,,15,24,15\n"),
+        ("count_classifier", "40 31 35\n28 45 33\n"),
+        ("sensor_reconstructor_series_v2", "time,x0\n2024-01-05 00:00,1\n2024-01-05 01:00,0.5\n"),
+    ],
+)
+@given(edits=EDITS)
+def test_damaged_readings_from_a_pipe_are_decoded_or_refused(design, text, edits):
+    assert_done_or_refused(f"decode {TESTS}/designs/{design}.json", edited(text, edits))
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        ("--include", 'a,"b, c"'),
+        ("--exclude", "1..2"),
+        ("--regions", "0..1:1:2"),
+        ("--costs", "1.5"),
+        ("--noise", "0.1"),
+        ("--class-weight", "k0=2,k1=0.5"),
+        ("--missing", "99,a=2.5"),
+        ("--shape", "1x3"),
+        ("--groups", "table.csv:kind"),
+        ("--shape 1x3 --exclude", "row=0..0,column=1..1"),
+    ],
+)
+@given(edits=EDITS)
+def test_a_mistyped_option_is_taken_or_refused(tmp_path_factory, option, text, edits):
+    rows = "".join(f"{i}.5,{i % 3},{i * i % 7},k{i % 2}\n" for i in range(12))
+    value = shlex.quote(edited(text, edits).replace("\0", ""))
+    with contextlib.chdir(tmp_path_factory.getbasetemp()):
+        Path("table.csv").write_text('a,"b, c",d,kind\n' + rows)
+        design = "design sensors table.csv --labels kind -n 2 --decoder linear --no-assess"
+        assert_done_or_refused(f"{design} -o d.json {option}={value}")
 
 
 @pytest.mark.parametrize(
@@ -79,4 +136,4 @@ def test_a_damaged_file_is_read_or_refused_with_a_cause(tmp_path_factory, name, 
 )
 def test_rare_damage_has_its_cause_named(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
-    assert cause in refusal(tmp_path / name, ReadOptions())
+    assert cause in refusal(tmp_path / name, ReadOptions(), name.startswith("spectra"))

@@ -1,10 +1,12 @@
 """The options that several commands share."""
 
 import csv
+import math
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -105,10 +107,11 @@ def take_reading(arguments: dict[str, Any]) -> ReadOptions:
 
 
 def split(texts: Iterable[str]) -> tuple[str, ...]:
-    """The items of comma-separated lists. An item in double quotes may hold commas."""
+    """The items of lists, between commas or lines. An item in double quotes may hold commas."""
+    lines = (line for text in texts for line in text.splitlines())
     return tuple(
         item.strip()
-        for row in csv.reader(texts, skipinitialspace=True)
+        for row in csv.reader(lines, skipinitialspace=True)
         for item in row
         if item.strip()
     )
@@ -116,10 +119,11 @@ def split(texts: Iterable[str]) -> tuple[str, ...]:
 
 def numbers(text: str, option: str) -> list[float]:
     """Numbers between commas, or on either side of an x."""
-    try:
-        return [float(part) for part in re.split("[,x]", text.lower())]
-    except ValueError:
-        raise ValueError(f"{option} is {text!r}, but must be numbers, such as 3,4") from None
+    with suppress(ValueError):
+        found = [float(part) for part in re.split("[,x]", text.lower())]
+        if all(map(math.isfinite, found)):
+            return found
+    raise ValueError(f"{option} is {text!r}, but must be numbers, such as 3,4")
 
 
 def check_output(output: Path | None, *inputs: Any, endings: Sequence[str] = ()) -> None:

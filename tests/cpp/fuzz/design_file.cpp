@@ -133,7 +133,8 @@ TEST_P(Forgeries, AreRefusedOrSafeToUse) {
     std::string story = "round " + std::to_string(round) + ":";
     Design design;
     refusal_of([&] {
-      const std::string text = sealed(Record::parse(mutated(original, random, story)));
+      const std::string text = sealed(Record::parse(
+          round % 5 == 4 ? mistyped(original, random) : mutated(original, random, story)));
       std::ofstream(path) << text;
       design = design_from_json(text);
     });

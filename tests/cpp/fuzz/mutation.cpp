@@ -179,6 +179,16 @@ double awkward_number(Random& random) {
   return pick(numbers, random);
 }
 
+std::string mistyped(std::string text, Random& random) {
+  const std::array pieces{"",   " ", "-", ".", "=",    "/",   "\"",
+                          "\\", "[", "}", "s", "e308", "nan", "é"};
+  do {
+    const Index place = random.below(std::ssize(text) + 1);
+    text.replace(place, random.below(3), pick(pieces, random));
+  } while (random.below(2) == 0);
+  return text;
+}
+
 std::string mutated(const std::string& text, Random& random, std::string& story) {
   Json file = Json::parse(text);
   do {

@@ -10,6 +10,9 @@ namespace fewsense {
 /// well formed and its sizes in agreement. The changes are appended to `story`.
 std::string mutated(const std::string& text, Random& random, std::string& story);
 
+/// The text with a few of its characters replaced, added or removed.
+std::string mistyped(std::string text, Random& random);
+
 /// A number that code is apt to mishandle.
 double awkward_number(Random& random);
 
