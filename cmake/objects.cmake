@@ -34,10 +34,12 @@ add_library(fewsense_objects INTERFACE)
 target_link_libraries(fewsense_objects INTERFACE fewsense_settings)
 target_sources(fewsense_objects INTERFACE $<TARGET_OBJECTS:fewsense_plain>)
 
+set(FEWSENSE_SIMD_FLAGS "" CACHE STRING "A list of further flags for the *.simd.cpp files")
 function(fewsense_add_instruction_set name)
   add_library(fewsense_${name} OBJECT ${simd_sources})
   target_link_libraries(fewsense_${name} PRIVATE fewsense_settings)
   target_compile_options(fewsense_${name} PRIVATE ${ARGN}
+    ${FEWSENSE_SIMD_FLAGS}
     # GCC 12 warns wrongly about its own intrinsics.
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
   fewsense_unite(fewsense_${name})

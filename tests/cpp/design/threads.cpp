@@ -20,7 +20,8 @@ const std::map<std::string_view, std::string> small_options{
     {"count_topics", R"({"n_masks": 2, "n_topics": 2})"},
     {"spectrum_classifier", R"({"n_masks": 2, "photons": 200})"},
     {"spectrum_unmixer", R"({"n_masks": 3, "photons": 200})"},
-    {"spectrum_cascade", R"({"n_masks": 2, "photons": 20, "cascade": {"error_rate": 0.2}})"},
+    {"spectrum_cascade",
+     R"({"n_masks": 2, "photons": 20, "closed_set": true, "cascade": {"error_rate": 0.2}})"},
     {"projection_classifier", R"({"n_projections": 2})"},
     {"projection_reconstructor", R"({"n_projections": 2})"}};
 
