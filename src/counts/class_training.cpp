@@ -82,12 +82,13 @@ ByteMatrix refine_pools(const Examples& examples, Index n_classes, const Pools& 
                            settings.first_draws, context);
   masks.soften(settings.classes.softening);
   MaskSchedule schedule = refining_schedule(settings.classes, refinement.n_batches());
-  if (pools.n_places() < pools.n_columns()) {
+  const bool is_pruned = pools.n_places() < pools.n_columns();
+  if (is_pruned) {
     schedule.n_steps *= settings.pruned_slowness;
     schedule.learning_rate /= double(settings.pruned_slowness);
   }
-  // Its noise guards against overfitting, but few masks for many classes underfit.
-  schedule.sampled = 2 * pools.n_masks() > n_classes;
+  // Its noise guards against overfitting, but few columns, or few masks for many classes, underfit.
+  schedule.sampled = !is_pruned && 2 * pools.n_masks() > n_classes;
   schedule.cell_cost = settings.cell_cost / double(examples.rows.rows());
   masks.descend(schedule, context, [&](Index step, const Array<float>& gradient) {
     refinement.step(masks.values(), double(step) / double(schedule.n_steps), gradient);

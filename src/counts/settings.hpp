@@ -32,7 +32,7 @@ struct Settings {
   double panel_depth = 0.35;
   /// With `max_mean_count` the readings are faint already, and the assay is known to be about as
   /// deep as the examples.
-  double crowded_depth = 0.6;
+  double crowded_depth = 1;
   /// The standard deviation of a row's log depth, which a panel must find from its own columns.
   double unknown_depth = 0.5;
   /// The share of `efficiency_cv` that the search allows for. The whole of it drives the search to
@@ -57,7 +57,7 @@ struct Settings {
   /// Pools for classes choose among the best columns: this many for each row, or for each column
   /// that the limits allow. More would only be learned by heart.
   Index candidates_for_a_row = 5;
-  double candidates_for_a_place = 2.5;
+  double candidates_for_a_place = 1.5;
   /// Where that is few, they are chosen as a panel, whose time grows with the cube of its size.
   Index least_candidate_panel = 100;
   Index largest_candidate_panel = 1000;
