@@ -64,6 +64,9 @@ struct CountClassifierOptions : MaskOptions {
   bool balanced = false;
   /// How much each class counts, by name; 1 for the rest. It multiplies the class's probability.
   std::map<std::string, double> class_weight;
+  /// The most bytes that the decoder's constant tables may take in its C export. Its models are
+  /// made smaller or simpler to fit.
+  std::optional<Index> max_decoder_bytes;
 };
 
 /// Poisson factor analysis: counts ~ Poisson(amounts x topics), by variational Bayes.

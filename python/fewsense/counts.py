@@ -127,6 +127,7 @@ class CountClassifier(Classifier, _CountDesigner):
         masks: ArrayLike | None = None,
         balanced: bool = False,
         class_weight: ClassWeight | None = None,
+        max_decoder_bytes: int | None = None,
         random_state: Seed = 0,
         n_threads: int | None = None,
         device: str = "cpu",
@@ -146,6 +147,7 @@ class CountClassifier(Classifier, _CountDesigner):
         self.masks = masks
         self.balanced = balanced
         self.class_weight = class_weight
+        self.max_decoder_bytes = max_decoder_bytes
         self.random_state = random_state
         self.n_threads = n_threads
         self.device = device

@@ -10,6 +10,7 @@
 #include "counts/settings.hpp"
 #include "learning/calibration.hpp"
 #include "learning/sampling.hpp"
+#include "pipeline/decoder_size.hpp"
 
 namespace fewsense::counts {
 namespace {
@@ -55,7 +56,8 @@ Matrix log_counts(MatrixView<const float> readings, double most_total) {
 }
 
 ClassNetwork ClassNetwork::train(const Examples& all, const ByteMatrix& masks,
-                                 std::span<const double> spreads, const Context& context) {
+                                 std::span<const double> spreads, Index room,
+                                 const Context& context) {
   const Stream stream(context.seed, "decoder");
   const Index n_classes = std::ssize(class_names(all));
   const Index width = masks.rows() + 1;
@@ -84,10 +86,10 @@ ClassNetwork ClassNetwork::train(const Examples& all, const ByteMatrix& masks,
                        settings.decoder_batch);
   const Index n_units = padded(hidden_units(settings.decoder_units, width, n_classes));
   const double decay = weight_decay(width, n_rows);
-  Network network =
-      train_classifier(batches, take_labels(examples.labels, index_range(n_rows), n_copies),
-                       Network::random(std::array{width, n_units, n_classes}, stream.at(3)),
-                       {"training the decoder", n_steps, settings.decoder_rate, decay}, context);
+  Network network = train_classifier(
+      batches, take_labels(examples.labels, index_range(n_rows), n_copies),
+      Network::random(widths_within(room, width, n_units, n_classes), stream.at(3)),
+      {"training the decoder", n_steps, settings.decoder_rate, decay}, context);
 
   // The standardising moves into the first layer, and the priors out of the last.
   auto& [weights, bias] = network.layers.front();

@@ -7,9 +7,10 @@ namespace fewsense::counts {
 
 /// Scores the classes from the masks' readings, at any depth.
 struct ClassNetwork {
-  /// Trains on copies of the rows at varied depths, whose columns have the given spreads.
+  /// Trains on copies of the rows at varied depths, whose columns have the given spreads. The
+  /// network takes no more than `room` bytes, if it can.
   static ClassNetwork train(const Examples& examples, const ByteMatrix& masks,
-                            std::span<const double> spreads, const Context& context);
+                            std::span<const double> spreads, Index room, const Context& context);
 
   /// samples x classes: log-likelihoods, before calibration. Also gives the total that each sample
   /// is scaled to.

@@ -142,13 +142,13 @@ ByteMatrix published_masks(const Data& rows, const Signatures& signatures, Count
 
 ScoredMasks train_for_classes(const Examples& examples, const Totals& totals,
                               const MaskOptions& options, const std::optional<Pools>& pools,
-                              const Context& context) {
+                              Index room, const Context& context) {
   ScoredMasks trained{options.masks};
   if (options.method == CountMethod::automatic && has_masks(options)) {
     const ColumnNoise noise(examples, totals, options.efficiency_cv, context);
     if (pools) trained.masks = default_masks(examples, totals, *pools, noise, context);
     trained.spreads = noise.spreads();
-    trained.network = ClassNetwork::train(examples, trained.masks, trained.spreads, context);
+    trained.network = ClassNetwork::train(examples, trained.masks, trained.spreads, room, context);
     return trained;
   }
   const Signatures signatures(examples.labels, totals);

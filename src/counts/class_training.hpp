@@ -22,6 +22,6 @@ struct ScoredMasks {
 /// masks are to be designed.
 ScoredMasks train_for_classes(const Examples& examples, const Totals& totals,
                               const MaskOptions& options, const std::optional<Pools>& pools,
-                              const Context& context);
+                              Index room, const Context& context);
 
 }  // namespace fewsense::counts

@@ -66,11 +66,11 @@ Totals training_totals(const Totals& all, const Split& split, const Examples& te
 
 DepthScores score_held_out(const Examples& examples, const Totals& totals, const Split& split,
                            const MaskOptions& options, const std::optional<Pools>& pools,
-                           const Context& context) {
+                           Index room, const Context& context) {
   const Examples all_tested = select_rows(examples, split.test);
   const ScoredMasks trained = train_for_classes(select_rows(examples, split.train),
                                                 training_totals(totals, split, all_tested, context),
-                                                options, pools, context);
+                                                options, pools, room, context);
   const Examples test = sample_examples(all_tested, settings.most_held_out, context.seed);
   const Index n_rows = test.rows.rows();
   const Stream stream = Stream(context.seed, "held out").at(split.test.front());
@@ -160,7 +160,9 @@ void set_masks_and_decoder(Design& design, ScoredMasks trained, const Calibratio
   const Probabilities probabilities{calibration.factor, calibration.log_priors};
   design.summary.settings = {{"calibration", calibration.factor},
                              {"exponent", calibration.exponent}};
-  design.summary.decoder = trained.poisson ? "Poisson posterior" : "neural network";
+  design.summary.decoder = trained.poisson                             ? "Poisson posterior"
+                           : trained.network.network.layers.size() > 1 ? "neural network"
+                                                                       : "linear";
   if (trained.poisson) {
     trained.poisson->exponent = calibration.exponent;
     trained.poisson->probabilities = probabilities;
@@ -178,14 +180,8 @@ void set_masks_and_decoder(Design& design, ScoredMasks trained, const Calibratio
   separation_worth(std::move(readings), sample.labels, n_classes, 1e-6).record(design.summary);
 }
 
-}  // namespace
-}  // namespace fewsense::counts
-
-namespace fewsense {
-
-Design design_count_classifier(const Examples& rows, const CountClassifierOptions& given,
-                               const Context& context) {
-  using namespace counts;
+Design design_for_classes(const Examples& rows, const CountClassifierOptions& given, Index room,
+                          const Context& context) {
   CountClassifierOptions options = given;
   Examples examples = rows;
   check_mask_options(options, examples);
@@ -209,9 +205,10 @@ Design design_count_classifier(const Examples& rows, const CountClassifierOption
   parallel_blocks(context, n_designs, is_large ? n_designs : 1, [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {
       if (k == 0) {
-        trained = train_for_classes(examples, totals, options, pools, context);
+        trained = train_for_classes(examples, totals, options, pools, room, context);
       } else {
-        by_fold[k - 1] = score_held_out(examples, totals, folds[k - 1], options, pools, context);
+        by_fold[k - 1] =
+            score_held_out(examples, totals, folds[k - 1], options, pools, room, context);
       }
     }
   });
@@ -236,6 +233,18 @@ Design design_count_classifier(const Examples& rows, const CountClassifierOption
   set_masks_and_decoder(design, std::move(trained), calibration, examples, totals, options,
                         context);
   return design;
+}
+
+}  // namespace
+}  // namespace fewsense::counts
+
+namespace fewsense {
+
+Design design_count_classifier(const Examples& examples, const CountClassifierOptions& options,
+                               const Context& context) {
+  return design_within(options.max_decoder_bytes, [&](Index room) {
+    return counts::design_for_classes(examples, options, room, context);
+  });
 }
 
 }  // namespace fewsense

@@ -6,6 +6,7 @@
 #include "design/options.hpp"
 #include "fewsense/counts.hpp"
 #include "pipeline/class_weights.hpp"
+#include "pipeline/decoder_size.hpp"
 
 namespace fewsense {
 
@@ -49,6 +50,7 @@ void visit_mask_options(MaskOptions& options, auto&& visit) {
 void visit_fields(CountClassifierOptions& options, auto&& visit) {
   visit_mask_options(options, visit);
   visit_class_weights(options, visit);
+  visit("max_decoder_bytes", options.max_decoder_bytes, max_decoder_bytes_option);
 }
 
 void visit_fields(CountTopicsOptions& options, auto&& visit) {

@@ -62,6 +62,12 @@ Record migrated_class_decoder(const Record& old) {
       {old.get<double>("calibration_factor"), old.get<std::vector<double>>("log_priors")}});
 }
 
+TableBytes PoissonClassDecoder::table_bytes() const {
+  // The response, a usual count for each reading, and a prior for each class.
+  return {.fixed = Index(sizeof(float)) * model_.response.size() +
+                   Index(sizeof(double)) * (n_readings() + n_outputs())};
+}
+
 Record PoissonClassDecoder::write() const { return Record::of(model_); }
 
 // log p(y | c) = Σ y_i log A_ic - (shape + Σ y_i) log(rate + Σ A_ic) + const.

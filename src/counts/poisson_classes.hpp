@@ -37,6 +37,7 @@ class PoissonClassDecoder final : public Decoder {
   bool decode_one(std::span<const double> readings, std::span<double> values,
                   std::span<double> deviations, std::span<double> workspace) const override;
   void decode_block(const Data& readings, Index begin, Index end, Answers& answers) const override;
+  TableBytes table_bytes() const override;
   Record write() const override;
 
   /// samples x classes: log-likelihoods. Also gives each sample's total. No reading may be dead.

@@ -15,6 +15,7 @@ Design refit_for_classes(const Design& design, const Examples& readings, const C
   const auto old = Record::parse(design.recipe.options).as_options<CountClassifierOptions>();
   options.balanced = old.balanced;
   options.class_weight = old.class_weight;
+  options.max_decoder_bytes = cap_for_readings(design);
   options.n_masks.reset();
   if (const Index n = design.n_readings(); design.measurements.kind == Measurements::Kind::masks) {
     options.n_masks = n;

@@ -10,13 +10,14 @@ from sklearn.base import clone
 
 import fewsense as fs
 from commands import refusal, run
-from decoders import EXACT, FACTORS, KINDS, LEARNED, RINGS, TABLE
+from decoders import COUNTS, EXACT, FACTORS, KINDS, LEARNED, RINGS, TABLE
 from fewsense.export.c_header import write_c
 
 NAMED = pd.DataFrame(TABLE, columns=[f"température {j}" for j in range(12)])
 DESIGNS = LEARNED | EXACT
 DESIGNS["names"] = (fs.SensorClassifier(3), NAMED, np.array(["ant", "bee", "éft"])[KINDS])
 DESIGNS["catalogue"] = (fs.SensorRegressor(2, catalogue=fs.bands(12, 2)), TABLE, FACTORS[:, 0])
+DESIGNS["panel"] = (fs.CountClassifier(3, max_columns_per_mask=1), COUNTS, KINDS)
 
 
 @pytest.fixture
@@ -28,7 +29,9 @@ def capped(model, cap):
     return clone(model).set_params(max_decoder_bytes=cap)
 
 
-@pytest.mark.parametrize("name", ["names", "catalogue", "field", "projections", "signal"])
+@pytest.mark.parametrize(
+    "name", ["names", "catalogue", "panel", "counts, Poisson", "field", "projections", "signal"]
+)
 def test_a_refusal_names_the_size_of_the_simplest_decoder(name, size):
     model, X, y = DESIGNS[name]
     with pytest.raises(ValueError, match="max_decoder_bytes is 100, but the simplest") as refused:
@@ -46,6 +49,7 @@ def test_a_refusal_names_the_size_of_the_simplest_decoder(name, size):
         ("field, curved", 15_000, 0.65),
         ("signal, curved", 10_000, 0.45),
         ("projections", 1700, 0.88),
+        ("counts", 1900, 0.97),
     ],
 )
 def test_a_smaller_model_takes_the_place_of_one_that_is_too_large(name, cap, least_score, size):
