@@ -3,143 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 
+#include "core/eigen.hpp"
 #include "core/order.hpp"
 #include "core/parallel.hpp"
 #include "core/require.hpp"
 #include "kernels/vector_math.hpp"
+#include "learning/tree.hpp"
 
 namespace fewsense {
 namespace {
-
-/// The columns of `Forest::splits`.
-enum SplitField : std::uint8_t { split_input, split_threshold, split_below, split_above };
-using TreeSplit = std::array<float, 4>;
-
-/// Its nodes are numbered as a forest's are, and each leaf is a stretch of `rows`.
-struct Tree {
-  std::vector<Index> rows;
-  std::vector<TreeSplit> splits;
-  std::vector<std::span<const Index>> leaves;
-};
-
-class TreeGrower {
- public:
-  TreeGrower(const FloatMatrix& columns, const Targets& targets, double tries, Stream stream)
-      : columns_(columns),
-        targets_(targets),
-        n_tries_(Index(std::ceil(tries * std::sqrt(double(columns.rows()))))),
-        random_(stream),
-        inputs_(index_range(columns.rows())),
-        total_(targets.n_outputs()),
-        below_(targets.n_outputs()) {}
-
-  Tree grow(std::vector<Index> rows, Index leaf_rows) {
-    struct Branch {
-      std::span<Index> rows;
-      Index parent;
-      SplitField side;
-    };
-    Tree tree{std::move(rows)};
-    for (std::vector<Branch> open{{tree.rows, -1, split_below}}; !open.empty();) {
-      const Branch branch = open.back();
-      open.pop_back();
-      const auto split =
-          std::ssize(branch.rows) > leaf_rows ? best_split(branch.rows) : std::nullopt;
-      const Index node = split ? std::ssize(tree.splits) : -1 - std::ssize(tree.leaves);
-      if (branch.parent >= 0) tree.splits[branch.parent][branch.side] = float(node);
-      if (!split) {
-        tree.leaves.emplace_back(branch.rows);
-        continue;
-      }
-      tree.splits.push_back(*split);
-      const Index n_below = partition(branch.rows, *split);
-      open.push_back({branch.rows.subspan(n_below), node, split_above});
-      open.push_back({branch.rows.first(n_below), node, split_below});
-    }
-    return tree;
-  }
-
- private:
-  /// Puts first the rows that go below, and counts them. No branch depends on the data.
-  Index partition(std::span<Index> rows, const TreeSplit& split) const {
-    const auto cells = columns_.row(Index(split[split_input]));
-    Index n_below = 0;
-    for (Index& row : rows) {
-      const bool goes_below = cells[row] <= split[split_threshold];
-      std::swap(row, rows[n_below]);
-      n_below += Index(goes_below);
-    }
-    return n_below;
-  }
-
-  /// Sums the targets of the rows that `counts` accepts, and returns how many they are.
-  Index sum_targets(std::span<const Index> rows, std::span<float> sums, auto counts) const {
-    std::ranges::fill(sums, 0.0F);
-    Index count = 0;
-    for (const Index row : rows) {
-      const int counted = counts(row);
-      count += counted;
-      if (targets_.are_classes()) {
-        sums[targets_.labels[row]] += float(counted);
-      } else {
-        for (Index k = 0; k < std::ssize(sums); ++k)
-          sums[k] += float(counted) * targets_.values(row, k);
-      }
-    }
-    return count;
-  }
-
-  /// Somewhere between two of the rows, so that skew hardly matters. None if all are alike.
-  std::optional<float> random_threshold(std::span<const float> cells, std::span<const Index> rows) {
-    const Index n = std::ssize(rows);
-    const float one = cells[rows[random_.below(n)]];
-    for (Index i = random_.below(n), end = i + n; i < end; ++i) {
-      const float other = cells[rows[i < n ? i : i - n]];
-      if (other == one) continue;
-      const auto [low, high] = std::minmax(one, other);
-      const float threshold = low + random_.uniform<float>() * (high - low);
-      return threshold < high ? threshold : low;
-    }
-    return {};
-  }
-
-  /// The one that leaves the least squared error, which for classes is Gini's impurity.
-  std::optional<TreeSplit> best_split(std::span<const Index> rows) {
-    const auto n = float(sum_targets(rows, total_, [](Index) { return 1; }));
-    if (targets_.are_classes() && total_[targets_.labels[rows[0]]] == n) return {};
-    std::optional<TreeSplit> best;
-    float best_gain = -1;
-    for (Index j = 0, tried = 0; j < std::ssize(inputs_) && tried < n_tries_; ++j) {
-      std::swap(inputs_[j], inputs_[j + random_.below(std::ssize(inputs_) - j)]);
-      const auto cells = columns_.row(inputs_[j]);
-      const std::optional<float> threshold = random_threshold(cells, rows);
-      if (!threshold) continue;
-      ++tried;
-      const auto n_below =
-          float(sum_targets(rows, below_, [&](Index row) { return cells[row] <= *threshold; }));
-      float gain = 0;
-      for (std::size_t k = 0; k < total_.size(); ++k) {
-        const float excess = below_[k] - total_[k] * (n_below / n);
-        gain += excess * excess;
-      }
-      gain /= n_below * (n - n_below);
-      if (!(gain > best_gain)) continue;
-      best_gain = gain;
-      best = {float(inputs_[j]), *threshold};
-    }
-    return best;
-  }
-
-  const FloatMatrix& columns_;
-  const Targets& targets_;
-  Index n_tries_;
-  Random random_;
-  std::vector<Index> inputs_;
-  std::vector<float> total_;
-  std::vector<float> below_;
-};
 
 /// Gathers trees into a forest. All the pure leaves of one class, or of one row, share a number.
 class ForestBuilder {
@@ -151,13 +24,13 @@ class ForestBuilder {
   Index n_splits() const { return std::ssize(splits_) / 4; }
 
   void add(const Tree& tree) {
-    const auto first = float(n_splits());
-    const auto renumbered = [&](float node) {
-      return node >= 0 ? first + node : float(-1 - leaf_of(tree.leaves[Index(-1 - node)]));
-    };
-    roots_.push_back(renumbered(tree.splits.empty() ? -1 : 0));
-    for (const auto& [input, threshold, below, above] : tree.splits)
-      splits_.insert(splits_.end(), {input, threshold, renumbered(below), renumbered(above)});
+    add_splits(tree, [&](Index leaf) { return leaf_of(tree.leaves[leaf]); });
+  }
+
+  /// `outputs` has a row for each of its leaves.
+  void add(const Tree& tree, const FloatMatrix& outputs) {
+    add_splits(tree, [&](Index leaf) { return std::ssize(leaves_) / outputs.cols() + leaf; });
+    leaves_.insert(leaves_.end(), outputs.begin(), outputs.end());
   }
 
   Forest forest(Index n_inputs, double floor) const {
@@ -169,6 +42,16 @@ class ForestBuilder {
   }
 
  private:
+  void add_splits(const Tree& tree, auto number_of_leaf) {
+    const auto first = float(n_splits());
+    const auto renumbered = [&](float node) {
+      return node >= 0 ? first + node : float(-1 - number_of_leaf(Index(-1 - node)));
+    };
+    roots_.push_back(renumbered(tree.splits.empty() ? -1 : 0));
+    for (const auto& [input, threshold, below, above] : tree.splits)
+      splits_.insert(splits_.end(), {input, threshold, renumbered(below), renumbered(above)});
+  }
+
   Index leaf_of(std::span<const Index> rows) {
     const auto kind = [&](Index row) {
       return targets_.are_classes() ? targets_.labels[row] : row;
@@ -267,7 +150,7 @@ Forest train_forest(MatrixView<const double> inputs, const Targets& targets,
       const Stream own = stream.at(builder.n_trees() + t);
       std::vector<Index> rows = permutation(inputs.rows, Random(own.at(0)));
       rows.resize(n_rows);
-      trees[t] = TreeGrower(columns, targets, settings.tries, own.at(1)).grow(std::move(rows), 1);
+      trees[t] = grow_tree(columns, targets, std::move(rows), 1, settings.tries, own.at(1));
     });
     for (const Tree& tree : trees) builder.add(tree);
   }
@@ -275,10 +158,52 @@ Forest train_forest(MatrixView<const double> inputs, const Targets& targets,
                         targets.are_classes() ? settings.floor / double(targets.n_outputs()) : 0);
 }
 
+Forest train_boosted_trees(MatrixView<const double> inputs, const Targets& classes,
+                           const BoostingSettings& settings, Stream stream,
+                           const Context& context) {
+  const FloatMatrix columns = FloatMatrix(inputs).transposed();
+  const Index n_classes = classes.n_outputs();
+  const Eigen::RowVectorXf priors = (as_eigen(classes.values).colwise().sum().array() + 0.5F).log();
+  FloatMatrix scores(inputs.rows, n_classes);
+  as_eigen(scores).rowwise() = priors;
+  Targets errors{classes.values};
+  ForestBuilder builder(classes);
+  for (Index t = 0; t < settings.n_trees; ++t) {
+    check_cancelled(context);
+    FloatMatrix chances = scores;
+    softmax_rows(chances.view());
+    as_eigen(errors.values) = as_eigen(classes.values) - as_eigen(chances);
+    const Tree tree =
+        grow_tree(columns, errors, index_range(inputs.rows),
+                  Index(settings.leaf_share * double(inputs.rows)), settings.tries, stream.at(t));
+    FloatMatrix steps(std::ssize(tree.leaves), n_classes);
+    std::vector<float> curvatures(n_classes);
+    for (Index leaf = 0; leaf < steps.rows(); ++leaf) {
+      const auto step = steps.row(leaf);
+      std::ranges::fill(curvatures, float(settings.ridge));
+      for (const Index row : tree.leaves[leaf]) {
+        for (Index c = 0; c < n_classes; ++c) {
+          step[c] += errors.values(row, c);
+          curvatures[c] += chances(row, c) * (1 - chances(row, c));
+        }
+      }
+      as_vector(step).array() *= float(settings.rate) / as_vector(curvatures).array();
+      for (const Index row : tree.leaves[leaf]) {
+        for (Index c = 0; c < n_classes; ++c) scores(row, c) += step[c];
+      }
+    }
+    if (t == 0) as_eigen(steps).rowwise() += priors;
+    builder.add(tree, steps);
+  }
+  Forest forest = builder.forest(inputs.cols, 0);
+  forest.factor = double(settings.n_trees);
+  return forest;
+}
+
 std::vector<std::vector<Index>> tree_leaves(const FloatMatrix& columns, const Targets& targets,
                                             Index leaf_rows, Stream stream) {
-  const Tree tree = TreeGrower(columns, targets, ForestSettings().tries, stream)
-                        .grow(index_range(columns.cols()), leaf_rows);
+  const Tree tree = grow_tree(columns, targets, index_range(columns.cols()), leaf_rows,
+                              ForestSettings().tries, stream);
   std::vector<std::vector<Index>> leaves;
   leaves.reserve(tree.leaves.size());
   for (const auto rows : tree.leaves) leaves.emplace_back(rows.begin(), rows.end());

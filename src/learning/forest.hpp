@@ -1,4 +1,4 @@
-// Extremely randomised trees (Geurts, Ernst and Wehenkel 2006).
+// Ensembles of trees: extremely randomised (Geurts, Ernst and Wehenkel 2006), and boosted.
 #pragma once
 
 #include <span>
@@ -60,6 +60,21 @@ struct ForestSettings {
 /// Every tree is grown until its leaves are pure, so leaves can share the rows of one small table.
 Forest train_forest(MatrixView<const double> inputs, const Targets& targets,
                     const ForestSettings& settings, Stream stream, const Context& context);
+
+struct BoostingSettings {
+  Index n_trees = 150;
+  /// The share of Newton's step that each tree takes.
+  double rate = 0.06;
+  /// A node is split if it has more than this share of the rows.
+  double leaf_share = 0.12;
+  double tries = 2;
+  /// Added to a leaf's curvature, so that a few rows cannot take a long step.
+  double ridge = 5;
+};
+
+/// Gradient boosting (Friedman 2001) of the classes' log-probabilities, up to a constant.
+Forest train_boosted_trees(MatrixView<const double> inputs, const Targets& classes,
+                           const BoostingSettings& settings, Stream stream, const Context& context);
 
 /// The rows in each leaf of one tree, which splits only nodes of more than `leaf_rows`.
 /// `columns` is inputs x rows.

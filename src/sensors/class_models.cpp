@@ -116,7 +116,8 @@ Readings transformed(const Readings& readings, Transform transform) {
 
 std::string_view ClassModel::name() const {
   return std::array{"nearest centroid", "linear discriminant", "logistic regression",
-                    "neural network",   "kernel machine",      "extra trees"}
+                    "neural network",   "kernel machine",      "boosted trees",
+                    "extra trees"}
       .at(std::size_t(kind));
 }
 
@@ -135,7 +136,7 @@ Map fit_class_model(const Problem& problem, const Readings& readings, std::span<
                                          : sizes_in_room(problem, readings, model.transform);
   if (model.includes_priors()) {
     // A few centres or trees have no use for very many rows.
-    const Index most_rows = model.kind == Kind::forest
+    const Index most_rows = model.kind != Kind::kernel_machine
                                 ? settings.most_model_rows
                                 : std::min(settings.most_model_rows,
                                            settings.rows_for_a_centre * model.kernel.n_centres);
@@ -147,6 +148,10 @@ Map fit_class_model(const Problem& problem, const Readings& readings, std::span<
     if (model.kind == Kind::kernel_machine)
       return {fitted_kernel_machine(cells, targets, model.kernel,
                                     std::max<Index>(1, most.n_centres), context)};
+    if (model.kind == Kind::boosted_trees) {
+      return {train_boosted_trees(cells, targets, settings.boosting,
+                                  Stream(context.seed, "boosting"), context)};
+    }
     ForestSettings forest = forest_within(most.forest_bytes, settings.forest, 0);
     forest.most_trees = model.n_trees;
     return {train_forest(cells, targets, forest, Stream(context.seed, "forest"), context)};

@@ -22,6 +22,7 @@ struct ClassModel {
     logistic,
     network,
     kernel_machine,
+    boosted_trees,
     forest
   };
 

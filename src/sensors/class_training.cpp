@@ -204,18 +204,25 @@ Transform best_nonlinear_transform(const Problem& problem, std::span<const Readi
   std::vector<ClassModel> models;
   for (const Transform transform : {Transform::none, Transform::ranks})
     models.push_back({ModelKind::kernel_machine, 0, transform, settings.small_kernel, 0, true});
-  return least_shortfall(try_class_models(problem, readings, models)).transform();
+  const std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
+  // Ranks add a stage, and lose all that lies beyond the training rows.
+  if (!any_skewed(readings) && !problem.validation.clearly_beats(trials[1].loss, trials[0].loss))
+    return Transform::none;
+  return least_shortfall(trials).transform();
 }
 
-/// A kernel machine and a forest, each of full size.
+/// A kernel machine and trees, each of full size.
 std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const Readings> readings,
                                          Transform transform) {
   const ClassTrial small = best_small_kernel(problem, readings, transform);
   ClassModel large = small.members[0].model;
   large.kernel.n_centres = settings.tried_centres;
   large.kernel.hinge_steps = KernelSettings().hinge_steps;
-  const std::array models{
-      large, ClassModel{ModelKind::forest, 0, transform, {}, settings.forest.most_trees}};
+  std::vector models{large,
+                     ClassModel{ModelKind::forest, 0, transform, {}, settings.forest.most_trees}};
+  if (std::ssize(class_names(problem.examples)) <= settings.most_boosted_classes &&
+      sizes_in_room(problem, readings[0], transform).forest_bytes >= settings.boosting_bytes)
+    models.push_back({ModelKind::boosted_trees, 0, transform});
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   // Where centres are still what is lacking, the decoder gets more than were tried.
   if (trials[0].shortfall < small.shortfall) {

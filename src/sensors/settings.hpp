@@ -138,6 +138,11 @@ struct Settings {
   Index most_class_centres = 2048;
   double most_kernel_work = 2e10;
   ForestSettings forest;
+  BoostingSettings boosting;
+  /// Boosting takes time for each class, and with more of them it added nothing to a blend.
+  Index most_boosted_classes = 5;
+  /// Under a cap on the decoder's size, it is tried only if this holds it beside a whole forest.
+  Index boosting_bytes = 2'000'000;
   /// A blend's weights are shares of at most this many votes. A few hundred rows could fix no
   /// finer.
   int blend_votes = 6;

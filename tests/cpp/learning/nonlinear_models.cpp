@@ -63,6 +63,26 @@ TEST(NonlinearModels, LearnCurvedClassesAndQuantities) {
   EXPECT_LT(mean_squared_error(kernel(ripples(rows)), ripples(fresh)), 0.001);
 }
 
+TEST(BoostedTrees, FindTheLogOddsOfColumnsThatAddUp) {
+  const auto log_odds = [](std::span<const double> row) {
+    return (row[0] > 0.2 ? 1 : -1) + row[1] - 1;
+  };
+  const Matrix rows = uniform_rows(4000, 4, 4);
+  Random random(Stream(0, "noisy labels"));
+  std::vector<int> labels(rows.rows());
+  for (Index i = 0; i < rows.rows(); ++i)
+    labels[i] = int(random.uniform() * (1 + std::exp(-log_odds(rows.row(i)))) < 1);
+  const Forest trees = train_boosted_trees(rows, Targets::of_classes(labels, 2), {}, {}, {});
+  trees.check();
+  const Matrix fresh = uniform_rows(500, 4, 5);
+  const Matrix scores = outputs_of(trees, fresh);
+  double squares = 0;
+  for (Index i = 0; i < fresh.rows(); ++i)
+    squares += std::pow(scores(i, 1) - scores(i, 0) - log_odds(fresh.row(i)), 2);
+  // The variance is 1.3.
+  EXPECT_LT(squares / double(fresh.rows()), 0.25);
+}
+
 TEST(Forest, GivesRowsThatItCannotTellApartTheirShares) {
   const Matrix rows{{0}, {0}, {0}, {0}, {1}};
   const std::vector labels{0, 0, 0, 1, 1};
