@@ -145,21 +145,27 @@ void Problem::set_decoder(Stages stages, const Readings& readings, double uncert
                           Design& design) const {
   const auto decoder = std::make_shared<Pipeline>(std::move(stages));
   design.decoder = decoder;
-  if (design.summary.gains.empty()) return;
-  const std::vector<Index>& ranks = design.summary.sensors.devices;
+  record_losses(*decoder, readings, 1, uncertainty, design.summary);
+}
+
+void Problem::record_losses(const Pipeline& decoder, const Readings& readings, Index n_each,
+                            double uncertainty, Summary& summary) const {
+  if (summary.gains.empty()) return;
+  const std::vector<Index>& ranks = summary.sensors.devices;
   std::vector<std::vector<Index>> devices(ranks.back() + 1);
-  for (Index sensor = 0; sensor < std::ssize(ranks); ++sensor)
-    devices[ranks[sensor]].push_back(sensor);
+  for (Index input = 0; input < n_each * std::ssize(ranks); ++input)
+    devices[ranks[input % std::ssize(ranks)]].push_back(input);
   const Stream stream(context.seed, "losses");
   const Index n_tried = std::clamp<Index>(settings.loss_trials / std::ssize(devices), 50, 500);
   Readings once = readings;
   once.copies = std::min<Index>(2, readings.copies);
   const Matrix inputs =
       once.as_read(sample_rows(index_range(n_rows()), {}, n_tried, stream.at(0)), stream.at(1));
-  const std::vector<double> losses = decoder->losses_without(devices, inputs, context);
+  const std::vector<double> losses = decoder.losses_without(devices, inputs, context);
+  summary.losses.clear();
   for (const Index rank : ranks) {
-    design.summary.losses.push_back(losses[rank] / (uncertainty + 1e-100) /
-                                    double(devices[rank].size()));
+    summary.losses.push_back(losses[rank] / (uncertainty + 1e-100) * double(n_each) /
+                             double(devices[rank].size()));
   }
 }
 

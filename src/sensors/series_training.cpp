@@ -218,6 +218,8 @@ Stages SeriesTraining::train(const Sensed& sensed, const Candidate& candidate,
   }
   stages.transforms = {{std::move(standardiser)}};
   if (readings.ranks) stages.transforms.push_back({*readings.ranks});
+  problem_.record_losses(Pipeline(stages), readings, 1 + candidate.history.n_averages(),
+                         outputs.variance(), summary);
   return stages;
 }
 

@@ -52,6 +52,15 @@ def test_the_sensor_goes_where_the_calendar_cannot_tell():
     assert "the calendar and earlier readings" in model.summary_.decoder
 
 
+def test_a_lone_sensors_loss_is_what_it_adds_to_the_calendar():
+    X, _ = town()
+    model = fs.SensorReconstructor(1, include=[0]).fit(X[:SPLIT], times=HOURS[:SPLIT])
+    alone = fs.SensorReconstructor(1, include=[0]).fit(X[:SPLIT])
+    assert model.losses_[0] < 0.1 * alone.losses_[0]
+    useful = town()[1]
+    assert useful.losses_[0] == pytest.approx(useful.gains_[0], rel=0.3)
+
+
 def test_readings_without_times_still_get_an_honest_answer():
     X, model = town()
     readings = model.transform(X[SPLIT:])
