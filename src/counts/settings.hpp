@@ -135,7 +135,7 @@ struct Settings {
   double least_decay = 0.03;
   double most_decay = 0.7;
   /// The decoder sees each row about this often, in batches of this many, and each copy this often.
-  Index decoder_passes = 90;
+  Index decoder_passes = 50;
   Index decoder_batch = 128;
   Index uses_of_a_copy = 4;
   Index most_decoder_steps = 3000;

@@ -258,7 +258,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
   validation.add_warnings(design.warnings);
 
   const Index steps = training_steps(examples, options);
-  const Trial trial = choose(examples, validation, options, steps, room, context);
+  const Index trial_steps = classifies ? std::min(steps, settings.most_trial_steps) : steps;
+  const Trial trial = choose(examples, validation, options, trial_steps, room, context);
   const Fitter fitter(examples, options, trial.candidate.scaling, room, context);
   auto [projections, stages] = fitter.fit(trial.candidate, steps);
   const Space& space = fitter.space();

@@ -28,12 +28,17 @@ struct Settings {
   Index most_steps = 2000;
   /// Many classes in few dimensions are slow to untangle, and get three times as many, up to this.
   Index most_crowded_steps = 3000;
+  /// Classifiers that train this long rank, and are calibrated, as they would be in the end.
+  Index most_trial_steps = 700;
   TrainingSchedule for_classes{"training the decoder", 0, 0.02, 0.05};
   TrainingSchedule for_signals{"training the decoder", 0, 0.01, 0.2};
   /// The projections move more slowly than the decoder that has to follow them.
   double encoder_rate = 0.003;
   /// Signals that are only Gaussian leave a network nothing to learn, which shows by this step.
   Index pilot_steps = 250;
+  /// The share of the training error that it sheds even then, in each pass and at most.
+  double memorised_in_a_pass = 0.004;
+  double most_memorised = 0.1;
 };
 
 constexpr Settings settings;

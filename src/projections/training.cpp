@@ -122,8 +122,13 @@ class LinearPart {
     return gradient_;
   }
 
-  /// Whether the recent errors are no less than the linear decoder's were alone.
-  bool lags() const { return recent_error_ >= 1; }
+  /// Whether the recent errors are as far below those of the linear decoder alone as learning the
+  /// rows by heart would take them, and no further.
+  bool lags(Index n_draws) const {
+    const double passes = double(n_draws) / double(targets_.rows);
+    return recent_error_ >=
+           1 - std::min(settings.most_memorised, settings.memorised_in_a_pass * passes);
+  }
 
   /// Moves its bias into the network, for features that lack the `offset` that it learned on.
   void finish(const FloatMatrix& offset, Trained& trained) const {
@@ -220,7 +225,7 @@ Trained train(const TrainingSet& set, const Matrix& start, const TrainingPlan& p
       as_eigen(encoded) = as_eigen(gradient);
       encoder->descend(settings.encoder_rate * annealing, 0);
     }
-    return !(step == settings.pilot_steps && linear && linear->lags());
+    return !(step == settings.pilot_steps && linear && linear->lags(step * batch_rows));
   };
   if (!decoder.train(schedule, {next_batch, loss_gradient, gradient, after}, context))
     return trained;

@@ -161,7 +161,9 @@ ClassPilot try_pilots(const Problem& problem, std::span<const Readings> readings
   trials.resize(n_nonlinear);
   trials.push_back(linear);
   const ClassTrial blend = best_blend(problem, trials, settings.pilot_votes);
-  return {{}, transform, problem.validation.clearly_beats(blend.loss, linear.loss), blend.loss};
+  const bool is_curved = problem.validation.clearly_beats(blend.loss, linear.loss) &&
+                         blend.loss.mean() < (1 - settings.least_pilot_gain) * linear.loss.mean();
+  return {{}, transform, is_curved, blend.loss};
 }
 
 ClassTrial best_linear_model(const Problem& problem, std::span<const Readings> readings) {

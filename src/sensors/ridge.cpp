@@ -255,8 +255,12 @@ RidgeTrial best_ridge(const Problem& problem, std::span<const Readings> raw,
   if (n_centres == 0) return line;
   const RidgeTrial pilot =
       best_kernel(problem, readings, quantities, std::min(n_centres, settings.pilot_centres));
-  if (pilot.loss.mean() > 0.998 * line.loss.mean()) return line;
-  RidgeTrial kernel = best_kernel(problem, readings, quantities, n_centres);
+  const double gain = 1 - pilot.loss.mean() / line.loss.mean();
+  if (!(gain >= settings.least_pilot_gain)) return line;
+  RidgeTrial kernel = gain < settings.large_gain
+                          ? tune_ridge(problem, readings, quantities, pilot.sharpness, n_centres)
+                          : best_kernel(problem, readings, quantities, n_centres);
+  kernel.line_loss = line.loss.mean();
   kernel.is_curved = kernel.loss.mean() < settings.curved_share * line.loss.mean();
   return is_worth_its_risk(problem, kernel, line) ? kernel : line;
 }

@@ -18,6 +18,8 @@ struct RidgeTrial {
   bool ranked = false;
   /// The squared errors, summed over the quantities.
   HeldOutLoss loss;
+  /// The mean loss of the best linear model, if this is not one.
+  double line_loss = 0;
   /// Whether it is a kernel that did far better than a line.
   bool is_curved = false;
   /// The share of the answer that a forest gives instead, if the loss is that of their blend.

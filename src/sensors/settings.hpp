@@ -160,6 +160,12 @@ struct Settings {
   /// win.
   Index most_centres = 256;
   Index pilot_centres = 48;
+  /// A nonlinear pilot must save this share of a linear model's loss to be followed up. With many
+  /// rows even less is clear, but is not worth several times the work.
+  double least_pilot_gain = 0.01;
+  /// Only a model that saves this share has its kernel's width, the readings in use and the search
+  /// tried again for its sake.
+  double large_gain = 0.1;
   Index most_kernel_rows = 10'000;
   /// Later rows of a series may be stronger than any before, which a line takes in its stride and a
   /// kernel that fits every wiggle does not. So its held-out rows are first made this much

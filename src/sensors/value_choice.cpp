@@ -49,6 +49,7 @@ RidgeTrial ridge_or_blend(const Problem& problem, std::span<const Readings> raw,
     for (std::size_t f = 0; f < folds.size(); ++f)
       errors[f] = blended(smooth[f], stepped[f], share);
     blends.push_back(trial);
+    blends.back().line_loss = std::max(trial.line_loss, trial.loss.mean());
     blends.back().forest_share = share;
     blends.back().loss = loss_of_errors(problem, readings, errors);
   }
@@ -57,6 +58,10 @@ RidgeTrial ridge_or_blend(const Problem& problem, std::span<const Readings> raw,
 }
 
 }  // namespace
+
+bool ValueChoice::is_nonlinear() const {
+  return trial.loss.mean() < (1 - settings.large_gain) * trial.line_loss;
+}
 
 ValueChoice best_value_model(const Problem& problem, std::span<const Readings> readings,
                              const Matrix& quantities, bool are_in_order) {

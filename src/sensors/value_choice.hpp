@@ -10,7 +10,8 @@ struct ValueChoice {
   ReadingsInUse in_use;
   RidgeTrial trial;
 
-  bool is_nonlinear() const { return trial.sharpness > 0 || trial.forest_share > 0; }
+  /// Whether it is nonlinear, and gains much by that.
+  bool is_nonlinear() const;
 };
 
 /// `readings` is as for `best_ridge`, which is all that a field gets: its every reading tells, and
