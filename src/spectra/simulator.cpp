@@ -43,7 +43,11 @@ void draw_counts(const CountModel& model, std::span<const double> offsets,
     double& mean = counts[i] = std::max(0.0, brightness * counts[i] + offsets[i]);
     // Beside the Poisson noise of a mean this small, the spread is nothing.
     const double spread = variation.spreads.empty() ? 0 : variation.spreads[i];
-    if (spread * spread * mean > 1e-3) mean *= std::max(0.0, 1 + spread * random.normal());
+    if (spread * spread * mean > 1e-3) {
+      // Log-normal, since a normal factor that is cut off at 0 would add light on average.
+      const double log_variance = std::log1p(spread * spread);
+      mean *= std::exp(std::sqrt(log_variance) * random.normal() - log_variance / 2);
+    }
     if (!detector.is_perfect() && !model.exposures.empty()) {
       mean = detector.counted(mean, model.exposures[i]);
     }
