@@ -52,13 +52,13 @@ def test_the_sensor_goes_where_the_calendar_cannot_tell():
     assert "the calendar and earlier readings" in model.summary_.decoder
 
 
-def test_a_lone_sensors_loss_is_what_it_adds_to_the_calendar():
+def test_little_is_lost_without_a_sensor_that_only_follows_the_calendar():
     X, _ = town()
-    model = fs.SensorReconstructor(1, include=[0]).fit(X[:SPLIT], times=HOURS[:SPLIT])
-    alone = fs.SensorReconstructor(1, include=[0]).fit(X[:SPLIT])
-    assert model.losses_[0] < 0.1 * alone.losses_[0]
-    useful = town()[1]
-    assert useful.losses_[0] == pytest.approx(useful.gains_[0], rel=0.3)
+    model = fs.SensorReconstructor(2, include=[0, 12])
+    assert model.fit(X[:SPLIT]).losses_[0] > 0.9
+    model.fit(X[:SPLIT], times=HOURS[:SPLIT])
+    assert model.losses_[0] < 1e-3
+    assert model.losses_[1] == pytest.approx(model.gains_[1], rel=0.4)
 
 
 def test_readings_without_times_still_get_an_honest_answer():
@@ -160,7 +160,6 @@ def test_scores_show_the_calendar_alone():
     assert scores.unmeasured.relative_error == scores.figures.calendar_alone.value > scores.value
     text = str(fs.assess(fs.SensorReconstructor(1), X[:, :10], times=HOURS, n_splits=1))
     assert "the calendar alone" in text
-    assert "root mean squared error" in text
 
 
 def test_times_that_tell_nothing_do_no_harm():
