@@ -47,7 +47,8 @@ struct Problem {
   /// as a share of the answer's `uncertainty`: its entropy, or its components' variance.
   void set_decoder(Stages stages, const Readings& readings, double uncertainty,
                    Design& design) const;
-  /// Finds those losses, for a decoder whose first inputs are `n_each` blocks of one for each sensor.
+  /// Finds those losses, for a decoder whose first inputs are `n_each` blocks of one for each
+  /// sensor.
   void record_losses(const Pipeline& decoder, const Readings& readings, Index n_each,
                      double uncertainty, Summary& summary) const;
 
