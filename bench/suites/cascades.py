@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 import fewsense as fs
-from datasets import labelled, stratified_splits
+from datasets import selection_splits
 from harness import Comparison
 
 SENSORS = {"fashion_mnist": 80, "yaleb": 80, "indian_pines": 20}
@@ -21,16 +21,8 @@ CAPPED = [
 ]
 
 
-def splits(data_folder, name):
-    X, y = labelled(data_folder, name)
-    return [(X[train], y[train], X[test], y[test]) for train, test in stratified_splits(y)]
-
-
 def first_split(data_folder, name):
-    if name != "isolet":
-        return splits(data_folder, name)[:1]
-    X, y = labelled(data_folder, name)  # its second half has other speakers
-    return [(X[:1560], y[:1560], X[1560:], y[1560:])]
+    return selection_splits(data_folder, name)[:1]
 
 
 def fit_each(model, data):
@@ -59,7 +51,7 @@ def mean_figures(data, models):
 def comparisons(data_folder):
     for name, count in SENSORS.items():
         fixed = fs.SensorClassifier(count)
-        prepare = partial(splits, data_folder, name)
+        prepare = partial(first_split, data_folder, name)
         contenders = {"cascade": fs.Cascade(fixed), "fixed": fixed}
         yield Comparison(
             f"{name}, up to {count} sensors",
@@ -84,7 +76,7 @@ def comparisons(data_folder):
     }
     yield Comparison(
         "error rates asked for on fashion_mnist",
-        partial(splits, data_folder, "fashion_mnist"),
+        partial(first_split, data_folder, "fashion_mnist"),
         {label: partial(fit_each, model) for label, model in strict.items()},
         score=mean_figures,
     )
