@@ -207,10 +207,12 @@ Transform best_nonlinear_transform(const Problem& problem, std::span<const Readi
   for (const Transform transform : {Transform::none, Transform::ranks})
     models.push_back({ModelKind::kernel_machine, 0, transform, settings.small_kernel, 0, true});
   const std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
-  // Ranks add a stage, and lose all that lies beyond the training rows.
-  if (!any_skewed(readings) && !problem.validation.clearly_beats(trials[1].loss, trials[0].loss))
-    return Transform::none;
-  return least_shortfall(trials).transform();
+  // Skew hurts trees and networks more than it does the kernel, so ranks are then expected to win.
+  // Otherwise they only add a stage, and lose what lies beyond the training rows.
+  const ClassTrial& expected = any_skewed(readings) ? trials.back() : trials.front();
+  const ClassTrial& rival = any_skewed(readings) ? trials.front() : trials.back();
+  return (problem.validation.clearly_beats(rival.loss, expected.loss) ? rival : expected)
+      .transform();
 }
 
 /// A kernel machine and trees, each of full size.

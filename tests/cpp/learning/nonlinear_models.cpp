@@ -135,8 +135,20 @@ TEST(EvenRanks, OpenAGapBesideACommonValue) {
   const Matrix ranks = outputs_of(even_ranks(values), Matrix{{0}, {1}, {200}, {400}});
   // The middle ranks are 0.3, 0.6, 0.8 and 1, and their variance is (1 - 0.6³) / 12.
   const double unit = std::sqrt((1 - std::pow(0.6, 3)) / 12);
-  for (Index i = 0; const double rank : {0.3, 0.6, 0.8, 1.0})
-    EXPECT_NEAR(ranks(i++, 0) * unit + 0.5, rank, 0.002);
+  // The values' mean is 80.2 and their deviation 122.6, so the last is clipped.
+  const std::array standard{-0.654, -0.646, 0.977, 2.0};
+  for (Index i = 0; const double rank : {0.3, 0.6, 0.8, 1.0}) {
+    EXPECT_NEAR(ranks(i, 0), ((rank - 0.5) / unit + standard.at(i)) / 2, 0.005);
+    ++i;
+  }
+}
+
+TEST(EvenRanks, KeepAGapBetweenClusters) {
+  Matrix values(1000, 1);
+  for (Index i = 0; i < 1000; ++i) values(i, 0) = double(i < 500 ? i : 100'000 + i);
+  const Matrix ranks = outputs_of(even_ranks(values), Matrix{{400}, {100'600}});
+  // Their ranks are 0.2 √12 apart, and their values two deviations.
+  EXPECT_NEAR(ranks(1, 0) - ranks(0, 0), (0.2 * std::sqrt(12.0) + 2) / 2, 0.01);
 }
 
 }  // namespace
