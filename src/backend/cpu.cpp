@@ -1,10 +1,14 @@
+#include <algorithm>
 #include <cstring>
 #include <new>
+#include <vector>
 
 #include "backend/backend.hpp"
+#include "core/eigen.hpp"
 #include "core/parallel.hpp"
 #include "kernels/cpu/dispatch.hpp"
 #include "kernels/cpu/operations.hpp"
+#include "kernels/cpu/small_product.hpp"
 #include "kernels/cpu/topic_posterior.hpp"
 
 namespace fewsense {
@@ -28,7 +32,12 @@ class CpuBackend final : public Backend {
 
   void multiply(Factor<float> a, Factor<float> b, MatrixView<float> out, float scale,
                 float keep) override {
-    fewsense::multiply(context_, a, b, out, scale, keep);
+    // Larger products repay BLAS's packing, and are shared among threads.
+    constexpr Index most_small_work = 8'000'000;
+    if (out.rows * out.cols * a.cols() >= most_small_work)
+      return fewsense::multiply(context_, a, b, out, scale, keep);
+    const MatrixView<const float> rows = padded_rows(b);
+    dispatch([&](auto isa) { small_product_kernel(isa, a, rows, out, scale, keep); });
   }
 
   void run(const Operation& operation) override {
@@ -58,7 +67,22 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  MatrixView<const float> padded_rows(Factor<float> factor) {
+    const Index width = padded(factor.cols());
+    if (!factor.transposed && width == factor.cols()) return factor.stored;
+    room_.resize(std::max(std::ssize(room_), factor.rows() * width));
+    const auto copy =
+        MatrixView{room_.data(), factor.rows(), width}.block(0, 0, factor.rows(), factor.cols());
+    if (factor.transposed) {
+      as_eigen(copy) = as_eigen(factor.stored).transpose();
+    } else {
+      as_eigen(copy) = as_eigen(factor.stored);
+    }
+    return copy;
+  }
+
   const Context& context_;
+  std::vector<float> room_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -32,6 +33,38 @@ double greatest_gap(const FloatMatrix& cells, Distribution below_or_at) {
 
 // Kolmogorov's bound at a level of 0.001.
 const double allowed_gap = 1.95 / std::sqrt(double(n_draws * draw_width));
+
+// The extents leave every kind of remainder from the CPU's tiles.
+TEST_P(OnEachDevice, ProductsOfAnyShapeAreSumsOfProducts) {
+  Random random(Stream(1, "test"));
+  const auto whole_numbers = [&](Index rows, Index cols, bool transposed) {
+    FloatMatrix cells(transposed ? cols : rows, transposed ? rows : cols);
+    for (float& cell : cells) cell = float(random.below(9) - 4);
+    return cells;
+  };
+  for (int trial = 0; trial < 200; ++trial) {
+    const Index rows = 1 + random.below(20);
+    const Index inner = 1 + random.below(20);
+    const Index cols = 1 + random.below(140);
+    const bool turn_a = trial % 2 == 0;
+    const bool turn_b = trial % 4 < 2;
+    const float keep = trial % 8 < 4 ? 0 : 3;
+    const FloatMatrix a = whole_numbers(rows, inner, turn_a);
+    const FloatMatrix b = whole_numbers(inner, cols, turn_b);
+    const Array<float> left(*backend, a);
+    const Array<float> right(*backend, b);
+    const Array<float> out(*backend, FloatMatrix(rows, cols, keep == 0 ? NAN : 1));
+    backend->multiply({left.view(), turn_a}, {right.view(), turn_b}, out.view(), 2, keep);
+    FloatMatrix expected(rows, cols, keep);
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < cols; ++j) {
+        for (Index k = 0; k < inner; ++k)
+          expected(i, j) += 2 * (turn_a ? a(k, i) : a(i, k)) * (turn_b ? b(j, k) : b(k, j));
+      }
+    }
+    ASSERT_TRUE(std::ranges::equal(out.download(), expected)) << "trial " << trial;
+  }
+}
 
 TEST_P(OnEachDevice, PoissonDrawsFollowTheirDistribution) {
   for (const float rate : {0.05F, 3.0F, 63.0F, 65.0F, 900.0F}) {
