@@ -67,36 +67,42 @@ struct Trial {
 /// Reads the rows as the noisy instrument would, and adds what the decoder makes of them.
 void test_on(const Fitted& fitted, const Space& space, const Data& rows, double noise,
              const Context& context, Trial& trial) {
-  const Index block_rows = std::max<Index>(32, TileReader::rows_for(rows.cols()));
   const Stages& stages = fitted.stages;
+  Matrix readings = weighted_sums(rows, fitted.projections, context);
+  fill_spoiled_sums(rows, fitted.projections, space.data.mean(), readings, context);
   Random random(Stream(context.seed, "held-out noise"));
-  for (Index begin = 0; begin < rows.rows(); begin += block_rows) {
-    check_cancelled(context);
-    Matrix block = Matrix::unset(std::min(block_rows, rows.rows() - begin), rows.cols());
-    rows.read_block(begin, 0, block.view());
-    Matrix readings = weighted_sums(block, fitted.projections, context);
-    fill_spoiled_sums(block, fitted.projections, space.data.mean(), readings, context);
-    if (noise > 0) {
-      for (double& reading : readings) reading += noise * random.normal();
-    }
-    const Matrix outputs = model_outputs(stages, readings);
-    if (!stages.values) {
-      trial.scores.insert(trial.scores.end(), outputs.begin(), outputs.end());
-      continue;
-    }
-    Matrix signals = Matrix::unset(block.rows(), block.cols());
-    stages.values->apply(outputs, signals);
-    trial.squared_errors.resize(block.cols());
-    trial.n_cells.resize(block.cols());
-    for (Index i = 0; i < block.rows(); ++i) {
-      const Eigen::ArrayXd squares =
-          (as_vector(signals.row(i)) - as_vector(block.row(i))).cwiseAbs2();
-      const Eigen::ArrayXd valid = (squares >= 0).select(squares, 0);
-      as_vector(trial.squared_errors).array() += valid;
-      as_vector(trial.n_cells).array() += (squares >= 0).cast<double>();
-      trial.loss.rows.push_back(valid.sum());
-    }
+  if (noise > 0) {
+    for (double& reading : readings) reading += noise * random.normal();
   }
+  const Matrix outputs = model_outputs(stages, readings);
+  if (!stages.values) {
+    trial.scores.insert(trial.scores.end(), outputs.begin(), outputs.end());
+    return;
+  }
+  trial.squared_errors.resize(rows.cols());
+  trial.n_cells.resize(rows.cols());
+  Matrix signals =
+      Matrix::unset(std::max<Index>(32, TileReader::rows_for(rows.cols())), rows.cols());
+  Matrix truth = Matrix::unset(1, rows.cols());
+  for (Index row = 0; row < rows.rows(); ++row) {
+    const Index place = row % signals.rows();
+    if (place == 0) {
+      check_cancelled(context);
+      const Index n = std::min(signals.rows(), rows.rows() - row);
+      stages.values->apply(outputs.view().row_range(row, row + n), signals.view().row_range(0, n));
+    }
+    rows.read_block(row, 0, truth.view());
+    auto squares = as_vector(signals.row(place)).array();
+    squares = (squares - as_vector(truth).array()).square();
+    double sum = squares.sum();
+    if (std::isnan(sum)) {
+      as_vector(trial.n_cells).array() -= squares.isNaN().cast<double>();
+      sum = (squares = squares.isNaN().select(0, squares)).sum();
+    }
+    as_vector(trial.squared_errors).array() += squares;
+    trial.loss.rows.push_back(sum);
+  }
+  as_vector(trial.n_cells).array() += double(rows.rows());
 }
 
 std::vector<double> log_priors_of(const Examples& examples) {
@@ -136,7 +142,7 @@ Trial choose(const Examples& examples, const Validation& validation,
     const Examples train = select_rows(examples, folds[f].train);
     for (Index first = 0; first < std::ssize(trials); first += n_candidates) {
       const auto scaling = Scaling(first / n_candidates);
-      const Fitter fitter(train, options, scaling, room, context);
+      const Fitter fitter(train, options, scaling, true, room, context);
       parallel_for(context, n_candidates, [&](Index i) {
         Trial& trial = trials[first + i];
         trial.candidate = {candidates[i].start, candidates[i].plan, scaling};
@@ -260,7 +266,8 @@ Design design_projections(std::string_view task, Question question, const Exampl
   const Index steps = training_steps(examples, options);
   const Index trial_steps = classifies ? std::min(steps, settings.most_trial_steps) : steps;
   const Trial trial = choose(examples, validation, options, trial_steps, room, context);
-  const Fitter fitter(examples, options, trial.candidate.scaling, room, context);
+  const Fitter fitter(examples, options, trial.candidate.scaling, trial.candidate.plan.with_network,
+                      room, context);
   auto [projections, stages] = fitter.fit(trial.candidate, steps);
   const Space& space = fitter.space();
   const Matrix readings = fitter.readings_of(projections);

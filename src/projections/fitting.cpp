@@ -54,7 +54,7 @@ std::vector<Candidate> candidates_for(const ProjectionOptions& options, bool cla
 }
 
 Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
-               Index room, const Context& context)
+               bool for_networks, Index room, const Context& context)
     : examples_(examples),
       context_(context),
       n_classes_(examples.labels.empty() ? 0 : std::ssize(class_names(examples))),
@@ -64,8 +64,8 @@ Fitter::Fitter(const Examples& examples, const ProjectionOptions& options, Scali
                    ? random_projections(count_, examples.rows.cols(),
                                         Stream(context.seed, "random projections"))
                    : options.projections),
-      space_(find_space(examples, outside_.empty() ? count_ : 1, most_modes(), options.noise,
-                        scaling, context)),
+      space_(find_space(examples, outside_.empty() ? count_ : 1, most_modes(options, for_networks),
+                        options.noise, scaling, context)),
       outside_readings_(outside_.empty() ? Matrix() : readings_of(outside_)),
       set_(training_set_of(space_, outside_readings_, examples.labels, n_classes_, context)) {
   set_.room = room_ - (n_classes_ > 0 ? 0 : space_.modes.rows() * mode_bytes());
@@ -78,15 +78,19 @@ Index Fitter::mode_bytes() const {
   return layer_bytes(0, examples_.rows.cols()) + linear_bytes(count_, 1);
 }
 
-Index Fitter::most_modes() const {
+Index Fitter::most_modes(const ProjectionOptions& options, bool for_networks) const {
   if (n_classes_ > 0 && !outside_.empty()) return 1;
+  // A line rebuilds from the principal components only themselves.
+  const bool is_principal =
+      !for_networks && outside_.empty() && options.method != ProjectionMethod::gradient;
   const Index n_rows = examples_.rows.rows();
   // With few rows for each mode, chance alone would separate the classes.
   const Index wanted = n_classes_ > 0
                            ? std::clamp<Index>(n_rows / 4, 32, settings.modes_for_classes)
                            : std::min(settings.modes_for_signals, room_ / 2 / mode_bytes());
   const Index affordable = 16 + settings.most_space_cells / (n_rows + examples_.rows.cols());
-  return std::max(2 * count_, std::min(wanted, affordable));
+  const Index most = std::max(2 * count_, std::min(wanted, affordable));
+  return is_principal ? std::min(most, count_ + settings.spare_modes) : most;
 }
 
 Matrix Fitter::readings_of(Matrix projections) const {

@@ -33,8 +33,9 @@ struct Fitted {
 class Fitter {
  public:
   /// The examples have labels if they are to be classified. All arguments must outlive this.
-  Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling, Index room,
-         const Context& context);
+  /// Without `for_networks`, it fits only linear decoders, which need fewer modes.
+  Fitter(const Examples& examples, const ProjectionOptions& options, Scaling scaling,
+         bool for_networks, Index room, const Context& context);
 
   /// It may be called from several threads at once.
   Fitted fit(const Candidate& candidate, Index n_steps) const;
@@ -46,7 +47,7 @@ class Fitter {
   /// What a signal's network needs for each mode beside its own layers. They may take half its
   /// room.
   Index mode_bytes() const;
-  Index most_modes() const;
+  Index most_modes(const ProjectionOptions& options, bool for_networks) const;
   Matrix start_of(const Candidate& candidate) const;
   Matrix most_informative() const;
   Fitted assembled(Trained trained, Matrix whitening, Matrix projections) const;

@@ -13,6 +13,8 @@ struct Settings {
   /// Classes are often told apart by modes too weak to matter to a reconstruction.
   Index modes_for_classes = 256;
   Index modes_for_signals = 128;
+  /// Where only the leading modes are wanted, these more make them exact in one round.
+  Index spare_modes = 40;
   /// The modes and the rows' scores together, which finding them needs several times over.
   Index most_space_cells = 4'000'000;
   /// Standardised columns are tried too if those that tell the classes apart have less than this
