@@ -83,10 +83,7 @@ ByteMatrix refine_pools(const Examples& examples, Index n_classes, const Pools& 
   masks.soften(settings.classes.softening);
   MaskSchedule schedule = refining_schedule(settings.classes, refinement.n_batches());
   const bool is_pruned = pools.n_places() < pools.n_columns();
-  if (is_pruned) {
-    schedule.n_steps *= settings.pruned_slowness;
-    schedule.learning_rate /= double(settings.pruned_slowness);
-  }
+  if (is_pruned) schedule.n_steps *= settings.pruned_length;
   // Its noise guards against overfitting, but few columns, or few masks for many classes, underfit.
   schedule.sampled = !is_pruned && 2 * pools.n_masks() > n_classes;
   schedule.cell_cost = settings.cell_cost / double(examples.rows.rows());

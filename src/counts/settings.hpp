@@ -97,8 +97,8 @@ struct Settings {
   Index least_batch_rows = 64;
   /// Fewer steps cannot drive every cell to 0 or 1.
   Index least_steps = 300;
-  /// Pools that are pruned descend this many times as slowly, to recover from each round.
-  Index pruned_slowness = 2;
+  /// Pools that are pruned descend for this many times as long, to recover from each round.
+  Index pruned_length = 2;
   /// A cell must earn this many nats over all the rows, which keeps rare columns out.
   double cell_cost = 0.08;
   /// The network that guides the masks is narrow, as it is thrown away. Its rate falls by this
