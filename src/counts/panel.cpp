@@ -181,8 +181,8 @@ Matrix Kinds::covariance(std::span<const Index> columns, const Context& context)
     });
     result = lower_gram(context, transpose(residuals));
   }
-  // The correlations were seen in deeper rows, and partly by chance. r (1 + r²) / 2 halves the weak
-  // ones, and leaves a copy a copy. An unknown depth moves every column by its own slope.
+  // The correlations were seen in deeper rows, and partly by chance. So the weak ones are shrunk,
+  // while a copy stays a copy. An unknown depth moves every column by its own slope.
   const Eigen::ArrayXd scales = (as_eigen(result).diagonal().array() + 1e-12).rsqrt();
   std::vector<double> slopes(n);
   for (Index k = 0; k < n; ++k) {
@@ -193,7 +193,8 @@ Matrix Kinds::covariance(std::span<const Index> columns, const Context& context)
     }
     for (Index l = 0; l <= k; ++l) {
       const double r = l == k ? 1 : result(k, l) * scales[k] * scales[l];
-      result(k, l) = r * (1 + r * r) / 2 + slopes[k] * slopes[l];
+      result(k, l) =
+          r * std::lerp(settings.weak_correlation_share, 1.0, r * r) + slopes[k] * slopes[l];
     }
   }
   return result;

@@ -34,7 +34,7 @@ struct Settings {
   /// deep as the examples.
   double crowded_depth = 1;
   /// The standard deviation of a row's log depth, which a panel must find from its own columns.
-  double unknown_depth = 0.5;
+  double unknown_depth = 0.3;
   /// The share of `efficiency_cv` that the search allows for. The whole of it drives the search to
   /// faint columns, and did no better even under that spread.
   double searched_efficiency = 0.5;
@@ -47,6 +47,8 @@ struct Settings {
   /// Correlations come from this many rows, whose residuals are cut off here.
   Index correlation_rows = 5000;
   double most_residual = 6;
+  /// The share of a weak correlation that is believed.
+  double weak_correlation_share = 0.2;
   /// What a place is worth, in the budget's mean share of one, in each of the searches under it.
   std::array<double, 11> place_prices{5, 3, 2, 1.4, 1, 0.7, 0.5, 0.35, 0.2, 0.1, 0.01};
   /// A row in which a topic stands out has about this share of it.
