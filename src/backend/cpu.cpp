@@ -37,7 +37,9 @@ class CpuBackend final : public Backend {
     if (out.rows * out.cols * a.cols() >= most_small_work)
       return fewsense::multiply(context_, a, b, out, scale, keep);
     const MatrixView<const float> rows = padded_rows(b);
-    dispatch([&](auto isa) { small_product_kernel(isa, a, rows, out, scale, keep); });
+    dispatch([&](auto isa) {
+      small_product_kernel(isa, a.stored, a.transposed, rows, out, scale, keep);
+    });
   }
 
   void run(const Operation& operation) override {

@@ -22,13 +22,13 @@ struct SmallProduct {
 
   template <Index height, Index width>
   void fill_tile(Index top, Index left) const {
-    const Index row_step = a.transposed ? 1 : a.stored.stride;
-    const Index step = a.transposed ? a.stored.stride : 1;
+    const Index row_step = transposes_a ? 1 : a.stride;
+    const Index step = transposes_a ? a.stride : 1;
     const float* rows[height];
     V sums[height][width];
     for (Index i = 0; i < height; ++i) {
       // Past the end, the first row is worked again and not stored.
-      rows[i] = a.stored.data + (top + i < out.rows ? top + i : top) * row_step;
+      rows[i] = a.data + (top + i < out.rows ? top + i : top) * row_step;
       for (V& sum : sums[i]) sum = V(0);
     }
     for (Index k = 0; k < b.rows; ++k) {
@@ -54,7 +54,8 @@ struct SmallProduct {
     for (; j < n; ++j) cells[j] = sums[j] + (keep == 0 ? 0 : keep * cells[j]);
   }
 
-  Factor<float> a;
+  MatrixView<const float> a;
+  bool transposes_a;
   MatrixView<const float> b;
   MatrixView<float> out;
   float scale;
@@ -64,13 +65,14 @@ struct SmallProduct {
 }  // namespace
 
 template <class Isa>
-void small_product_kernel(Isa, Factor<float> a, MatrixView<const float> b, MatrixView<float> out,
-                          float scale, float keep) {
+void small_product_kernel(Isa, MatrixView<const float> a, bool transposes_a,
+                          MatrixView<const float> b, MatrixView<float> out, float scale,
+                          float keep) {
   // AVX-512 has twice as many registers.
-  SmallProduct{a, b, out, scale, keep}.fill<std::is_same_v<Isa, Avx512> ? 4 : 2>(0);
+  SmallProduct{a, transposes_a, b, out, scale, keep}.fill<std::is_same_v<Isa, Avx512> ? 4 : 2>(0);
 }
 
-template void small_product_kernel(ThisIsa, Factor<float>, MatrixView<const float>,
+template void small_product_kernel(ThisIsa, MatrixView<const float>, bool, MatrixView<const float>,
                                    MatrixView<float>, float, float);
 
 }  // namespace fewsense
