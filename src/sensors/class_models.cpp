@@ -46,8 +46,8 @@ Network discriminant(const ClassScatter& scatter, double shrinkage) {
 }
 
 /// A map under which the classes are about round, and the cells have unit variance overall.
-Matrix whitening(const ClassScatter& scatter) {
-  Matrix covariance = scatter.shrunk(3e-3);
+Matrix whitening(const ClassScatter& scatter, double shrinkage) {
+  Matrix covariance = scatter.shrunk(shrinkage);
   // A direction in which no class varies must not dwarf the others.
   multiply(transpose(scatter.between), scatter.between, covariance, 0.01, 1.0);
   require(cholesky(covariance), "the readings' covariance is not finite");
@@ -65,22 +65,22 @@ Network trained_network(Matrix cells, std::span<const int> labels, Index n_rows,
   const Stream stream(context.seed, "sensor network");
   const double n = double(n_rows);
   const double width = double(cells.cols());
+  const NetworkSettings& plan = model.network;
   const bool is_linear = model.kind == Kind::logistic;
   std::vector<Index> widths = {cells.cols(), scatter.means.rows()};
   if (!is_linear && most_units > 0)
-    widths.insert(widths.begin() + 1, std::min(settings.hidden_units, most_units));
+    widths.insert(widths.begin() + 1, std::min(plan.hidden_units, most_units));
 
-  const Matrix map = whitening(scatter);
+  const Matrix map = whitening(scatter, plan.shrinkage);
   centre_columns(cells);
   const Matrix whitened = product(context, cells, map);
-  // Jitter stands in for the rows that are lacking, so it grows with the inputs for each row.
-  const std::vector jitter(cells.cols(), std::min(1.0, std::sqrt(width / n)));
+  const std::vector jitter(cells.cols(), std::min(1.0, plan.jitter * std::sqrt(width / n)));
   NoisyBatches batches(FloatMatrix(whitened.view()), jitter, stream.at(0));
-  const Index steps = std::clamp(Index(settings.passes * n / double(batches.batch_rows())),
+  const Index steps = std::clamp(Index(plan.passes * n / double(batches.batch_rows())),
                                  settings.least_steps, settings.most_steps);
   const TrainingSchedule schedule =
       is_linear ? TrainingSchedule{{}, steps / 2, settings.logistic_rate, 0}
-                : TrainingSchedule{{}, steps, settings.network_rate, model.shrinkage};
+                : TrainingSchedule{{}, steps, plan.learning_rate, plan.weight_decay};
   Network network =
       train_classifier(batches, labels, Network::random(widths, stream.at(1)), schedule, context);
   Layer& first = network.layers.front();

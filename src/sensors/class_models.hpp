@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
-#include "learning/kernel_machine.hpp"
 #include "sensors/problem.hpp"
+#include "sensors/settings.hpp"
 
 namespace fewsense::sensors {
 
@@ -27,14 +27,14 @@ struct ClassModel {
   };
 
   Kind kind = Kind::discriminant;
-  /// For a discriminant, what is added to each variance within classes, as a share of it; for a
-  /// network, its weight decay.
+  /// For a discriminant, what is added to each variance within classes, as a share of it.
   double shrinkage = 0;
   Transform transform = Transform::none;
   KernelSettings kernel;
   Index n_trees = 0;
   /// One that only judges a design is never kept, so it need not fit the problem's room.
   bool is_pilot = false;
+  NetworkSettings network;
 
   std::string_view name() const;
   /// Whether its scores follow the posterior. Otherwise they are log-likelihoods, without the

@@ -215,18 +215,24 @@ Transform best_nonlinear_transform(const Problem& problem, std::span<const Readi
       .transform();
 }
 
-/// A kernel machine and trees, each of full size.
+ClassModel network_model(const NetworkSettings& plan, Transform transform) {
+  return {.kind = ModelKind::network, .transform = transform, .network = plan};
+}
+
+/// A kernel machine, trees and a network, each of full size unless the small one did as well.
 std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const Readings> readings,
-                                         Transform transform) {
+                                         const ClassTrial& small_network) {
+  const Transform transform = small_network.transform();
   const ClassTrial small = best_small_kernel(problem, readings, transform);
   ClassModel large = small.members[0].model;
   large.kernel.n_centres = settings.tried_centres;
   large.kernel.hinge_steps = KernelSettings().hinge_steps;
   std::vector models{large,
                      ClassModel{ModelKind::forest, 0, transform, {}, settings.forest.most_trees}};
-  if (std::ssize(class_names(problem.examples)) <= settings.most_boosted_classes &&
-      sizes_in_room(problem, readings[0], transform).forest_bytes >= settings.boosting_bytes)
+  const bool has_room = sizes_in_room(problem, readings[0], transform).holds_every_model;
+  if (has_room && std::ssize(class_names(problem.examples)) <= settings.most_boosted_classes)
     models.push_back({ModelKind::boosted_trees, 0, transform});
+  if (has_room) models.push_back(network_model(settings.large_network, transform));
   std::vector<ClassTrial> trials = try_class_models(problem, readings, models);
   // Where centres are still what is lacking, the decoder gets more than were tried.
   if (trials[0].shortfall < small.shortfall) {
@@ -234,6 +240,8 @@ std::vector<ClassTrial> try_large_models(const Problem& problem, std::span<const
   } else {
     trials[0] = small;
   }
+  if (!has_room) trials.push_back(small_network);
+  if (small_network.shortfall < trials.back().shortfall) trials.back() = small_network;
   return trials;
 }
 
@@ -301,16 +309,15 @@ ClassTrial best_class_model(const Problem& problem, std::span<const Readings> al
   const ClassSizes most = sizes_in_room(problem, readings[0], transform);
   if (most.n_units == 0) return simplest;
   std::vector<ClassModel> networks;
-  networks.reserve(settings.weight_decays.size());
-  for (const double decay : settings.weight_decays)
-    networks.push_back({ModelKind::network, decay, transform});
+  networks.reserve(settings.networks.size());
+  for (const NetworkSettings& plan : settings.networks)
+    networks.push_back(network_model(plan, transform));
   const ClassTrial network = validation.winner(try_class_models(problem, readings, networks));
   const bool needs_network = validation.clearly_beats(network.loss, simplest.loss);
   if (!(pilot.is_curved || needs_network) || !has_few_classes(problem) || most.n_centres == 0)
     return needs_network ? network : simplest;
 
-  std::vector<ClassTrial> members = try_large_models(problem, readings, transform);
-  members.push_back(network);
+  std::vector<ClassTrial> members = try_large_models(problem, readings, network);
   members.push_back(
       simplest.transform() == transform
           ? simplest
@@ -332,7 +339,8 @@ Stages train_class_decoder(const Problem& problem, const Readings& readings,
   for (const auto& [model, factor] : trial.members) {
     summary.decoder += concat(stages.models.empty() ? "" : " + ", model.name());
     if (model.kind == ModelKind::discriminant) summary.settings["shrinkage"] = model.shrinkage;
-    if (model.kind == ModelKind::network) summary.settings["weight_decay"] = model.shrinkage;
+    if (model.kind == ModelKind::network)
+      summary.settings["weight_decay"] = model.network.weight_decay;
     if (model.kind == ModelKind::kernel_machine) {
       summary.settings["whitening"] = model.kernel.whitening;
       summary.settings["sharpness"] = model.kernel.sharpness;

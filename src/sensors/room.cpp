@@ -41,12 +41,17 @@ ModelRoom Room::left_by(const Readings& readings, bool ranked) const {
 ClassSizes class_model_sizes(ModelRoom left, Index n_classes) {
   const auto [room, n] = left;
   ClassSizes sizes{units_within(room, any_room, n, n_classes)};
-  const Index network =
-      layer_bytes(n, settings.hidden_units) + layer_bytes(settings.hidden_units, n_classes);
+  const auto network_bytes = [&](const NetworkSettings& plan) {
+    return layer_bytes(left.n_inputs, plan.hidden_units) +
+           layer_bytes(plan.hidden_units, n_classes);
+  };
+  const Index network = network_bytes(settings.networks.front());
   // A blend may also have a line, and one more that takes out the priors.
   const Index rest = room - network - layer_bytes(n, n_classes) - linear_bytes(n, n_classes);
   sizes.n_centres = centres_within(rest - rest / 4, settings.most_class_centres, n, n_classes);
   sizes.forest_bytes = rest - radial_basis_bytes(n, sizes.n_centres, n_classes);
+  sizes.holds_every_model =
+      sizes.forest_bytes >= settings.boosting_bytes + network_bytes(settings.large_network);
   return sizes;
 }
 

@@ -18,6 +18,8 @@ struct ClassSizes {
   Index n_units = 0;
   Index n_centres = 0;
   Index forest_bytes = 0;
+  /// Whether boosted trees and the large network fit too.
+  bool holds_every_model = false;
 };
 
 struct ValueSizes {

@@ -30,6 +30,20 @@ struct PruningSettings {
   double clip = 4;
 };
 
+struct NetworkSettings {
+  double weight_decay = 0.05;
+  /// The readings are whitened by their covariance within classes, with this share of each variance
+  /// added. The more it is, the more the jitter is like each sensor's own noise.
+  double shrinkage = 3e-3;
+  /// Jitter stands in for the rows that are lacking, so its deviation is this times the root of the
+  /// inputs for each row.
+  double jitter = 1;
+  double learning_rate = 0.04;
+  /// It sees each row about this often, within the bounds on its steps.
+  double passes = 25;
+  Index hidden_units = 128;
+};
+
 struct TreeSearchSettings {
   /// Beyond this many columns one makes too little difference to be told from chance.
   Index most_columns = 32;
@@ -109,14 +123,17 @@ struct Settings {
 
   /// For the discriminant, shares of each variance within classes.
   std::array<double, 4> shrinkages{0.5, 0.1, 0.01, 1e-4};
-  /// Classes that overlap want the strong decay, and intricate boundaries the weak.
-  std::array<double, 2> weight_decays{0.05, 0.4};
-  Index hidden_units = 128;
-  /// A network sees each row about this often, within the bounds on its steps.
-  double passes = 25;
+  /// The first suits intricate boundaries, and the second classes that overlap.
+  std::array<NetworkSettings, 2> networks{{{}, {.weight_decay = 0.4, .shrinkage = 1, .jitter = 3}}};
+  /// So much jitter lets a blend's network be wider and train for longer without overfitting.
+  NetworkSettings large_network{.weight_decay = 0.2,
+                                .shrinkage = 1,
+                                .jitter = 3,
+                                .learning_rate = 0.02,
+                                .passes = 80,
+                                .hidden_units = 256};
   Index least_steps = 300;
   Index most_steps = 3000;
-  double network_rate = 0.04;
   double logistic_rate = 0.1;
 
   /// Kernel machines and forests take time and space for each class.
