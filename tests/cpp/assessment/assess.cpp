@@ -150,6 +150,7 @@ TEST(Curves, DoNotDependOnThreadsOrOnWhereJobsRun) {
   const TwoClasses data(80);
   const Recipe recipe = linear_sensors(R"("n_sensors": 2)");
   CurveOptions options;
+  options.values = {1, 3};
   const auto traced = [&](int n_threads) {
     return curves(recipe, data.examples(), options, {.n_threads = n_threads}).at(0).to_json();
   };
